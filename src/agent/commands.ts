@@ -1,0 +1,100 @@
+import * as z from 'zod';
+import type { Json, JsonObject } from '../model/json.ts';
+import { own } from '../model/json.ts';
+import { parse } from '../model/parse.ts';
+import { conflict, invalid, messageOf, notFound } from '../model/problem.ts';
+import { maskUrls } from '../model/secrets.ts';
+import { newUuid } from '../model/uuid.ts';
+import { VERSION } from '../platform/installation.ts';
+import type { CommandResult, StepKind } from '../protocols/agent/messages.ts';
+import { agentNode, agentStep } from '../protocols/agent/messages.ts';
+import type { Workshop } from './steps.ts';
+import { STEPS } from './steps.ts';
+
+interface Command {
+  /** It answers at once with RUNNING, and a heartbeat tells of its end. */
+  readonly background: boolean;
+  run(shop: Workshop, params: JsonObject): Promise<Json>;
+}
+
+const MANAGER = 'rackwake';
+const stepParams = z.object({ step: agentStep, node: agentNode });
+
+function stepCommands(kind: StepKind): Record<string, Command> {
+  const offered = Object.entries(STEPS[kind]).map(([step, { priority }]) => {
+    return { step, priority, interface: 'deploy', reboot_requested: false, abortable: true };
+  });
+  return {
+    [`${kind}.get_${kind}_steps`]: {
+      background: false,
+      run: async () => ({
+        [`${kind}_steps`]: { [MANAGER]: offered },
+        hardware_manager_version: { [MANAGER]: VERSION },
+      }),
+    },
+    [`${kind}.execute_${kind}_step`]: {
+      background: true,
+      async run(shop, params): Promise<Json> {
+        const { step, node } = parse(stepParams, params, 'params');
+        const known = own(STEPS[kind], step.step);
+        if (!known) throw invalid(`This agent has no ${kind} step "${step.step}".`);
+        const result = await known.run(shop, node, step.args);
+        shop.log(result);
+        return { [`${kind}_result`]: { result }, [`${kind}_step`]: params.step ?? null };
+      },
+    },
+  };
+}
+
+const COMMANDS: Readonly<Record<string, Command>> = {
+  ...stepCommands('deploy'),
+  ...stepCommands('clean'),
+  ...stepCommands('service'),
+  // Every step syncs what it wrote before it reports success, so nothing is left to flush.
+  'standby.sync': { background: false, run: async () => null },
+};
+
+/** Runs one command at a time, and remembers them all. That list is how a restarted conductor learns what happened. */
+export class CommandQueue {
+  readonly results: CommandResult[] = [];
+  readonly #shop: Workshop;
+  readonly #onBackgroundEnd: () => void;
+
+  constructor(shop: Workshop, onBackgroundEnd: () => void) {
+    this.#shop = shop;
+    this.#onBackgroundEnd = onBackgroundEnd;
+  }
+
+  async execute(name: string, params: JsonObject, wait: boolean): Promise<CommandResult> {
+    const command = own(COMMANDS, name);
+    if (!command) throw notFound(`Unknown command: ${name}`);
+    const last = this.results.at(-1);
+    if (last?.command_status === 'RUNNING') throw conflict(`Agent is busy: executing command ${last.command_name}`);
+
+    const command_name = name.slice(name.indexOf('.') + 1);
+    const result: CommandResult = {
+      id: newUuid(),
+      command_name,
+      command_status: 'RUNNING',
+      command_result: null,
+      command_error: null,
+    };
+    this.results.push(result);
+    const finished = this.#run(command, params, result);
+    if (wait || !command.background) await finished;
+    return result;
+  }
+
+  async #run(command: Command, params: JsonObject, result: CommandResult): Promise<void> {
+    try {
+      result.command_result = await command.run(this.#shop, params);
+      result.command_status = 'SUCCEEDED';
+    } catch (error) {
+      const details = maskUrls(messageOf(error));
+      this.#shop.log(`${result.command_name} failed: ${details}`);
+      result.command_error = { type: 'CommandExecutionError', code: 500, message: 'Command execution failed', details };
+      result.command_status = 'FAILED';
+    }
+    if (command.background) this.#onBackgroundEnd();
+  }
+}

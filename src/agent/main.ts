@@ -1,0 +1,30 @@
+/** The agent as the ramdisk runs it. This is the only file that hands it real disks. */
+import { readFile } from 'node:fs/promises';
+import { VERSION } from '../platform/installation.ts';
+import { AGENT_PORT } from '../protocols/agent/messages.ts';
+import { runAgent } from './agent.ts';
+import { parseCommandLine } from './command-line.ts';
+import { PATIENCE } from './download.ts';
+import { blockDevices } from './ramdisk/block-devices.ts';
+import { addressTowards, connect, physicalNics } from './ramdisk/network.ts';
+
+const log = (line: string): void => console.log(`rackwake-agent: ${line}`);
+
+const orders = parseCommandLine(await readFile('/proc/cmdline', 'utf8').catch(() => ''));
+if (!orders) {
+  log('The kernel command line has no ipa-api-url, so this is not an agent ramdisk. Not touching this machine.');
+  process.exit(1);
+}
+
+log(`Version ${VERSION}, reporting to ${orders.apiUrl}`);
+await connect(orders.bootMac, log);
+await runAgent({
+  apiUrl: orders.apiUrl,
+  macs: physicalNics().map(({ mac }) => mac),
+  host: await addressTowards(orders.apiUrl),
+  port: AGENT_PORT,
+  disks: blockDevices(orders),
+  patience: PATIENCE,
+  signal: new AbortController().signal,
+  log,
+});

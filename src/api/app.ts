@@ -1,0 +1,134 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import Fastify from 'fastify';
+import * as z from 'zod';
+import { Problem } from '../model/problem.ts';
+import { newUuid } from '../model/uuid.ts';
+import { hostPort } from '../platform/listening.ts';
+import type { Services } from '../provisioning/services.ts';
+import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
+import { failureOf, Unrouted } from './errors.ts';
+import { assertSupported, MAX_VERSION, RANGE_HEADERS, requestedVersion } from './microversions.ts';
+import type { Route, View } from './route.ts';
+import { readInput, requireVersion } from './route.ts';
+
+export interface AppOptions {
+  readonly services: Services;
+  readonly routes: readonly Route[];
+  /** What links start with, if not with the request's own host. */
+  readonly base?: string | undefined;
+  /** Throws unless the caller may use a route that is not public. */
+  admit(request: FastifyRequest): Promise<unknown>;
+}
+
+const VERSION_HEADER = 'x-openstack-ironic-api-version';
+const NO_QUERY = z.strictObject({});
+const noSuchRoute = (): Error => new Unrouted('not-found', 'There is nothing at this path.');
+
+/** Ironic answers with or without `/v1`, a `.json` suffix and a final slash. */
+function normalise(url: string, resources: ReadonlySet<string>): string {
+  const [, path = '', query = ''] = /^([^?]*)(.*)$/s.exec(url) ?? [];
+  const first = /^\/(\w+)/.exec(path)?.[1] ?? '';
+  if (first !== 'v1' && !resources.has(first)) return url;
+  return `${first === 'v1' ? '' : '/v1'}${path.replace(/(\.json)?\/?$/, '')}${query}`;
+}
+
+function negotiate(request: FastifyRequest, reply: FastifyReply): number {
+  if (!request.url.startsWith('/v1')) return MAX_VERSION;
+  const header = request.headers[VERSION_HEADER]?.toString();
+  const version = requestedVersion(header);
+  reply.headers(RANGE_HEADERS);
+  assertSupported(version, header);
+  reply.header(VERSION_HEADER, `1.${version}`);
+  return version;
+}
+
+function choose(candidates: readonly Route[], method: string, version: number): Route {
+  const chosen = candidates.find((route) => route.method === (method === 'HEAD' ? 'GET' : method));
+  const tooOld = version < (chosen?.since ?? 0);
+  if (!chosen || (tooOld && chosen.before === 'wrong-method')) {
+    throw new Unrouted('wrong-method', `This path does not take ${method} at API version 1.${version}.`);
+  }
+  if (chosen.before === 'wrong-version') requireVersion({ version }, chosen.since, 'this route');
+  if (tooOld) throw new Problem('not-found', `This route needs API version 1.${chosen.since} or later.`);
+  return chosen;
+}
+
+function baseOf({ headers: { host }, protocol, socket }: FastifyRequest): string {
+  if (host === undefined) return `${protocol}://${hostPort(socket.localAddress ?? '', socket.localPort ?? 0)}`;
+  if (!/^[\w.:[\]-]{1,260}$/.test(host)) throw new Problem('invalid', 'The Host header is not a host name or address.');
+  return `${protocol}://${host}`;
+}
+
+/** An HTTP server for a set of routes, with Ironic's conventions for paths, versions and errors. */
+export function createApp({ services, routes, base, admit }: AppOptions): FastifyInstance {
+  const fail = (error: unknown, request: FastifyRequest, reply: FastifyReply): void => {
+    const { status, body } = failureOf(error, request.id);
+    if (status === 500)
+      services.log.error(
+        { err: error, request: request.id, method: request.method, route: request.routeOptions.url },
+        'A request failed',
+      );
+    if (status === 401) reply.header('www-authenticate', 'Basic realm="Baremetal API"');
+    reply.code(status).send(body);
+  };
+
+  const resources = new Set(routes.flatMap(({ path }) => /^\/v1\/(\w+)/.exec(path)?.[1] ?? []));
+  const app = Fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 120_000,
+    forceCloseConnections: true,
+    exposeHeadRoutes: false,
+    genReqId: () => `req-${newUuid()}`,
+    rewriteUrl: (request) => normalise(request.url ?? '/', resources),
+    routerOptions: { maxParamLength: 1024 },
+    frameworkErrors: fail,
+  });
+  app.setErrorHandler(fail);
+  app.setNotFoundHandler((request, reply) => fail(noSuchRoute(), request, reply));
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, text: string) => parseBody(text));
+  app.decorateRequest('admitted');
+
+  for (const url of new Set(routes.map(({ path }) => path))) {
+    const candidates = routes.filter(({ path }) => path === url);
+    app.all(url, {
+      // Before the body is read, so that a stranger cannot make us parse one.
+      async onRequest(request, reply): Promise<void> {
+        reply.header('openstack-request-id', request.id);
+        const version = negotiate(request, reply);
+        const route = choose(candidates, request.method, version);
+        if (!route.public) await admit(request);
+        request.setDecorator<Admitted>('admitted', {
+          route,
+          view: { version, base: base ?? baseOf(request), services },
+        });
+      },
+      handler: (request, reply) => answer(request.getDecorator<Admitted>('admitted'), request, reply),
+    });
+  }
+  return app;
+}
+
+interface Admitted {
+  readonly route: Route;
+  readonly view: View;
+}
+
+async function answer({ route, view }: Admitted, request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+  const params = request.params as Record<string, string>;
+  const search = new URLSearchParams(/\?(.*)$/s.exec(request.url)?.[1]);
+  for (const text of [...Object.values(params), ...search.values()]) assertStorable(text);
+  const {
+    status = 200,
+    body,
+    location,
+  } = await route.handle({
+    ...view,
+    search,
+    query: readInput(route.query ?? NO_QUERY, Object.fromEntries(search), 'query', view),
+    body: route.body && readInput(route.body, request.body ?? {}, 'body', view),
+    param: (name) => params[name] ?? '',
+  });
+  if (location) reply.header('location', view.base + encodeURI(location));
+  return reply.code(status).send(body);
+}

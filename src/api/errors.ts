@@ -1,0 +1,48 @@
+import { STATUS_CODES } from 'node:http';
+import type { ProblemKind } from '../model/problem.ts';
+import { codeOf, Problem } from '../model/problem.ts';
+import { formatSize } from '../model/size.ts';
+import { MAX_BODY_BYTES } from './body.ts';
+
+const STATUS: Record<ProblemKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  'not-found': 404,
+  'wrong-method': 405,
+  'wrong-version': 406,
+  conflict: 409,
+  'too-large': 413,
+  upstream: 502,
+  unavailable: 503,
+};
+
+/** A request that never got as far as a route. Ironic words these differently, and clients know both forms. */
+export class Unrouted extends Problem {}
+
+export interface Failure {
+  readonly status: number;
+  readonly body: object;
+}
+
+function describe(error: unknown, requestId: string): { status: number; message: string } {
+  if (error instanceof Problem) return { status: STATUS[error.kind], message: error.message };
+  if (codeOf(error) === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    return { status: 413, message: `The request body is larger than the limit of ${formatSize(MAX_BODY_BYTES)}.` };
+  }
+  // Fastify's own refusals, such as a malformed URL or a body that ends early.
+  if (error instanceof Error && 'statusCode' in error && Number(error.statusCode) < 500) {
+    return { status: Number(error.statusCode), message: error.message };
+  }
+  return { status: 500, message: `An internal error occurred. The server's log has it under ${requestId}.` };
+}
+
+/** Ironic's error: an object whose only value is JSON in a string. */
+export function failureOf(error: unknown, requestId: string): Failure {
+  const { status, message } = describe(error, requestId);
+  const inner =
+    error instanceof Unrouted
+      ? { code: status, title: STATUS_CODES[status], description: message }
+      : { faultcode: status < 500 ? 'Client' : 'Server', faultstring: message, debuginfo: null };
+  return { status, body: { error_message: JSON.stringify(inner) } };
+}

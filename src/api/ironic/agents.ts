@@ -1,0 +1,70 @@
+import * as z from 'zod';
+import { nodeForAgent } from '../../drivers/deploy/agent-params.ts';
+import { parseMac } from '../../model/mac.ts';
+import { commaList, httpUrl } from '../../model/parse.ts';
+import { invalid } from '../../model/problem.ts';
+import { MASK } from '../../model/secrets.ts';
+import { uuidText } from '../../model/uuid.ts';
+import { heartbeat, lookUp } from '../../provisioning/agents.ts';
+import type { Reply, Route } from '../route.ts';
+import { route, since } from '../route.ts';
+import { linksTo } from './resource.ts';
+
+const TOKENS_SINCE = 62;
+const HEARTBEAT_TIMEOUT_SECONDS = 300;
+
+export const AGENT_ROUTES: readonly Route[] = [
+  route({
+    method: 'GET',
+    path: '/v1/lookup',
+    summary: 'Find the node that an agent runs on',
+    since: 22,
+    public: true,
+    query: z.strictObject({ addresses: commaList.optional(), node_uuid: uuidText.optional() }),
+    async handle(request): Promise<Reply> {
+      const { addresses = [], node_uuid: uuid } = request.query;
+      // A machine may list InfiniBand or tunnel addresses among its MACs.
+      const macs = addresses.flatMap((address) => parseMac(address) ?? []);
+      if (macs.length === 0 && !uuid)
+        throw invalid("At least one of 'addresses' and 'node_uuid' parameters is required.");
+      const { node, token } = await lookUp(request.services, {
+        macs,
+        uuid,
+        wantsToken: request.version >= TOKENS_SINCE,
+      });
+      const config = {
+        heartbeat_timeout: HEARTBEAT_TIMEOUT_SECONDS,
+        agent_token: token ?? (node.agent ? MASK : null),
+        agent_token_required: true,
+      };
+      return { body: { node: { ...nodeForAgent(node), links: linksTo(request, `nodes/${node.uuid}`) }, config } };
+    },
+  }),
+
+  route({
+    method: 'POST',
+    path: '/v1/heartbeat/:node',
+    summary: "Take an agent's heartbeat",
+    since: 22,
+    public: true,
+    body: z.strictObject({
+      callback_url: z
+        .string()
+        .max(255)
+        .pipe(httpUrl)
+        .transform((url) => url.replace(/\/$/, '')),
+      agent_token: z.string(),
+      agent_version: since(36, z.string().max(255).nullish()),
+      agent_verify_ca: since(68, z.string().max(16_384).nullish()),
+    }),
+    async handle({ services, body, param }): Promise<Reply> {
+      await heartbeat(services, param('node'), {
+        url: body.callback_url,
+        token: body.agent_token,
+        version: body.agent_version ?? undefined,
+        ca: body.agent_verify_ca ?? undefined,
+      });
+      return { status: 202 };
+    },
+  }),
+];

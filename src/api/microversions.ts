@@ -1,0 +1,31 @@
+import { printable } from '../model/json.ts';
+import { Unrouted } from './errors.ts';
+
+export const MIN_VERSION = 1;
+export const MAX_VERSION = 82;
+
+export const RANGE_HEADERS = {
+  'x-openstack-ironic-api-minimum-version': `1.${MIN_VERSION}`,
+  'x-openstack-ironic-api-maximum-version': `1.${MAX_VERSION}`,
+} as const;
+
+/** The minor number that a request asks for, which may be out of range. */
+export function requestedVersion(header: string | undefined): number {
+  if (header === undefined) return MIN_VERSION;
+  if (header.toLowerCase() === 'latest') return MAX_VERSION;
+  const [, major, minor] = /^(\d+)\.(\d+)$/.exec(header.trim()) ?? [];
+  if (!major)
+    throw new Unrouted(
+      'wrong-version',
+      `Invalid value for X-OpenStack-Ironic-API-Version header: "${printable(header, 40)}".`,
+    );
+  return major === '1' ? Number(minor) : 0;
+}
+
+export function assertSupported(version: number, header: string | undefined): void {
+  if (version >= MIN_VERSION && version <= MAX_VERSION) return;
+  throw new Unrouted(
+    'wrong-version',
+    `Version ${header} was requested but is not supported by this service. The supported version range is: [1.${MIN_VERSION}, 1.${MAX_VERSION}].`,
+  );
+}

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import type { Assignment } from '../../model/address.ts';
+import { formatIpv4, ipv4Text } from '../../model/ipv4.ts';
+import { macText } from '../../model/mac.ts';
+import { integer, parse } from '../../model/parse.ts';
+import { timestamp } from '../../model/time.ts';
+import { reserveAddress, unreserveAddress } from '../../networking/addresses.ts';
+import { addresses } from '../../store/tables.ts';
+import type { Reply, Route } from '../route.ts';
+import { route } from '../route.ts';
+
+const render = ({ address, kind, mac, expires_at }: Assignment): object => ({
+  address: formatIpv4(address),
+  kind,
+  mac,
+  expires_at: expires_at === null ? null : timestamp(expires_at),
+});
+
+export const ADDRESS_ROUTES: readonly Route[] = [
+  route({
+    method: 'GET',
+    path: '/api/addresses',
+    summary: 'List reservations and leases, by address',
+    query: z.strictObject({
+      mac: macText.optional(),
+      after: ipv4Text.optional(),
+      limit: integer(1, 1000).default(1000),
+    }),
+    async handle({ services, query: { mac, after = -1, limit } }): Promise<Reply> {
+      const found = await addresses.list(
+        services.store.read,
+        { mac, address: { between: [after + 1, 2 ** 32] } },
+        { sortBy: 'address', limit },
+      );
+      return { body: { addresses: found.map(render) } };
+    },
+  }),
+
+  route({
+    method: 'PUT',
+    path: '/api/addresses/:address',
+    summary: 'Reserve an address for a MAC',
+    body: z.strictObject({ mac: macText }),
+    async handle({ services, body, param }): Promise<Reply> {
+      const address = parse(ipv4Text, param('address'), 'address');
+      return {
+        body: render(await services.store.write((tx) => reserveAddress(tx, services.subnets, address, body.mac))),
+      };
+    },
+  }),
+
+  route({
+    method: 'DELETE',
+    path: '/api/addresses/:address',
+    summary: 'End a reservation',
+    async handle({ services, param }): Promise<Reply> {
+      const address = parse(ipv4Text, param('address'), 'address');
+      await services.store.write((tx) => unreserveAddress(tx, address));
+      return { status: 204 };
+    },
+  }),
+];

@@ -1,0 +1,24 @@
+import { Command } from 'commander';
+import { codeOf, messageOf, Problem } from '../model/problem.ts';
+import { VERSION } from '../platform/installation.ts';
+import { addLocalCommands } from './local/commands.ts';
+import { addNodeCommands } from './node-commands.ts';
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error) => codeOf(error) === 'EPIPE' || console.error(error));
+
+const program = new Command('rackwake')
+  .description("Takes a cabled rack to running operating systems, through OpenStack Ironic's API.")
+  .version(VERSION)
+  .showHelpAfterError('Add --help to see the usage.');
+addLocalCommands(program);
+addNodeCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // A system error names its own cause and path. Anything else is our fault, and its stack helps to find it.
+  const explained = error instanceof Problem || (error instanceof Error && 'syscall' in error);
+  console.error(explained ? `rackwake: ${messageOf(error)}` : error);
+  process.exitCode = 1;
+}

@@ -1,0 +1,145 @@
+import type { ApiNode } from '../client/client.ts';
+import { Client } from '../client/client.ts';
+import { findConnection } from '../client/connection.ts';
+import { hashImage } from '../client/image-checksum.ts';
+import type { Watcher } from '../client/journeys.ts';
+import { addNode, assertDeployable, changePower, deployNode, undeployNode } from '../client/journeys.ts';
+import { parseChecksum } from '../model/image.ts';
+import { macText } from '../model/mac.ts';
+import type { PowerTarget } from '../model/node.ts';
+import { labelOf } from '../model/node.ts';
+import { httpUrl, parse, portNumber } from '../model/parse.ts';
+import { invalid } from '../model/problem.ts';
+import { readTextFile } from '../platform/files.ts';
+import { journalLine, nodeDetails, nodeList } from './node-views.ts';
+import { splitHostPort } from './options.ts';
+import { askSecret, confirm, printJson } from './terminal.ts';
+
+interface Common {
+  readonly url?: string;
+  readonly data?: string;
+  readonly json?: boolean;
+  readonly yes?: boolean;
+}
+
+const connect = async (options: Common): Promise<Client> => new Client(await findConnection(options, process.env));
+
+/** Progress goes to standard error, which leaves the output to the result. A failure is told once, at the end. */
+const watch: Watcher = (entry) => {
+  if (entry.severity !== 'error') console.error(journalLine(entry, process.stderr));
+};
+
+function report(node: ApiNode, { json }: Common, sentence: string): void {
+  if (json) printJson(node);
+  else console.log(`${labelOf(node)} ${sentence}`);
+}
+
+/** There is no flag for the password itself: other users of a host can read command lines. */
+async function bmcPassword(file: string | undefined, username: string): Promise<string> {
+  const stored = file ? (await readTextFile(file)).replace(/\n+$/, '') : process.env.RACKWAKE_BMC_PASSWORD;
+  if (stored?.includes('\n'))
+    throw invalid(`${file ?? 'RACKWAKE_BMC_PASSWORD'} has several lines. It must hold the password alone.`);
+  const password = stored ?? (await askSecret(`BMC password for ${username}`));
+  if (password === undefined)
+    throw invalid("The BMC's password is needed. Give --password-file, or set RACKWAKE_BMC_PASSWORD.");
+  return password;
+}
+
+interface AddOptions extends Common {
+  readonly bmc: string;
+  readonly username: string;
+  readonly passwordFile?: string;
+  readonly mac?: readonly string[];
+  readonly ip?: string;
+  readonly bootMode?: string;
+  readonly rootDisk?: string;
+}
+
+export async function add(name: string, options: AddOptions): Promise<void> {
+  const { username, bootMode, rootDisk, ip } = options;
+  const { host, port } = splitHostPort(options.bmc);
+  const macs = (options.mac ?? []).map((mac) => parse(macText, mac, '--mac'));
+  if (ip && macs.length === 0) throw invalid('--ip needs a --mac to reserve the address for.');
+  const driver_info = {
+    ipmi_address: host,
+    ...(port !== undefined && { ipmi_port: parse(portNumber, port, "The BMC's port") }),
+    ipmi_username: username,
+    ipmi_password: await bmcPassword(options.passwordFile, username),
+  };
+  const properties = {
+    ...(bootMode && { capabilities: `boot_mode:${bootMode}` }),
+    ...(rootDisk && { root_device: { serial: `s== ${rootDisk}` } }),
+  };
+  const node = await addNode(
+    await connect(options),
+    { node: { name, driver: 'ipmi', driver_info, properties }, macs, address: ip },
+    () => {},
+  );
+  report(
+    node,
+    options,
+    `is enrolled, and its BMC answers (${node.power_state}). Next: rackwake node deploy ${name} --image URL`,
+  );
+}
+
+export async function list(options: Common): Promise<void> {
+  const nodes = await (await connect(options)).nodes();
+  if (options.json) printJson(nodes);
+  else console.log(nodeList(nodes));
+}
+
+export async function show(ident: string, options: Common): Promise<void> {
+  const client = await connect(options);
+  const node = await client.node(ident);
+  const [ports, journal] = await Promise.all([client.ports(ident), client.journal(ident, { limit: 25 })]);
+  if (options.json) printJson({ ...node, ports, journal });
+  else console.log(nodeDetails(node, ports, journal));
+}
+
+export async function deploy(
+  ident: string,
+  options: Common & { image: string; checksum?: string; rebuild?: boolean },
+): Promise<void> {
+  const { rebuild } = options;
+  const url = parse(httpUrl, options.image, '--image');
+  const given = options.checksum === undefined ? undefined : parseChecksum(options.checksum).digest;
+  const client = await connect(options);
+  const node = await client.node(ident);
+  assertDeployable(node, rebuild);
+  await confirm(`Restart ${labelOf(node)}, wipe its disks and install the image?`, options.yes);
+  if (!given) console.error('No --checksum was given: downloading the image once to hash it.');
+  const checksum = given ?? (await hashImage(url));
+  report(
+    await deployNode(client, node, { url, checksum, rebuild }, watch),
+    options,
+    'is active, and booting the image from its disk.',
+  );
+}
+
+export async function undeploy(ident: string, options: Common): Promise<void> {
+  const client = await connect(options);
+  const node = await client.node(ident);
+  await confirm(`Power ${labelOf(node)} off and wipe its disks?`, options.yes);
+  report(await undeployNode(client, node, watch), options, 'is available.');
+}
+
+export async function power(
+  ident: string,
+  action: 'on' | 'off' | 'reboot',
+  options: Common & { soft?: boolean },
+): Promise<void> {
+  const targets: Record<typeof action, PowerTarget> = options.soft
+    ? { on: 'power on', off: 'soft power off', reboot: 'soft rebooting' }
+    : { on: 'power on', off: 'power off', reboot: 'rebooting' };
+  const client = await connect(options);
+  const node = await changePower(client, await client.node(ident), targets[action], () => {});
+  report(node, options, `is ${node.power_state === 'power on' ? 'on' : 'off'}.`);
+}
+
+export async function remove(ident: string, options: Common): Promise<void> {
+  const client = await connect(options);
+  const node = await client.node(ident);
+  await confirm(`Remove ${labelOf(node)}, with its ports and journal, from the inventory?`, options.yes);
+  await client.deleteNode(node.uuid);
+  report(node, options, 'is no longer in the inventory.');
+}

@@ -1,0 +1,64 @@
+import type { Command } from 'commander';
+import { Argument, Option } from 'commander';
+import { collect } from './options.ts';
+
+/** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
+const actions = (): Promise<typeof import('./node-actions.ts')> => import('./node-actions.ts');
+
+export function addNodeCommands(program: Command): void {
+  const group = program.command('node').description('Add, deploy and control machines');
+  const command = (usage: string, description: string): Command =>
+    group
+      .command(usage)
+      .description(description)
+      .option('--url <url>', 'the server; or set RACKWAKE_URL or OS_CLOUD')
+      .option('--data <folder>', "take the server and credentials from this data folder's clouds.yaml")
+      .option('--json', 'print the result as JSON');
+  const destructive = (usage: string, description: string): Command =>
+    command(usage, description).option('-y, --yes', 'do not ask first');
+
+  command('add <name>', 'Enrol a machine and check its BMC. Its power and disks are not touched')
+    .requiredOption('--bmc <host[:port]>', "the BMC's address")
+    .option('--username <name>', "the BMC's user", 'admin')
+    .option(
+      '--password-file <file>',
+      "a file with the BMC's password; or set RACKWAKE_BMC_PASSWORD, or type it when asked",
+    )
+    .option(
+      '--mac <mac>',
+      'a NIC that may boot (repeatable); without one, the machine is recognised by its system UUID',
+      collect,
+    )
+    .option('--ip <address>', 'reserve this address for the first --mac')
+    .addOption(new Option('--boot-mode <mode>', "the firmware's mode").choices(['uefi', 'bios']))
+    .option(
+      '--root-disk <serial>',
+      'the serial number of the disk to install on; by default the smallest of 4 GiB or more',
+    )
+    .action(async (name, options) => (await actions()).add(name, options));
+
+  command('list', 'List the nodes').action(async (options) => (await actions()).list(options));
+
+  command('show <node>', 'Show a node and what last happened to it').action(async (node, options) =>
+    (await actions()).show(node, options),
+  );
+
+  destructive('deploy <node>', 'Wipe a machine and install an image on it')
+    .requiredOption('--image <url>', 'a raw whole-disk image that the machine can download')
+    .option('--checksum <digest>', "the image's SHA-256 or SHA-512; by default it is downloaded here once and hashed")
+    .option('--rebuild', 'replace the OS of a machine that is already deployed')
+    .action(async (node, options) => (await actions()).deploy(node, options));
+
+  destructive('undeploy <node>', "Power a machine off and wipe its disks' metadata").action(async (node, options) =>
+    (await actions()).undeploy(node, options),
+  );
+
+  command('power <node>', "Change a machine's power")
+    .addArgument(new Argument('<action>').choices(['on', 'off', 'reboot']))
+    .option('--soft', 'ask the OS to shut down instead of cutting the power')
+    .action(async (node, action, options) => (await actions()).power(node, action, options));
+
+  destructive('delete <node>', 'Remove a node that is not deployed from the inventory').action(async (node, options) =>
+    (await actions()).remove(node, options),
+  );
+}

@@ -1,0 +1,135 @@
+import type { JournalEntry } from '../model/journal.ts';
+import type { Json, JsonObject } from '../model/json.ts';
+import { isObject, tryParseJson } from '../model/json.ts';
+import type { Node, PowerTarget } from '../model/node.ts';
+import type { Port } from '../model/port.ts';
+import { Problem } from '../model/problem.ts';
+import { sleep } from '../platform/clock.ts';
+import { VERSION_HEADER } from '../protocols/agent/messages.ts';
+import { requestJson, Unreachable } from '../protocols/http.ts';
+import type { Connection } from './connection.ts';
+
+export type ApiNode = Omit<Node, 'secrets' | 'netboot' | 'agent' | 'system_guid'>;
+export type ApiJournalEntry = Omit<JournalEntry, 'at'> & { readonly at: string };
+export type PatchOperation = {
+  readonly op: 'add' | 'replace' | 'remove';
+  readonly path: string;
+  readonly value?: Json;
+};
+
+const API_VERSION = '1.82';
+const LOCK_RETRIES = 20;
+
+function faultOf(body: Json | undefined): string | undefined {
+  const inner = isObject(body) && typeof body.error_message === 'string' ? tryParseJson(body.error_message) : undefined;
+  const text = isObject(inner) ? (inner.faultstring ?? inner.description) : undefined;
+  return typeof text === 'string' ? text : undefined;
+}
+
+const nodePath = (ident: string): string => `/v1/nodes/${encodeURIComponent(ident)}`;
+
+/** Rackwake's API. A refusal is thrown as a Problem in the server's own words. */
+export class Client {
+  readonly #url: string;
+  readonly #headers: Record<string, string>;
+
+  constructor({ url, username, password }: Connection) {
+    this.#url = url;
+    const login = password !== undefined && {
+      authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
+    };
+    this.#headers = { [VERSION_HEADER]: API_VERSION, ...login };
+  }
+
+  async request<T = void>(method: string, path: string, json?: unknown): Promise<T> {
+    for (let attempt = 0; ; attempt++) {
+      const { status, body } = await requestJson(this.#url + path, {
+        method,
+        json,
+        headers: this.#headers,
+        timeoutMs: 120_000,
+      }).catch((error: unknown) => {
+        throw error instanceof Unreachable
+          ? new Problem(
+              'unavailable',
+              `${error.message}. Is \`rackwake serve\` running there? Choose another with --url.`,
+            )
+          : error;
+      });
+      if (status < 300) return body as T;
+      const fault = faultOf(body) ?? `${this.#url} answered HTTP ${status}. Is it a Rackwake server?`;
+      // A node is locked for the length of one step, which is usually a moment.
+      if (status !== 409 || !fault.includes('is locked') || attempt === LOCK_RETRIES) {
+        throw new Problem(
+          status === 503 ? 'unavailable' : 'upstream',
+          status === 401 ? `${fault} Name that folder with --data, or set OS_CLOUD or RACKWAKE_PASSWORD.` : fault,
+        );
+      }
+      await sleep(500);
+    }
+  }
+
+  async nodes(): Promise<ApiNode[]> {
+    const all: ApiNode[] = [];
+    for (let marker = ''; ; marker = `?marker=${all.at(-1)?.uuid}`) {
+      const page = await this.request<{ nodes: ApiNode[]; next?: string }>('GET', `/v1/nodes/detail${marker}`);
+      all.push(...page.nodes);
+      if (!page.next) return all;
+    }
+  }
+
+  node(ident: string): Promise<ApiNode> {
+    return this.request('GET', nodePath(ident));
+  }
+
+  createNode(fields: JsonObject): Promise<ApiNode> {
+    return this.request('POST', '/v1/nodes', fields);
+  }
+
+  patchNode(ident: string, operations: readonly PatchOperation[]): Promise<ApiNode> {
+    return this.request('PATCH', nodePath(ident), operations);
+  }
+
+  deleteNode(ident: string): Promise<void> {
+    return this.request('DELETE', nodePath(ident));
+  }
+
+  endMaintenance(ident: string): Promise<void> {
+    return this.request('DELETE', `${nodePath(ident)}/maintenance`);
+  }
+
+  validate(ident: string): Promise<Record<string, { result: boolean; reason?: string }>> {
+    return this.request('GET', `${nodePath(ident)}/validate`);
+  }
+
+  provision(ident: string, target: string): Promise<void> {
+    return this.request('PUT', `${nodePath(ident)}/states/provision`, { target });
+  }
+
+  power(ident: string, target: PowerTarget): Promise<void> {
+    return this.request('PUT', `${nodePath(ident)}/states/power`, { target });
+  }
+
+  async ports(ident: string): Promise<Port[]> {
+    return (await this.request<{ ports: Port[] }>('GET', `${nodePath(ident)}/ports/detail`)).ports;
+  }
+
+  createPort(nodeUuid: string, address: string): Promise<Port> {
+    return this.request('POST', '/v1/ports', { node_uuid: nodeUuid, address });
+  }
+
+  reserveAddress(address: string, mac: string): Promise<void> {
+    return this.request('PUT', `/api/addresses/${encodeURIComponent(address)}`, { mac });
+  }
+
+  /** The entries after one, or the last few. */
+  async journal(ident: string, range: { after: number } | { limit: number }): Promise<ApiJournalEntry[]> {
+    const query = 'after' in range ? `after=${range.after}` : `limit=${range.limit}`;
+    return (
+      await this.request<{ entries: ApiJournalEntry[] }>(
+        'GET',
+        `/api/nodes/${encodeURIComponent(ident)}/journal?${query}`,
+      )
+    ).entries;
+  }
+}

@@ -1,0 +1,128 @@
+/** Takes a node through as many states as a wish needs, reporting its journal on the way. */
+import type { JsonObject } from '../model/json.ts';
+import type { PowerTarget } from '../model/node.ts';
+import { labelOf } from '../model/node.ts';
+import { invalid, Problem, upstream } from '../model/problem.ts';
+import { isBusy } from '../model/states.ts';
+import { sleep } from '../platform/clock.ts';
+import type { ApiJournalEntry, ApiNode, Client } from './client.ts';
+
+export type Watcher = (entry: ApiJournalEntry) => void;
+
+const POLL_MS = 250;
+/** The work goes on across a restart of the server, so the wait does too. */
+const OUTAGE_MS = 120_000;
+
+const isWorking = (node: ApiNode): boolean => isBusy(node.provision_state);
+
+async function follow(
+  client: Client,
+  uuid: string,
+  start: () => Promise<void>,
+  pending: typeof isWorking,
+  watch: Watcher,
+): Promise<ApiNode> {
+  let after = (await client.journal(uuid, { limit: 1 }))[0]?.id ?? 0;
+  await start();
+  for (let answeredAt = performance.now(); ; await sleep(POLL_MS)) {
+    try {
+      const node = await client.node(uuid);
+      for (const entry of await client.journal(uuid, { after })) {
+        after = entry.id;
+        watch(entry);
+      }
+      answeredAt = performance.now();
+      if (pending(node)) continue;
+      if (node.last_error) throw upstream(`${labelOf(node)}: ${node.last_error}`);
+      return node;
+    } catch (error) {
+      if (!(error instanceof Problem && error.kind === 'unavailable') || performance.now() - answeredAt > OUTAGE_MS)
+        throw error;
+    }
+  }
+}
+
+const move = (client: Client, { uuid }: ApiNode, target: string, watch: Watcher): Promise<ApiNode> =>
+  follow(client, uuid, () => client.provision(uuid, target), isWorking, watch);
+
+export const changePower = (client: Client, { uuid }: ApiNode, target: PowerTarget, watch: Watcher): Promise<ApiNode> =>
+  follow(
+    client,
+    uuid,
+    () => client.power(uuid, target),
+    (node) => node.target_power_state !== null,
+    watch,
+  );
+
+export interface Enrolment {
+  readonly node: JsonObject;
+  readonly macs: readonly string[];
+  /** To reserve for the first MAC. */
+  readonly address?: string | undefined;
+}
+
+/** Enrols a node and proves that its BMC answers. If anything fails the node is removed, so the command can be repeated. */
+export async function addNode(
+  client: Client,
+  { node: fields, macs, address }: Enrolment,
+  watch: Watcher,
+): Promise<ApiNode> {
+  const node = await client.createNode(fields);
+  try {
+    for (const mac of macs) await client.createPort(node.uuid, mac);
+    if (address && macs[0]) await client.reserveAddress(address, macs[0]);
+    return await move(client, node, 'manage', watch);
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    await client.deleteNode(node.uuid);
+    throw upstream(`${error.message} The node was not added.`);
+  }
+}
+
+/** From `enroll`, `manageable` or `clean failed`, by way of cleaning. In any other state it does nothing. */
+async function makeAvailable(client: Client, from: ApiNode, watch: Watcher): Promise<ApiNode> {
+  let node = from;
+  if (node.fault === 'clean failure') await client.endMaintenance(node.uuid);
+  if (['enroll', 'clean failed'].includes(node.provision_state)) node = await move(client, node, 'manage', watch);
+  return node.provision_state === 'manageable' ? move(client, node, 'provide', watch) : node;
+}
+
+export interface Deployment {
+  readonly url: string;
+  readonly checksum: string;
+  readonly rebuild?: boolean | undefined;
+}
+
+export function assertDeployable(node: ApiNode, rebuild: boolean | undefined): void {
+  if (node.provision_state !== 'active' || rebuild) return;
+  throw invalid(`${labelOf(node)} is already deployed. Add --rebuild to replace its OS, or undeploy it first.`);
+}
+
+export async function deployNode(
+  client: Client,
+  from: ApiNode,
+  { url, checksum, rebuild }: Deployment,
+  watch: Watcher,
+): Promise<ApiNode> {
+  assertDeployable(from, rebuild);
+  // The last image's checksum and format must not outlive it.
+  const stale = Object.keys(from.instance_info).filter((key) => /^image_\w+$/.test(key));
+  await client.patchNode(from.uuid, [
+    ...stale.map((key) => ({ op: 'remove', path: `/instance_info/${key}` }) as const),
+    { op: 'add', path: '/instance_info/image_source', value: url },
+    { op: 'add', path: '/instance_info/image_checksum', value: checksum },
+  ]);
+  // Before cleaning: a deploy that is bound to be refused must not cost a wiped disk first.
+  const verdicts = await client.validate(from.uuid);
+  const reasons = new Set(['power', 'management', 'boot', 'deploy'].flatMap((kind) => verdicts[kind]?.reason ?? []));
+  if (reasons.size > 0) throw invalid(`Cannot deploy ${labelOf(from)}: ${[...reasons].join(' ')}`);
+
+  const node = await makeAvailable(client, from, watch);
+  return move(client, node, node.provision_state === 'active' ? 'rebuild' : 'deploy', watch);
+}
+
+export function undeployNode(client: Client, node: ApiNode, watch: Watcher): Promise<ApiNode> {
+  return node.provision_state === 'clean failed'
+    ? makeAvailable(client, node, watch)
+    : move(client, node, 'undeploy', watch);
+}

@@ -1,0 +1,172 @@
+/** How a run and its node move on. Pure: the conductor stores what these return, in one transaction. */
+import type { Note } from '../model/journal.ts';
+import { printable } from '../model/json.ts';
+import { transition } from '../model/lifecycle.ts';
+import type { Node } from '../model/node.ts';
+import type { Run, Workflow } from '../model/run.ts';
+import { maskUrls } from '../model/secrets.ts';
+import type { Activity, StateEvent } from '../model/states.ts';
+import { accepts, STATES } from '../model/states.ts';
+import type { Outcome, PlannedStep } from '../model/step.ts';
+import { formatDuration } from '../model/time.ts';
+
+export interface Progress {
+  readonly node: Node;
+  /** `null` once it has ended. */
+  readonly run: Run | null;
+  readonly notes: readonly Note[];
+}
+
+type Running = Progress & { readonly run: Run };
+
+export interface Owner {
+  /** Its lease. */
+  readonly uuid: string;
+  readonly hostname: string;
+}
+
+export interface Moment {
+  readonly now: number;
+  /** How long a wait may pass with no sign of life. */
+  timeoutMs(activity: Activity | undefined): number;
+}
+
+export const titleOf = (step: PlannedStep): string => step.title ?? step.name;
+
+/** Fires an event, and journals the transition. */
+export function fire<P extends Progress>(progress: P, event: StateEvent, now: number): P {
+  const from = progress.node.provision_state;
+  const node = transition(progress.node, event, now);
+  const detail = { from, to: node.provision_state, target: node.target_provision_state };
+  const note: Note = { kind: 'state', message: `${from} → ${node.provision_state}`, detail };
+  return { ...progress, node, notes: [...progress.notes, note] };
+}
+
+export function begin(before: Progress, workflow: Workflow, uuid: string, owner: Owner, now: number): Progress {
+  const run: Run = {
+    ...workflow,
+    uuid,
+    node_uuid: before.node.uuid,
+    lane: workflow.finish ? 'provision' : 'power',
+    stepStartedAt: now,
+    failure: null,
+    owner: owner.uuid,
+    fence: 1,
+    interrupted: false,
+    wake_at: null,
+    waiting: null,
+    inbox: [],
+    received: 0,
+  };
+  const node = { ...before.node, reservation: owner.hostname };
+  return moveTo({ ...before, node, run }, workflow.steps, now);
+}
+
+export function claim(node: Node, run: Run, owner: Owner, now: number): Running {
+  const resumes = run.lane === 'provision' && accepts(node.provision_state, 'resume');
+  const [step] = run.steps;
+  const message = `Resumed on ${owner.hostname} after an interruption: ${step && titleOf(step)}`;
+  return {
+    node: { ...(resumes ? transition(node, 'resume', now) : node), reservation: owner.hostname },
+    run: { ...run, owner: owner.uuid, fence: run.fence + 1, wake_at: null },
+    notes: run.interrupted ? [{ kind: 'step', severity: 'warning', message }] : [],
+  };
+}
+
+/** `seen` is the serial number of the last call-back that the step was shown. */
+export function advance(node: Node, stored: Run, outcome: Outcome, seen: number, moment: Moment): Progress {
+  const { now } = moment;
+  const [present, ...rest] = stored.steps;
+  if (!present) throw new Error('A stored run has no step.');
+  const step = 'memory' in outcome && outcome.memory !== undefined ? { ...present, memory: outcome.memory } : present;
+  const inbox = stored.inbox.filter(({ serial }) => serial > seen);
+  const progress: Running = { node, run: { ...stored, steps: [step, ...rest], inbox, interrupted: false }, notes: [] };
+
+  switch (outcome.kind) {
+    case 'again':
+      return progress;
+    case 'done': {
+      const changed = { ...progress, node: { ...node, ...outcome.change }, notes: [finished(stored, step, now)] };
+      return moveTo(changed, [...(outcome.insert ?? []), ...rest], now);
+    }
+    case 'reboot': {
+      if (!stored.reboot) return fail(progress, step, 'It asked for a reboot, which this work does not allow.', now);
+      if (outcome.resume === 'again') return moveTo(progress, [...stored.reboot, step, ...rest], now);
+      return moveTo({ ...progress, notes: [finished(stored, step, now)] }, [...stored.reboot, ...rest], now);
+    }
+    case 'wait': {
+      const alive = outcome.alive || stored.inbox.length > 0;
+      return wait(progress, step, { ...outcome, alive }, moment);
+    }
+    case 'failed':
+      return fail(progress, step, outcome.error, now);
+  }
+}
+
+function finished(run: Run, step: PlannedStep, now: number): Note {
+  const ms = now - run.stepStartedAt;
+  return { kind: 'step', message: `${titleOf(step)}: done in ${formatDuration(ms)}`, detail: { step: step.name, ms } };
+}
+
+function wait(
+  progress: Running,
+  step: PlannedStep,
+  outcome: Extract<Outcome, { kind: 'wait' }>,
+  moment: Moment,
+): Progress {
+  const { node, run } = progress;
+  const { now } = moment;
+  const { reason, pollMs = Number.POSITIVE_INFINITY } = outcome;
+  const timeoutMs = moment.timeoutMs(STATES[node.provision_state].activity);
+  const deadline = run.waiting && !outcome.alive ? run.waiting.deadline : now + timeoutMs;
+  if (now >= deadline)
+    return fail(progress, step, `Timed out after ${formatDuration(timeoutMs)} waiting for ${reason}.`, now);
+  // A call-back came in while the step ran. Sleeping now would lose the wake-up.
+  if (run.inbox.length > 0) return progress;
+
+  // Each poll moves the node out of its waiting state and back. The journal hears only of what is new.
+  const waits = run.lane === 'provision' && accepts(node.provision_state, 'wait');
+  return {
+    node: { ...(waits ? transition(node, 'wait', now) : node), reservation: null },
+    run: { ...run, owner: null, waiting: { reason, deadline }, wake_at: Math.min(deadline, now + pollMs) },
+    notes:
+      run.waiting?.reason === reason
+        ? []
+        : [{ kind: 'step', message: `Waiting for ${reason}`, detail: { step: step.name } }],
+  };
+}
+
+/** The first failure is the one to report. One during the cleanup is only journalled, and the cleanup goes on. */
+function fail({ node, run }: Running, step: PlannedStep, error: string, now: number): Progress {
+  const message = printable(maskUrls(`${titleOf(step)} failed: ${error}`));
+  const severity = run.failure ? 'warning' : 'error';
+  const notes: Note[] = [{ kind: 'step', severity, message, detail: { step: step.name, ms: now - run.stepStartedAt } }];
+  const steps = run.failure ? run.steps.slice(1) : (run.cleanup ?? []);
+  return moveTo({ node, run: { ...run, failure: run.failure ?? message }, notes }, steps, now);
+}
+
+function moveTo(progress: Running, steps: readonly PlannedStep[], now: number): Progress {
+  const [next, ...rest] = steps;
+  if (!next) return end(progress, now);
+  const { enter, ...step } = next;
+  const { node, run, notes } = enter ? fire(progress, enter, now) : progress;
+  return {
+    node: run.lane === 'provision' && !run.failure ? showStep(node, step) : node,
+    run: { ...run, steps: [step, ...rest], stepStartedAt: now, waiting: null },
+    notes,
+  };
+}
+
+function showStep(node: Node, step: PlannedStep | undefined): Node {
+  const { activity } = STATES[node.provision_state];
+  const view = step?.view ?? {};
+  return { ...node, deploy_step: activity === 'deploy' ? view : {}, clean_step: activity === 'clean' ? view : {} };
+}
+
+function end({ node, run, notes }: Running, now: number): Progress {
+  const released = { ...node, reservation: null, last_error: run.failure ?? node.last_error };
+  if (!run.finish) return { node: { ...released, target_power_state: null }, run: null, notes };
+  // However the work ended, the machine must not boot an agent again, nor may the last one still be believed.
+  const settled = { ...showStep(released, undefined), netboot: null, agent: null };
+  return fire<Progress>({ node: settled, run: null, notes }, run.failure ? 'fail' : run.finish, now);
+}

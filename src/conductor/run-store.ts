@@ -1,0 +1,63 @@
+/** The conductor's units of writing. Each reads the node before the run, which is the order of their locks. */
+import type { Node } from '../model/node.ts';
+import type { Run } from '../model/run.ts';
+import type { Callback } from '../model/step.ts';
+import type { Tx } from '../store/engine.ts';
+import { record } from '../store/journal.ts';
+import { dropExpiredLeases, ORPHANED } from '../store/leases.ts';
+import { nodes, revise, runs } from '../store/tables.ts';
+import type { Owner, Progress } from './progress.ts';
+import { claim } from './progress.ts';
+
+export interface Stored {
+  readonly node: Node;
+  readonly run: Run | null;
+}
+
+/** How soon provisioning looks again when a power action has cut in. */
+const BEHIND_POWER_ACTION_MS = 500;
+
+export async function save(tx: Tx, before: Stored, { node, run, notes }: Progress): Promise<Stored> {
+  const saved = node === before.node ? node : await revise(tx, nodes, before.node, node);
+  if (before.run && run) await runs.update(tx, before.run, run);
+  else if (before.run) await runs.delete(tx, { uuid: before.run.uuid });
+  else if (run) await runs.insert(tx, run);
+  await record(tx, node.uuid, ...notes);
+  return { node: saved, run };
+}
+
+/** The run as it is now, unless it has ended or been claimed since `known` was read. */
+export async function reload(tx: Tx, known: Run): Promise<{ node: Node; run: Run } | undefined> {
+  const node = await nodes.get(tx, known.node_uuid);
+  const run = node && (await runs.get(tx, known.uuid));
+  return run && run.fence === known.fence && run.owner === known.owner ? { node, run } : undefined;
+}
+
+export async function claimRun(tx: Tx, due: Run, owner: Owner): Promise<Stored | undefined> {
+  const stored = await reload(tx, due);
+  if (!stored) return undefined;
+  const { node, run } = stored;
+  if (run.lane === 'provision' && (await runs.find(tx, { node_uuid: node.uuid, lane: 'power' }))) {
+    await runs.update(tx, run, { ...run, wake_at: Date.now() + BEHIND_POWER_ACTION_MS });
+    return undefined;
+  }
+  return save(tx, stored, claim(node, run, owner, Date.now()));
+}
+
+/** Makes the runs of dead conductors due. Their nodes stay reserved: the work is still under way. */
+export async function releaseOrphans(tx: Tx): Promise<void> {
+  await dropExpiredLeases(tx);
+  for (const orphan of await runs.list(tx, { and: [ORPHANED] })) {
+    const { run } = (await reload(tx, orphan)) ?? {};
+    if (run) await runs.update(tx, run, { ...run, owner: null, interrupted: true, wake_at: Date.now() });
+  }
+}
+
+/** Only the latest call-back of each kind is kept, which bounds the inbox. */
+export async function enqueue(tx: Tx, node: Node, callback: Callback): Promise<void> {
+  const run = await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' });
+  if (!run) return;
+  const received = run.received + 1;
+  const inbox = [...run.inbox.filter(({ kind }) => kind !== callback.kind), { ...callback, serial: received }];
+  await runs.update(tx, run, { ...run, inbox, received, wake_at: run.owner ? null : Date.now() });
+}

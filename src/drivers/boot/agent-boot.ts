@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { kernelParams } from '../../model/kernel-params.ts';
+import type { Node, NodeInfo } from '../../model/node.ts';
+import { httpUrl, parse } from '../../model/parse.ts';
+import { MASK } from '../../model/secrets.ts';
+import type { Settings } from '../../platform/settings.ts';
+
+/** Boot scripts are served to anyone on the provisioning network. */
+const publicUrl = httpUrl.refine((url) => !url.includes(MASK), 'must not hold a password');
+const sources = z.object({ deploy_kernel: publicUrl.nullish(), deploy_ramdisk: publicUrl.nullish() });
+const params = z.object({ kernel_append_params: kernelParams.nullish() });
+
+/** What a node boots as its agent. */
+export interface AgentBoot {
+  /** URLs, where the node has a kernel and ramdisk of its own. */
+  readonly kernel: string | undefined;
+  readonly ramdisk: string | undefined;
+  readonly params: readonly string[];
+}
+
+/** The node's own extra kernel parameters, if it has any. Checks both places where they may stand. */
+export function ownKernelParams(info: NodeInfo): string[] | undefined {
+  const [instance, driver] = (['instance_info', 'driver_info'] as const).map(
+    (field) => parse(params, info[field], field).kernel_append_params,
+  );
+  return instance ?? driver ?? undefined;
+}
+
+export function agentBootOf(node: Node, settings: Settings): AgentBoot {
+  const { deploy_kernel, deploy_ramdisk } = parse(sources, node.driver_info, 'driver_info');
+  const standard = settings.pxe.kernel_append_params;
+  return {
+    kernel: deploy_kernel ?? undefined,
+    ramdisk: deploy_ramdisk ?? undefined,
+    params: ownKernelParams(node)?.flatMap((word) => (word === '%default%' ? standard : word)) ?? standard,
+  };
+}

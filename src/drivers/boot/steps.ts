@@ -1,0 +1,65 @@
+import { guidKey } from '../../model/guid.ts';
+import type { Node } from '../../model/node.ts';
+import { invalid } from '../../model/problem.ts';
+import type { Outcome } from '../../model/step.ts';
+import { plan } from '../../model/step.ts';
+import { ports } from '../../store/tables.ts';
+import type { BootInterface, Call, DriverStep } from '../interfaces.ts';
+import { switchPower } from '../power/steps.ts';
+
+/** A node with no port is recognised by its firmware UUID. That is read afresh, since the BMC's address may have changed. */
+async function guidToRecognise(call: Call): Promise<string | null> {
+  const { kit, node } = call;
+  const { management } = kit.interfacesOf(node);
+  if (!management.systemGuid || (await ports.count(kit.store.read, { node_uuid: node.uuid })) > 0) return null;
+  const guid = await management.systemGuid(call);
+  const key = guid && guidKey(guid);
+  if (key) return key;
+  throw invalid(
+    "The node has no port, and its BMC reports no unique system UUID to know it by. Add a port with the boot NIC's MAC.",
+  );
+}
+
+/** The machine is off before its boot script changes, so nothing from its last boot can be taken for the new one. */
+export const prepareBoot: DriverStep<{ netboot: Node['netboot'] }> = {
+  name: 'boot.prepare',
+  onCrash: 'repeat',
+  async run(context, kit): Promise<Outcome<never>> {
+    const { node, signal, args } = context;
+    const system_guid = args.netboot && (await guidToRecognise({ kit, node, signal }));
+    const off = await switchPower(context, kit, { state: 'power off' });
+    return { kind: 'done', change: { ...off, netboot: args.netboot, system_guid } };
+  },
+};
+
+/** One step, because a BMC may forget the boot device if a crash leaves a long gap before the power comes on. */
+export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
+  name: 'boot.start',
+  onCrash: 'look',
+  async run(context, kit): Promise<Outcome<never>> {
+    const { node, signal, args, interrupted, note } = context;
+    const call = { kit, node, signal };
+    const { power, management } = kit.interfacesOf(node);
+    // If it is on already it has used up a one-time choice, and making that again would affect the boot after.
+    if (!interrupted || (await power.get(call)) !== 'power on') {
+      await management.setBootDevice(call, args.device, args.persistent);
+      note({
+        kind: 'bmc',
+        message: `Boot device set to ${args.device}${args.persistent ? '' : ', once'}`,
+        detail: args,
+      });
+    }
+    return { kind: 'done', change: await switchPower(context, kit, { state: 'power on' }) };
+  },
+};
+
+export const NETWORK_BOOT: Pick<BootInterface, 'toAgent' | 'toDisk'> = {
+  toAgent: [
+    plan(prepareBoot, { netboot: 'agent' }, { title: 'Prepare to boot the agent' }),
+    plan(startBoot, { device: 'pxe', persistent: false }, { title: 'Boot from the network' }),
+  ],
+  toDisk: [
+    plan(prepareBoot, { netboot: null }, { title: 'Prepare to boot the disk' }),
+    plan(startBoot, { device: 'disk', persistent: true }, { title: 'Boot from the disk' }),
+  ],
+};

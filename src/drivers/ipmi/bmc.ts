@@ -1,0 +1,79 @@
+/** From a node's `driver_info` to calls on its BMC. */
+import * as z from 'zod';
+import { flag, integer, parse, portNumber } from '../../model/parse.ts';
+import { problemsOf } from '../../model/problem.ts';
+import { CommandRefused } from '../../protocols/ipmi/client.ts';
+import type { Command } from '../../protocols/ipmi/message.ts';
+import type { Call, Implementation } from '../interfaces.ts';
+
+/** Ironic's client turns `ipmi_password=123456` into a number. */
+const text = z.preprocess((value) => (typeof value === 'number' ? String(value) : value), z.string());
+const upToBytes = (limit: number): z.ZodType<string> =>
+  text.refine((value) => Buffer.byteLength(value) <= limit, `must be at most ${limit} bytes: IPMI carries no more`);
+
+const ipmiInfo = z.object({
+  ipmi_address: z
+    .string()
+    .regex(/^[\w.:%[\]-]+$/, 'must be a host name or an IP address')
+    .refine((host) => !/^[^:]+:\d+$/.test(host), 'must not hold a port: that goes in ipmi_port')
+    .describe("The BMC's IP address or host name. Required."),
+  ipmi_port: portNumber.nullish().describe("The BMC's UDP port. Optional; 623 by default."),
+  ipmi_username: upToBytes(16).nullish().describe('The user to log in as. Optional; the null user by default.'),
+  ipmi_password: upToBytes(20).nullish().describe("That user's password. Optional."),
+  ipmi_priv_level: z
+    .enum(['ADMINISTRATOR', 'OPERATOR', 'USER', 'CALLBACK'])
+    .nullish()
+    .describe('The privilege to ask for. Optional; ADMINISTRATOR by default.'),
+  ipmi_cipher_suite: integer(0)
+    .pipe(z.literal([17, 3]))
+    .nullish()
+    .describe('17 or 3. Optional; by default 17 is tried, then 3.'),
+  ipmi_hex_kg_key: text
+    .refine((key) => /^(0x)?([0-9a-f]{2}){1,20}$/i.test(key), 'must be up to 20 bytes in hexadecimal')
+    .nullish()
+    .describe('The BMC key (K_G) in hexadecimal. Optional.'),
+  ipmi_disable_boot_timeout: flag
+    .nullish()
+    .describe("Stop the BMC's 60-second timer on a boot device choice. Optional; true by default."),
+  // Ignoring either would send commands to the wrong machine, or in a way that the operator ruled out.
+  ipmi_bridging: z.literal('no', 'must be "no": bridging is not supported').nullish().describe('Only "no". Optional.'),
+  ipmi_protocol_version: z
+    .literal(['2.0', 2], 'must be "2.0": IPMI 1.5 is not supported')
+    .nullish()
+    .describe('Only "2.0". Optional.'),
+});
+
+export const ipmiInfoOf = ({ kit, node }: Call): z.output<typeof ipmiInfo> =>
+  parse(ipmiInfo, kit.vault.reveal(node).driver_info, 'driver_info');
+
+export const ipmiImplementation: Implementation = {
+  properties: Object.fromEntries(
+    Object.entries(ipmiInfo.shape).map(([key, schema]) => [key, schema.description ?? '']),
+  ),
+  validate: (call) => problemsOf(() => ipmiInfoOf(call)),
+};
+
+export function askBmc(call: Call, command: Command, ...data: number[]): Promise<Buffer> {
+  const info = ipmiInfoOf(call);
+  const bmcKey = Buffer.from(info.ipmi_hex_kg_key?.replace(/^0x/i, '') ?? '', 'hex');
+  const client = call.kit.ipmi.clientFor({
+    host: info.ipmi_address.replace(/^\[|\]$/g, ''),
+    port: info.ipmi_port ?? 623,
+    username: info.ipmi_username ?? '',
+    password: info.ipmi_password ?? '',
+    privilege: info.ipmi_priv_level ?? 'ADMINISTRATOR',
+    // A key of all zeros means that none is set.
+    bmcKey: bmcKey.some(Boolean) ? bmcKey : undefined,
+    cipherSuite: info.ipmi_cipher_suite ?? undefined,
+  });
+  const timeoutMs = call.kit.settings.ipmi.command_retry_timeout * 1000;
+  return client.call(command, Buffer.from(data), { timeoutMs, signal: call.signal });
+}
+
+/** For optional commands, which a BMC may decline. One that does not answer at all is still a failure. */
+export function unlessRefused(answer: Promise<Buffer>): Promise<Buffer | undefined> {
+  return answer.catch((error: unknown) => {
+    if (error instanceof CommandRefused) return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,91 @@
+import type { Disk } from './disk.ts';
+import type { Json } from './json.ts';
+import { isObject, own } from './json.ts';
+import { parseBoolean } from './parse.ts';
+import { invalid } from './problem.ts';
+import { GiB } from './size.ts';
+
+/** Ironic's root device hints, parsed. The same language names disks to protect. */
+export interface DiskHints {
+  matches(disk: Disk): boolean;
+  /** The hints pick out particular disks by identity, rather than by size or kind. */
+  readonly namesDisk: boolean;
+}
+
+type Compare = <T extends string | number>(actual: T, wanted: T) => boolean;
+
+const COMPARISONS: Record<string, Compare> = {
+  '==': (a, b) => a === b,
+  '!=': (a, b) => a !== b,
+  '<': (a, b) => a < b,
+  '<=': (a, b) => a <= b,
+  '>': (a, b) => a > b,
+  '>=': (a, b) => a >= b,
+  // Not a slip: in OpenStack's matching language a single equals sign means "at least".
+  '=': (a, b) => a >= b,
+};
+
+const IDENTITY_KEYS = ['serial', 'wwn', 'wwn_with_extension', 'by_path'] as const;
+const TEXT_KEYS = [...IDENTITY_KEYS, 'name', 'model', 'vendor', 'wwn_vendor_extension', 'hctl', 'tran'] as const;
+
+function split(expression: string): { operator: string | undefined; operand: string } {
+  const [, operator, operand = ''] = /^(<[a-z-]+>|s(?:==|!=|<=?|>=?)|[=!<>]=?)?\s*(.*)$/s.exec(expression) ?? [];
+  return { operator, operand };
+}
+
+const alternatives = (operand: string): string[] => operand.split('<or>').map((item) => item.trim());
+
+function sizeTest(expression: string): ((gib: number) => boolean) | undefined {
+  const { operator = '==', operand } = split(expression);
+  const isNumber = (text: string): boolean => /^\d+(\.\d+)?$/.test(text);
+  if (operator === '<range-in>') {
+    const [, open, low = '', high = '', close] = /^([[(])\s*(\S+)\s+(\S+?)\s*([\])])$/.exec(operand) ?? [];
+    if (!isNumber(low) || !isNumber(high)) return undefined;
+    return (gib) => (open === '[' ? gib >= +low : gib > +low) && (close === ']' ? gib <= +high : gib < +high);
+  }
+  const wanted = operator === '<or>' ? alternatives(operand) : [operand];
+  const compare = own(COMPARISONS, operator === '<or>' ? '==' : operator);
+  if (!compare || !wanted.every(isNumber)) return undefined;
+  return (gib) => wanted.some((size) => compare(gib, Number(size)));
+}
+
+function textTest(expression: string): ((text: string) => boolean) | undefined {
+  const { operator = 's==', operand } = split(expression);
+  if (operand === '') return undefined;
+  if (operator === '<in>') return (text) => text.includes(operand);
+  if (operator === '<all-in>') return (text) => operand.split(/\s+/).every((word) => text.includes(word));
+  if (operator === '<or>') return (text) => alternatives(operand).includes(text);
+  const compare = operator.startsWith('s') ? own(COMPARISONS, operator.slice(1)) : undefined;
+  return compare && ((text) => compare(text, operand));
+}
+
+function hintTest(key: string, expression: string): ((disk: Disk) => boolean) | undefined {
+  if (key === 'rotational') {
+    const wanted = parseBoolean(expression);
+    return wanted === undefined ? undefined : (disk) => disk.rotational === wanted;
+  }
+  if (key === 'size') {
+    const test = sizeTest(expression);
+    return test && ((disk) => test(Math.floor(disk.size / GiB)));
+  }
+  const field = TEXT_KEYS.find((name) => name === key);
+  const test = textTest(expression);
+  return field && test && ((disk) => disk[field] !== null && test(disk[field].trim().toLowerCase()));
+}
+
+/** Refuses any hint that it does not understand: ignoring one would widen the choice of disk. */
+export function parseDiskHints(hints: Json, subject: string): DiskHints {
+  if (!isObject(hints)) throw invalid(`${subject} must be an object such as {"serial": "S3Z9NB0K"}.`);
+  const keys: string[] = ['size', 'rotational', ...TEXT_KEYS];
+  let namesDisk = false;
+  const tests = Object.entries(hints).map(([key, value]) => {
+    if (!keys.includes(key)) throw invalid(`${subject} has the unknown hint "${key}". Use: ${keys.join(', ')}.`);
+    const expression = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
+    const test = hintTest(key, expression);
+    if (!test) throw invalid(`${subject}.${key} is not a valid hint: ${JSON.stringify(value)}.`);
+    const exact = ['s==', '<or>', undefined].includes(split(expression).operator);
+    namesDisk ||= exact && IDENTITY_KEYS.some((name) => name === key);
+    return test;
+  });
+  return { matches: (disk) => tests.every((test) => test(disk)), namesDisk };
+}

@@ -1,0 +1,54 @@
+import { formatSize } from './size.ts';
+
+/** A whole disk, under the names that Ironic's inventory and root device hints use. */
+export interface Disk {
+  /** Its path. This can change from one boot to the next. */
+  readonly name: string;
+  /** In bytes. */
+  readonly size: number;
+  readonly rotational: boolean;
+  readonly model: string | null;
+  readonly vendor: string | null;
+  readonly serial: string | null;
+  readonly wwn: string | null;
+  readonly wwn_with_extension: string | null;
+  readonly wwn_vendor_extension: string | null;
+  readonly hctl: string | null;
+  readonly by_path: string | null;
+  /** The transport: `sata`, `sas`, `nvme`, `virtio`, `usb`, `fc`, `iscsi`, `nvme-of`, ... */
+  readonly tran: string | null;
+}
+
+export const UNKNOWN_DISK: Omit<Disk, 'name' | 'size'> = {
+  rotational: false,
+  model: null,
+  vendor: null,
+  serial: null,
+  wwn: null,
+  wwn_with_extension: null,
+  wwn_vendor_extension: null,
+  hctl: null,
+  by_path: null,
+  tran: null,
+};
+
+export function describeDisk(disk: Disk): string {
+  const identity = disk.serial ? `serial ${disk.serial}` : disk.wwn && `WWN ${disk.wwn}`;
+  return `${disk.name} (${[formatSize(disk.size), disk.model, identity].filter(Boolean).join(', ')})`;
+}
+
+/** Whether two sightings are of one disk, as far as the disk lets us tell. */
+export const sameIdentity = (a: Disk, b: Disk): boolean =>
+  a.serial === b.serial && a.wwn === b.wwn && a.wwn_with_extension === b.wwn_with_extension && a.size === b.size;
+
+const SAN_TRANSPORTS = ['fc', 'iscsi', 'nvme-of', 'srp'];
+
+/** Media that a BMC presents over USB: iDRAC's and iLO's, AMI's, ATEN's (Supermicro), and OpenBMC's. */
+const BMC_MEDIA = /virtual|idrac|\bilo\b|\bami\b|\baten\b|\bipmi\b|\bbmc\b|openbmc|avocent|file-(stor|cd) gadget/i;
+
+/** Why a disk is not this machine's to write unless someone names it, or `undefined` if it is. */
+export function foreignReason(disk: Disk): string | undefined {
+  if (disk.tran !== null && SAN_TRANSPORTS.includes(disk.tran)) return `it is on a SAN (${disk.tran})`;
+  if (disk.tran === 'usb' && BMC_MEDIA.test(`${disk.vendor} ${disk.model}`)) return "it is the BMC's virtual media";
+  return undefined;
+}

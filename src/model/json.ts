@@ -1,0 +1,29 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value under a key that a user chose, never one that the object inherits. */
+export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** `undefined` for text that is not JSON. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** NUL, or half of a surrogate pair: PostgreSQL stores neither. */
+export const UNSTORABLE = /[\0\p{Surrogate}]/u;
+
+/** Text from a device or a stranger, made safe to store and to print on one line of a terminal. */
+export function printable(text: string, limit = 2000): string {
+  const clipped = text.length > limit ? `${text.slice(0, limit)}…` : text;
+  return clipped.replace(/[\p{Cc}\p{Surrogate}]+/gu, ' ');
+}

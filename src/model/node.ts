@@ -1,0 +1,170 @@
+import type { JsonObject } from './json.ts';
+import { isObject } from './json.ts';
+import type { Sealed } from './secrets.ts';
+import type { State } from './states.ts';
+import type { Timestamp } from './time.ts';
+
+export const INTERFACE_KINDS = [
+  'bios',
+  'boot',
+  'console',
+  'deploy',
+  'firmware',
+  'inspect',
+  'management',
+  'network',
+  'power',
+  'raid',
+  'rescue',
+  'storage',
+  'vendor',
+] as const;
+export type InterfaceKind = (typeof INTERFACE_KINDS)[number];
+export type InterfaceNames = Record<`${InterfaceKind}_interface`, string>;
+
+export type PowerState = 'power on' | 'power off';
+export const POWER_TARGETS = ['power on', 'power off', 'rebooting', 'soft power off', 'soft rebooting'] as const;
+export type PowerTarget = (typeof POWER_TARGETS)[number];
+
+export type BootMode = 'bios' | 'uefi';
+export type Fault = 'power failure' | 'clean failure' | 'rescue abort failure' | 'service failure';
+
+/** What we know of the agent that the machine runs in its present boot. Powering off forgets it. */
+export interface AgentSession {
+  readonly id: string;
+  readonly token: Sealed;
+  readonly issuedAt: number;
+  /** Absent until the first heartbeat. */
+  readonly contact?: { readonly url: string; readonly version?: string; readonly ca?: string; readonly at: number };
+}
+
+/** The two free-form fields that may hold secrets. */
+export interface NodeInfo {
+  readonly driver_info: JsonObject;
+  readonly instance_info: JsonObject;
+}
+
+/**
+ * A machine. Fields that Ironic's API shows have Ironic's names.
+ *
+ * `driver_info` and `instance_info` are masked here, so a Node is safe to log, render and store.
+ * The few callers that need a secret ask the vault to reveal it.
+ */
+export interface Node extends NodeInfo, Readonly<InterfaceNames> {
+  readonly uuid: string;
+  readonly name: string | null;
+  readonly description: string | null;
+  readonly driver: string;
+  readonly properties: JsonObject;
+  readonly extra: JsonObject;
+  readonly network_data: JsonObject;
+  readonly resource_class: string | null;
+  readonly conductor_group: string;
+  readonly shard: string | null;
+  readonly owner: string | null;
+  readonly lessee: string | null;
+  readonly traits: readonly string[];
+  readonly chassis_uuid: string | null;
+  readonly instance_uuid: string | null;
+  readonly allocation_uuid: string | null;
+
+  readonly provision_state: State;
+  readonly target_provision_state: State | null;
+  readonly provision_updated_at: Timestamp | null;
+  readonly power_state: PowerState | null;
+  readonly target_power_state: PowerState | null;
+  readonly reservation: string | null;
+  readonly last_error: string | null;
+  readonly clean_step: JsonObject;
+  readonly deploy_step: JsonObject;
+  readonly inspection_started_at: Timestamp | null;
+  readonly inspection_finished_at: Timestamp | null;
+
+  readonly maintenance: boolean;
+  readonly maintenance_reason: string | null;
+  readonly fault: Fault | null;
+  readonly protected: boolean;
+  readonly protected_reason: string | null;
+  readonly retired: boolean;
+  readonly retired_reason: string | null;
+  readonly automated_clean: boolean | null;
+
+  readonly boot_mode: BootMode | null;
+  readonly secure_boot: boolean | null;
+  readonly console_enabled: boolean;
+  readonly raid_config: JsonObject;
+  readonly target_raid_config: JsonObject;
+
+  readonly created_at: Timestamp;
+  readonly updated_at: Timestamp | null;
+
+  /** The unmasked NodeInfo, if masking hid anything. */
+  readonly secrets: Sealed | null;
+  /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
+  readonly netboot: 'agent' | null;
+  readonly agent: AgentSession | null;
+  /** The machine's firmware UUID as its BMC reports it, in the form of `guidKey`. */
+  readonly system_guid: string | null;
+}
+
+export type NodeIdentity = Pick<Node, 'uuid' | 'driver' | 'created_at'> & InterfaceNames;
+
+/** Also fills in what a node stored by an older release lacks. */
+export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
+  name: null,
+  description: null,
+  driver_info: {},
+  instance_info: {},
+  properties: {},
+  extra: {},
+  network_data: {},
+  resource_class: null,
+  conductor_group: '',
+  shard: null,
+  owner: null,
+  lessee: null,
+  traits: [],
+  chassis_uuid: null,
+  instance_uuid: null,
+  allocation_uuid: null,
+  provision_state: 'enroll',
+  target_provision_state: null,
+  provision_updated_at: null,
+  power_state: null,
+  target_power_state: null,
+  reservation: null,
+  last_error: null,
+  clean_step: {},
+  deploy_step: {},
+  inspection_started_at: null,
+  inspection_finished_at: null,
+  maintenance: false,
+  maintenance_reason: null,
+  fault: null,
+  protected: false,
+  protected_reason: null,
+  retired: false,
+  retired_reason: null,
+  automated_clean: null,
+  boot_mode: null,
+  secure_boot: null,
+  console_enabled: false,
+  raid_config: {},
+  target_raid_config: {},
+  updated_at: null,
+  secrets: null,
+  netboot: null,
+  agent: null,
+  system_guid: null,
+};
+
+/** How messages name a node. */
+export const labelOf = (node: Pick<Node, 'uuid' | 'name'>): string => node.name ?? node.uuid;
+
+/** The boot mode that the operator declared, in the `key:value,...` text of `properties.capabilities`. */
+export function declaredBootMode(node: Node): BootMode | undefined {
+  const { capabilities } = node.properties;
+  const text = typeof capabilities === 'string' ? capabilities : '';
+  const mode = isObject(capabilities) ? capabilities.boot_mode : /(?:^|,)\s*boot_mode\s*:\s*(\w+)/.exec(text)?.[1];
+  return mode === 'bios' || mode === 'uefi' ? mode : undefined;
+}

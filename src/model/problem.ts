@@ -1,0 +1,49 @@
+export type ProblemKind =
+  | 'invalid'
+  | 'unauthenticated'
+  | 'forbidden'
+  | 'not-found'
+  | 'wrong-method'
+  | 'wrong-version'
+  | 'conflict'
+  | 'too-large'
+  /** A BMC, an agent or another outside party failed us. */
+  | 'upstream'
+  | 'unavailable';
+
+/** A failure that we expect and can explain. Its message gives the cause and, where there is one, the next action. */
+export class Problem extends Error {
+  readonly kind: ProblemKind;
+
+  constructor(kind: ProblemKind, message: string) {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export const invalid = (message: string): Problem => new Problem('invalid', message);
+export const conflict = (message: string): Problem => new Problem('conflict', message);
+export const notFound = (message: string): Problem => new Problem('not-found', message);
+export const upstream = (message: string): Problem => new Problem('upstream', message);
+
+export function messageOf(error: unknown): string {
+  // Node reports a host whose every address failed as an AggregateError with no message.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or library error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** What `check` objects to, so that several checks can report together. */
+export function problemsOf(check: () => unknown): string[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    if (error instanceof Problem) return [error.message];
+    throw error;
+  }
+}

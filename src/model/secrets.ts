@@ -1,0 +1,40 @@
+import type { Json, JsonObject } from './json.ts';
+import { isObject, own } from './json.ts';
+
+export const MASK = '******';
+
+/** Ciphertext from the vault. */
+export type Sealed = string & { readonly brand: 'Sealed' };
+
+const SECRET_KEY =
+  /pass(word|phrase|wd)|_pass$|secret|token|community|(auth|priv|private|kg|api|ssl)_?key$|^configdrive$|^image_url$/i;
+
+/** Hides the password in every URL of a text. */
+export const maskUrls = (text: string): string =>
+  text.includes('@') ? text.replace(/(:\/\/[^\s/:]*:)[^\s/]*@/g, `$1${MASK}@`) : text;
+
+function maskValue(value: Json, key: string): Json {
+  if (SECRET_KEY.test(key) && value !== null && value !== '' && typeof value !== 'boolean') return MASK;
+  if (typeof value === 'string') return maskUrls(value);
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, ''));
+  return isObject(value) ? maskSecrets(value) : value;
+}
+
+/** A copy with every secret, at any depth, replaced by the mask. */
+export function maskSecrets(object: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, maskValue(value, key)]));
+}
+
+function restoreValue(value: Json, stored: Json | undefined, key: string): Json {
+  if (stored === undefined) return value;
+  if (typeof value === 'string') return value === maskValue(stored, key) ? stored : value;
+  if (Array.isArray(value) && Array.isArray(stored)) return value.map((item, at) => restoreValue(item, stored[at], ''));
+  return isObject(value) && isObject(stored) ? restoreSecrets(value, stored) : value;
+}
+
+/** Where a client sent back the mask that it was shown, keeps the stored secret. */
+export function restoreSecrets(sent: JsonObject, stored: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(sent).map(([key, value]) => [key, restoreValue(value, own(stored, key), key)]),
+  );
+}

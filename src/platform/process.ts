@@ -1,0 +1,35 @@
+import { spawn } from 'node:child_process';
+import { basename } from 'node:path';
+import { codeOf, upstream } from '../model/problem.ts';
+
+export interface RunOptions {
+  readonly cwd?: string;
+  readonly input?: string;
+}
+
+/** Runs a program with no shell and returns what it printed. A failure quotes the end of its error output. */
+export function runProgram(program: string, args: readonly string[], options: RunOptions = {}): Promise<string> {
+  // Debian leaves sbin off the PATH of ordinary users, and we parse messages that a locale would translate.
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin`, LC_ALL: 'C' };
+  const child = spawn(program, args, { cwd: options.cwd, env });
+  let output = '';
+  let errors = '';
+  child.stdout.setEncoding('utf8').on('data', (text: string) => {
+    output += text;
+  });
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    errors = (errors + text).slice(-1000);
+  });
+  // A program that exits without reading its input is judged by its status.
+  child.stdin.on('error', () => {}).end(options.input);
+
+  return new Promise((resolve, reject) => {
+    child.on('error', (error) => {
+      reject(codeOf(error) === 'ENOENT' ? upstream(`The program ${program} is not installed.`) : error);
+    });
+    child.on('close', (status, signal) => {
+      if (status === 0) resolve(output);
+      else reject(upstream(`${basename(program)} failed (${signal ?? `status ${status}`}): ${errors.trim()}`));
+    });
+  });
+}

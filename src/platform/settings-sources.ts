@@ -1,0 +1,59 @@
+import { own } from '../model/json.ts';
+import { parse } from '../model/parse.ts';
+import { invalid, problemsOf } from '../model/problem.ts';
+import type { Setting, Settings } from './settings.ts';
+import { SETTINGS, SUBNET_SETTINGS } from './settings.ts';
+
+/** One value for one setting, and where it was written. */
+export interface Given {
+  readonly section: string;
+  readonly key: string;
+  readonly value: string;
+  /** Such as `rackwake.conf line 4` or `--listen`. */
+  readonly origin: string;
+}
+
+/** `RACKWAKE_API__PORT`, or OpenStack's `OS_API__PORT`, sets `port` in `[api]`. Ours wins. */
+export function fromEnvironment(environment: NodeJS.ProcessEnv): Given[] {
+  return ['OS', 'RACKWAKE'].flatMap((prefix) =>
+    Object.entries(environment).flatMap(([origin, value = '']) => {
+      const [, section, key] = new RegExp(`^${prefix}_(\\w+?)__(\\w+)$`).exec(origin) ?? [];
+      return section && key ? [{ section, key, value, origin }] : [];
+    }),
+  );
+}
+
+const sectionName = (name: string): string => (name.toLowerCase() === 'default' ? 'DEFAULT' : name.toLowerCase());
+
+export interface Resolved {
+  readonly settings: Settings;
+  /** Given, but meaning nothing here, as `[section] key`. */
+  readonly unused: readonly string[];
+}
+
+/** Later values override earlier ones. Every bad value is reported, not just the first. */
+export function resolveSettings(values: readonly Given[]): Resolved {
+  const given = new Map(values.map((one) => [`[${sectionName(one.section)}] ${one.key.toLowerCase()}`, one]));
+  const problems: string[] = [];
+
+  function read(section: string, declared: Readonly<Record<string, Setting>>): Record<string, unknown> {
+    const resolved: Record<string, unknown> = {};
+    for (const [key, { schema, fallback }] of Object.entries(declared)) {
+      const name = `[${section}] ${key}`;
+      const { value, origin } = given.get(name) ?? { value: fallback, origin: 'default' };
+      given.delete(name);
+      if (value === undefined || (value === '' && fallback === undefined)) continue;
+      problems.push(
+        ...problemsOf(() => Object.assign(resolved, { [key]: parse(schema, value, `${origin}: ${name}`) })),
+      );
+    }
+    return resolved;
+  }
+
+  const sections = Object.keys(SETTINGS).map((name) => [name, read(name, own(SETTINGS, name) ?? {})]);
+  const subnets = [...new Set(values.map((one) => sectionName(one.section)))]
+    .filter((name) => name.startsWith('subnet:'))
+    .map((name) => ({ name, ...read(name, SUBNET_SETTINGS) }));
+  if (problems.length > 0) throw invalid(problems.join('\n'));
+  return { settings: { ...Object.fromEntries(sections), subnets }, unused: [...given.keys()] };
+}

@@ -1,0 +1,76 @@
+import * as z from 'zod';
+import type { Json, JsonObject } from '../../model/json.ts';
+import { isObject, printable } from '../../model/json.ts';
+import { jsonValue, parse } from '../../model/parse.ts';
+import { upstream } from '../../model/problem.ts';
+import { requestJson, Unreachable } from '../http.ts';
+import type { AgentStep, CommandResult, StepKind } from './messages.ts';
+import { agentStep, commandResult } from './messages.ts';
+
+export interface AgentEndpoint {
+  readonly url: string;
+  readonly token: string;
+  /** The certificate that the agent sent with its heartbeat. */
+  readonly ca?: string | undefined;
+}
+
+const TIMEOUT_MS = 60_000;
+
+export function describeCommandError(error: Json | undefined): string {
+  const text = isObject(error) ? (error.details ?? error.message ?? error.faultstring ?? error) : error;
+  return printable(typeof text === 'string' ? text : JSON.stringify(text ?? 'no reason given'));
+}
+
+/** Calls an agent, ours or the stock one. Throws Unreachable where trying again later may work. */
+export class AgentClient {
+  readonly #endpoint: AgentEndpoint;
+  readonly #signal: AbortSignal;
+
+  constructor(endpoint: AgentEndpoint, signal: AbortSignal) {
+    this.#endpoint = endpoint;
+    this.#signal = signal;
+  }
+
+  /** Every command of this boot, oldest first. */
+  async commands(): Promise<CommandResult[]> {
+    return parse(z.object({ commands: z.array(commandResult) }), await this.#request({}), "The agent's answer")
+      .commands;
+  }
+
+  async start(name: string, params: JsonObject): Promise<CommandResult> {
+    return parse(commandResult, await this.#request({ wait: 'false' }, { name, params }), "The agent's answer");
+  }
+
+  /** Runs a quick command to its end. */
+  async call(name: string, params: JsonObject): Promise<Json | undefined> {
+    const done = parse(commandResult, await this.#request({ wait: 'true' }, { name, params }), "The agent's answer");
+    if (done.command_status === 'SUCCEEDED') return done.command_result;
+    throw upstream(`The agent failed ${name}: ${describeCommandError(done.command_error)}`);
+  }
+
+  async steps(kind: StepKind, params: JsonObject): Promise<{ steps: AgentStep[]; version: Json }> {
+    const result = await this.call(`${kind}.get_${kind}_steps`, params);
+    const { [`${kind}_steps`]: offered, hardware_manager_version = null } = parse(
+      z.record(z.string(), jsonValue),
+      result,
+      "The agent's steps",
+    );
+    const byManager = parse(z.record(z.string(), z.array(agentStep)), offered, "The agent's steps");
+    return { steps: Object.values(byManager).flat(), version: hardware_manager_version };
+  }
+
+  async #request(query: Record<string, string>, json?: JsonObject): Promise<Json | undefined> {
+    const { url, token, ca } = this.#endpoint;
+    const search = new URLSearchParams({ ...query, agent_token: token });
+    const { status, body } = await requestJson(`${url.replace(/\/$/, '')}/v1/commands/?${search}`, {
+      method: json ? 'POST' : 'GET',
+      json,
+      timeoutMs: TIMEOUT_MS,
+      signal: this.#signal,
+      tls: ca ? { ca } : undefined,
+    });
+    if (status === 200) return body;
+    if (status === 409) throw new Unreachable(`${url} is busy with another command`);
+    throw upstream(`The agent at ${url} answered HTTP ${status}: ${describeCommandError(body)}`);
+  }
+}

@@ -1,0 +1,55 @@
+/** The protocol of ironic-python-agent, as far as both of our ends need it. Unknown fields pass through. */
+import * as z from 'zod';
+import { integer, jsonObject, jsonValue } from '../../model/parse.ts';
+
+export const AGENT_PORT = 9999;
+export const VERSION_HEADER = 'X-OpenStack-Ironic-API-Version';
+
+/** Which family of steps a command is about. */
+export type StepKind = 'deploy' | 'clean' | 'service';
+
+export const agentStep = z
+  .object({
+    step: z.string(),
+    interface: z.string().default('deploy'),
+    /** Higher runs first. 0 runs only when asked for. */
+    priority: integer(0).default(0),
+    reboot_requested: z.boolean().default(false),
+    args: jsonObject.nullish().transform((args) => args ?? {}),
+  })
+  .catchall(jsonValue);
+export type AgentStep = z.output<typeof agentStep>;
+
+export const commandResult = z.object({
+  id: z.string(),
+  /** Without its prefix: `execute_deploy_step`, not `deploy.execute_deploy_step`. */
+  command_name: z.string(),
+  command_status: z.enum(['RUNNING', 'SUCCEEDED', 'FAILED', 'CLEAN_VERSION_MISMATCH']),
+  command_result: jsonValue.nullish(),
+  command_error: jsonValue.nullish(),
+});
+export type CommandResult = z.output<typeof commandResult>;
+
+/** What `write_image` is told about the image. */
+export const imageInfo = z.object({
+  id: z.string(),
+  urls: z.array(z.string()).min(1),
+  os_hash_algo: z.string().nullish(),
+  os_hash_value: z.string().nullish(),
+  checksum: z.string().nullish(),
+  disk_format: z.string().nullish(),
+  image_type: z.string().nullish(),
+});
+
+/** The node as lookup and each step describe it. */
+export const agentNode = z.object({
+  uuid: z.string(),
+  properties: jsonObject.default({}),
+  instance_info: jsonObject.default({}),
+});
+export type AgentNode = z.output<typeof agentNode>;
+
+export const lookupAnswer = z.object({
+  node: agentNode,
+  config: z.object({ heartbeat_timeout: z.number().positive(), agent_token: z.string().nullish() }),
+});

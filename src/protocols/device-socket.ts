@@ -1,0 +1,49 @@
+import type { Socket } from 'node:dgram';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { getSystemErrorName } from 'node:util';
+
+// Linux's values.
+const AF_INET = 2;
+const SOCK_DGRAM = 2;
+const SOCK_CLOEXEC = 0o2000000;
+const SOL_SOCKET = 1;
+const SO_BINDTODEVICE = 25;
+
+/**
+ * A UDP socket that hears broadcasts on one network interface, and sends its own there.
+ *
+ * Only a socket bound to 0.0.0.0 hears broadcasts, and `dgram` neither tells which interface a packet came in on
+ * nor binds to one. So the C library makes the socket, and `dgram` adopts it.
+ */
+export async function bindToDevice(device: string, port: number): Promise<Socket> {
+  if (process.platform !== 'linux') throw new Error('serving DHCP needs Linux');
+  const { default: koffi } = await import('koffi');
+  const libc = koffi.load(null);
+  const call = (signature: string, ...args: unknown[]): number => {
+    const result: number = libc.func(signature)(...args);
+    if (result >= 0) return result;
+    const code = getSystemErrorName(-koffi.errno());
+    throw Object.assign(new Error(code), { code });
+  };
+
+  const fd = call('int socket(int, int, int)', AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  try {
+    const name = Buffer.from(`${device}\0`);
+    call('int setsockopt(int, int, int, const void *, unsigned)', fd, SOL_SOCKET, SO_BINDTODEVICE, name, name.length);
+    const anyAddress = Buffer.alloc(16);
+    anyAddress.writeUInt16LE(AF_INET, 0);
+    anyAddress.writeUInt16BE(port, 2);
+    call('int bind(int, const void *, unsigned)', fd, anyAddress, anyAddress.length);
+  } catch (error) {
+    call('int close(int)', fd);
+    throw error;
+  }
+
+  const socket = createSocket('udp4');
+  const listening = once(socket, 'listening');
+  socket.bind({ fd, exclusive: true });
+  await listening;
+  socket.setBroadcast(true);
+  return socket;
+}

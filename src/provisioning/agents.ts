@@ -1,0 +1,89 @@
+/** The two calls that an agent makes: lookup, once it has booted, and heartbeats from then on. */
+import type { Mac } from '../model/mac.ts';
+import type { AgentSession, Node } from '../model/node.ts';
+import { invalid, notFound } from '../model/problem.ts';
+import { expectsAgent } from '../model/states.ts';
+import { newUuid } from '../model/uuid.ts';
+import { newToken, sameSecret } from '../platform/vault.ts';
+import type { Reader } from '../store/engine.ts';
+import { record } from '../store/journal.ts';
+import { nodes, ports } from '../store/tables.ts';
+import { findNode } from './nodes.ts';
+import type { Services } from './services.ts';
+
+/** An agent sends its first heartbeat within seconds. A token unused for longer never reached it: the answer was lost. */
+const UNUSED_TOKEN_MS = 60_000;
+/** Heartbeats come every few seconds around a command's end, and would push all else out of the journal. */
+const JOURNAL_HEARTBEATS_MS = 600_000;
+
+/** The same whether the node is unknown or in the wrong state: a stranger learns nothing. */
+const noSuchNode = (): Error => notFound('Resource could not be found.');
+
+const awaitsAgent = (node: Node | undefined): node is Node =>
+  node?.netboot === 'agent' && expectsAgent(node.provision_state);
+
+const needsToken = ({ agent }: Node, now: number): boolean =>
+  !agent || (!agent.contact && now - agent.issuedAt > UNUSED_TOKEN_MS);
+
+/** If the MACs belong to two nodes the inventory is wrong, and a guess could wipe the wrong machine. */
+async function ownerOf(db: Reader, macs: readonly Mac[]): Promise<string | undefined> {
+  const owners = new Set((await ports.list(db, { address: { oneOf: macs } })).map((port) => port.node_uuid));
+  return owners.size === 1 ? [...owners][0] : undefined;
+}
+
+/** `token` is absent if an earlier lookup of this boot has taken it, or the caller is too old to use one. */
+export async function lookUp(
+  { store, vault }: Services,
+  query: { readonly macs: readonly Mac[]; readonly uuid: string | undefined; readonly wantsToken: boolean },
+): Promise<{ node: Node; token?: string }> {
+  const uuid = query.uuid ?? (await ownerOf(store.read, query.macs));
+  const seen = uuid === undefined ? undefined : await nodes.get(store.read, uuid);
+  if (!awaitsAgent(seen)) throw noSuchNode();
+  // Anyone may call this, so a call that changes nothing must not cost a write.
+  if (!query.wantsToken || !needsToken(seen, Date.now())) return { node: seen };
+
+  const token = newToken();
+  return store.write(async (tx) => {
+    const node = await nodes.get(tx, seen.uuid);
+    if (!awaitsAgent(node)) throw noSuchNode();
+    if (!needsToken(node, Date.now())) return { node };
+    await nodes.update(tx, node, { ...node, agent: { id: newUuid(), token: vault.seal(token), issuedAt: Date.now() } });
+    await record(tx, node.uuid, { kind: 'agent', message: 'The agent looked up its node' });
+    return { node, token };
+  });
+}
+
+export interface Heartbeat {
+  readonly token: string;
+  readonly url: string;
+  readonly version?: string | undefined;
+  readonly ca?: string | undefined;
+}
+
+function sessionFor({ vault }: Services, { agent }: Node, { token, url }: Heartbeat): AgentSession {
+  if (!agent || !sameSecret(vault.open(agent.token), token)) throw invalid('Invalid or missing agent token received.');
+  if (agent.contact && agent.contact.url !== url) throw invalid('Detected change in ramdisk provided "callback_url".');
+  return agent;
+}
+
+/** Resolves once the heartbeat is in the run's inbox. It takes no lock, so it is never refused for one. */
+export async function heartbeat(services: Services, ident: string, beat: Heartbeat): Promise<void> {
+  const { store, conductor } = services;
+  sessionFor(services, await findNode(store.read, ident), beat);
+  await store.write(async (tx) => {
+    const node = await findNode(tx, ident);
+    const session = sessionFor(services, node, beat);
+    const { url, version, ca } = beat;
+    const at = Date.now();
+    await nodes.update(tx, node, { ...node, agent: { ...session, contact: { url, version, ca, at } } });
+    const period = (time: number): number => Math.floor((time - session.issuedAt) / JOURNAL_HEARTBEATS_MS);
+    if (!session.contact || period(session.contact.at) !== period(at)) {
+      await record(tx, node.uuid, {
+        kind: 'agent',
+        message: `Heartbeat from the agent at ${url}`,
+        detail: { version: version ?? null },
+      });
+    }
+    await conductor.deliver(tx, node, { kind: 'heartbeat', session: session.id });
+  });
+}

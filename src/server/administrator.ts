@@ -1,0 +1,25 @@
+import { readFile } from 'node:fs/promises';
+import { parseDocument, stringify } from 'yaml';
+import { ADMINISTRATOR, hasAdministrator, setAdministrator } from '../auth/credentials.ts';
+import { OWN_CLOUD } from '../platform/data-folder.ts';
+import { decodeText, ifExists, writePrivateFile } from '../platform/files.ts';
+import { newToken } from '../platform/vault.ts';
+import type { Services } from '../provisioning/services.ts';
+
+/** Makes the administrator on the first start, and keeps the address in its clouds.yaml current after that. */
+export async function keepAdministrator({ store, folder }: Services, endpoint: string, reset: boolean): Promise<void> {
+  if (reset || !(await hasAdministrator(store.read))) {
+    const password = newToken();
+    const cloud = { auth_type: 'http_basic', auth: { endpoint, username: ADMINISTRATOR, password } };
+    // The file comes first. A crash between the two then means starting over, not a password that nobody has.
+    await writePrivateFile(folder.clouds, stringify({ clouds: { [OWN_CLOUD]: cloud } }));
+    await store.write((tx) => setAdministrator(tx, password));
+    return;
+  }
+  const bytes = await ifExists(readFile(folder.clouds));
+  const document = bytes && parseDocument(decodeText(bytes));
+  const path = ['clouds', OWN_CLOUD, 'auth', 'endpoint'];
+  if (document?.errors.length !== 0 || !document.hasIn(path) || document.getIn(path) === endpoint) return;
+  document.setIn(path, endpoint);
+  await writePrivateFile(folder.clouds, document.toString());
+}

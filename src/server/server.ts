@@ -1,0 +1,127 @@
+import type { AddressInfo } from 'node:net';
+import type { FastifyInstance } from 'fastify';
+import { admitOperators } from '../api/admission.ts';
+import { createApp } from '../api/app.ts';
+import { MACHINE_ROUTES, OPERATOR_ROUTES } from '../api/routes.ts';
+import { formatIpv4 } from '../model/ipv4.ts';
+import { invalid, Problem } from '../model/problem.ts';
+import type { Attachment } from '../netboot/attachments.ts';
+import { findAttachments } from '../netboot/attachments.ts';
+import { addBootRoutes } from '../netboot/http.ts';
+import { Traffic } from '../netboot/traffic.ts';
+import { startDhcp, startTftp } from '../netboot/udp-services.ts';
+import { resolveSubnets } from '../networking/subnets.ts';
+import type { Listener } from '../platform/listening.ts';
+import { hostPort, isLoopback, listenProblem } from '../platform/listening.ts';
+import type { Settings } from '../platform/settings.ts';
+import type { Services } from '../provisioning/services.ts';
+import { keepAdministrator } from './administrator.ts';
+import type { OnClose, Site } from './services.ts';
+import { startServices } from './services.ts';
+
+export interface Server {
+  /** The operators' API. */
+  readonly url: string;
+  /** Where machines reach us, one for each interface. */
+  readonly machineUrls: readonly string[];
+  readonly services: Services;
+  close(): Promise<void>;
+}
+
+function assertSafe({ DEFAULT, api, netboot, subnets }: Settings): void {
+  if (DEFAULT.auth_strategy === 'noauth' && !isLoopback(api.host_ip) && !api.allow_remote_noauth) {
+    throw invalid(
+      `Without authentication, anyone who reaches ${api.host_ip} could wipe machines. Drop --no-auth, listen on 127.0.0.1, or set [api] allow_remote_noauth = true.`,
+    );
+  }
+  if (subnets.length > 0 && netboot.interfaces.length === 0)
+    throw invalid('DHCP needs an interface to answer on. Name one with --interface.');
+}
+
+async function listen(app: FastifyInstance, where: Omit<Listener, 'protocol'>, onClose: OnClose): Promise<string> {
+  onClose(() => app.close());
+  await app.listen({ host: where.host, port: where.port }).catch((error: unknown) => {
+    throw listenProblem(error, { ...where, protocol: 'tcp' });
+  });
+  // Nobody can connect to the wildcard address.
+  const host = ['0.0.0.0', '::'].includes(where.host) ? '127.0.0.1' : where.host;
+  return `http://${hostPort(host, (app.server.address() as AddressInfo).port)}`;
+}
+
+/** Opens every listener that it can, and then names all that it could not, so that one restart mends them all. */
+async function startListeners(
+  services: Services,
+  attachments: readonly Attachment[],
+  onClose: OnClose,
+): Promise<Pick<Server, 'url' | 'machineUrls'>> {
+  const { settings, subnets, store, log } = services;
+  const problems: string[] = [];
+  const attempt = <T>(start: Promise<T>): Promise<T | undefined> =>
+    start.catch((error: unknown) => {
+      if (!(error instanceof Problem)) throw error;
+      problems.push(error.message);
+      return undefined;
+    });
+
+  const traffic = new Traffic(store, log);
+  const machineUrls: string[] = [];
+  for (const attachment of attachments) {
+    const app = createApp({
+      services,
+      routes: MACHINE_ROUTES,
+      admit: () => Promise.reject(new Problem('forbidden', 'Use the API port.')),
+    });
+    addBootRoutes(app, services, traffic);
+    const where = {
+      service: 'boot files',
+      host: formatIpv4(attachment.address),
+      port: settings.netboot.http_port,
+      setting: '[netboot] http_port',
+    };
+    const origin = (await attempt(listen(app, where, onClose))) ?? '';
+    machineUrls.push(origin);
+    const tftp = settings.pxe.tftp_enabled && (await attempt(startTftp(services, traffic, attachment)));
+    const dhcp = subnets.length > 0 && (await attempt(startDhcp(services, traffic, attachment, origin)));
+    for (const started of [tftp, dhcp]) if (started) onClose(started.close);
+  }
+
+  const { host_ip, port, public_endpoint } = settings.api;
+  const api = createApp({
+    services,
+    routes: OPERATOR_ROUTES,
+    base: public_endpoint?.replace(/\/$/, ''),
+    admit: admitOperators(services),
+  });
+  const url = await attempt(listen(api, { service: 'the API', host: host_ip, port, setting: '--listen' }, onClose));
+  if (!url || problems.length > 0) throw invalid(problems.join('\n'));
+  return { url, machineUrls };
+}
+
+/** Starts the whole server. If any part fails, what had started is stopped again. */
+export async function startServer(
+  site: Site,
+  options: { readonly resetAdministrator?: boolean } = {},
+): Promise<Server> {
+  const { settings } = site;
+  assertSafe(settings);
+  const attachments = await findAttachments(settings.netboot.interfaces);
+  const subnets = resolveSubnets(
+    settings.subnets,
+    attachments.map(({ cidr }) => cidr),
+  );
+
+  const closers: (() => Promise<unknown>)[] = [];
+  const onClose: OnClose = (closer) => void closers.unshift(closer);
+  const close = async (): Promise<void> => {
+    for (const closer of closers.splice(0)) await closer();
+  };
+  try {
+    const services = await startServices(site, subnets, onClose);
+    const { url, machineUrls } = await startListeners(services, attachments, onClose);
+    await keepAdministrator(services, settings.api.public_endpoint ?? url, options.resetAdministrator ?? false);
+    return { url, machineUrls, services, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

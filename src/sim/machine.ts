@@ -1,0 +1,89 @@
+import { runAgent } from '../agent/agent.ts';
+import { parseCommandLine } from '../agent/command-line.ts';
+import type { DiskFile } from '../agent/disks/files.ts';
+import { fileDisks } from '../agent/disks/files.ts';
+import type { Patience } from '../agent/download.ts';
+import { PATIENCE } from '../agent/download.ts';
+import type { Mac } from '../model/mac.ts';
+import { messageOf } from '../model/problem.ts';
+import { sleep } from '../platform/clock.ts';
+import type { IpmiBootDevice } from '../protocols/ipmi/boot-flags.ts';
+import type { Chassis } from './bmc.ts';
+import { followScript } from './ipxe.ts';
+
+export interface MachineOptions {
+  readonly mac: Mac;
+  /** The firmware's. */
+  readonly uuid: string;
+  readonly disks: readonly DiskFile[];
+  /** Where DHCP would send it. The simulator has no DHCP: that would need root. */
+  readonly bootUrl: string;
+  readonly patience?: Patience;
+}
+
+const RETRY_MS = 500;
+
+/** A simulated machine: stand-in firmware, which fetches the real boot script and then runs the real agent on files. */
+export class SimulatedMachine implements Chassis {
+  readonly options: MachineOptions;
+  /** What its screen would show. */
+  readonly console: string[] = [];
+  running: 'nothing' | 'firmware' | 'agent' | 'disk' = 'nothing';
+  #power: AbortController | undefined;
+
+  constructor(options: MachineOptions) {
+    this.options = options;
+  }
+
+  get on(): boolean {
+    return this.#power !== undefined;
+  }
+
+  powerOn(device: IpmiBootDevice | null): void {
+    this.#power = new AbortController();
+    const { signal } = this.#power;
+    this.running = device === 'pxe' ? 'firmware' : 'disk';
+    if (device === 'pxe')
+      this.#bootFromNetwork(signal).catch((error: unknown) => signal.aborted || this.#show(messageOf(error)));
+  }
+
+  powerOff(): void {
+    this.#power?.abort();
+    this.#power = undefined;
+    this.running = 'nothing';
+  }
+
+  #show(line: string): void {
+    if (this.console.push(line) > 200) this.console.shift();
+  }
+
+  async #kernelCommandLine(signal: AbortSignal): Promise<string | undefined> {
+    for (; ; await sleep(RETRY_MS, undefined, { signal })) {
+      try {
+        return await followScript(this.options.bootUrl, { ...this.options, signal });
+      } catch (error) {
+        signal.throwIfAborted();
+        this.#show(`Network boot failed: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  async #bootFromNetwork(signal: AbortSignal): Promise<void> {
+    const { mac, disks, patience = PATIENCE } = this.options;
+    const orders = parseCommandLine((await this.#kernelCommandLine(signal)) ?? '');
+    signal.throwIfAborted();
+    this.running = orders ? 'agent' : 'disk';
+    if (!orders) return;
+    const log = (line: string): void => this.#show(line);
+    await runAgent({
+      apiUrl: orders.apiUrl,
+      macs: [mac],
+      host: '127.0.0.1',
+      port: 0,
+      disks: fileDisks(disks),
+      patience,
+      signal,
+      log,
+    });
+  }
+}

@@ -1,0 +1,215 @@
+import Database from 'libsql';
+import { codeOf, conflict, messageOf } from '../model/problem.ts';
+import type { Param, Reader, Store, Tx, Unit } from './engine.ts';
+import { Duplicate, nestedWrite } from './engine.ts';
+
+/** Bounds how long one commit keeps the process from answering. */
+const UNITS_PER_COMMIT = 256;
+const CACHED_STATEMENTS = 500;
+
+class Connection implements Reader {
+  readonly dialect = 'sqlite';
+  readonly lock = '';
+  readonly database: Database.Database;
+  readonly #statements = new Map<string, Database.Statement<[readonly Param[]]>>();
+
+  constructor(path: string, pragmas: string) {
+    this.database = new Database(path);
+    this.database.exec(`pragma busy_timeout = 5000; ${pragmas}`);
+  }
+
+  #prepare(sql: string, returnsRows: boolean): Database.Statement<[readonly Param[]]> {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear();
+      statement = this.database.prepare<[readonly Param[]]>(sql);
+      if (returnsRows) statement.raw(true);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  async all<Row extends Param[]>(sql: string, params: readonly Param[] = []): Promise<Row[]> {
+    return this.#prepare(sql, true).all(params) as Row[];
+  }
+
+  async first<Row extends Param[]>(sql: string, params: readonly Param[] = []): Promise<Row | undefined> {
+    return this.#prepare(sql, true).get(params) as Row | undefined;
+  }
+
+  async run(sql: string, params: readonly Param[] = []): Promise<number> {
+    try {
+      return this.#prepare(sql, false).run(params).changes;
+    } catch (error) {
+      const column = /^UNIQUE constraint failed: \w+\.(\w+)/.exec(messageOf(error))?.[1];
+      throw column ? new Duplicate(column) : error;
+    }
+  }
+}
+
+/** A unit's use of the shared connection, which ends with the unit. */
+class Savepoint implements Tx {
+  readonly dialect = 'sqlite';
+  readonly lock = '';
+  readonly effects: (() => void)[] = [];
+  #connection: Connection | undefined;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  get #open(): Connection {
+    if (!this.#connection) throw new Error('This transaction has ended.');
+    return this.#connection;
+  }
+
+  all<Row extends Param[]>(sql: string, params?: readonly Param[]): Promise<Row[]> {
+    return this.#open.all(sql, params);
+  }
+
+  first<Row extends Param[]>(sql: string, params?: readonly Param[]): Promise<Row | undefined> {
+    return this.#open.first(sql, params);
+  }
+
+  run(sql: string, params?: readonly Param[]): Promise<number> {
+    return this.#open.run(sql, params);
+  }
+
+  afterCommit(effect: () => void): void {
+    this.effects.push(effect);
+  }
+
+  end(): void {
+    this.#connection = undefined;
+  }
+}
+
+interface Job {
+  readonly unit: Unit<unknown>;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Our statements finish at once, so a unit that awaits only them ends within one drain of the microtask queue.
+ * A tick queued from a microtask runs right after that drain: a unit still pending then is awaiting something else,
+ * and would keep every other writer waiting.
+ */
+function withoutYielding<T>(unit: Unit<T>, tx: Tx): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let pending = true;
+    const check = (): unknown => pending && reject(new Error('A write may await nothing but its own transaction.'));
+    queueMicrotask(() => process.nextTick(check));
+    unit(tx)
+      .finally(() => {
+        pending = false;
+      })
+      .then(resolve, reject);
+  });
+}
+
+/** Units run one at a time, each in a savepoint. Those that arrive together share one commit, and so one fsync. */
+class SqliteStore implements Store {
+  readonly read: Connection;
+  readonly #writer: Connection;
+  readonly #lock: Database.Database;
+  readonly #queue: Job[] = [];
+  #draining: Promise<void> | undefined;
+  #inUnit = false;
+  #closed = false;
+
+  constructor(path: string) {
+    this.#lock = takeLock(path);
+    try {
+      this.#writer = new Connection(
+        path,
+        'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on',
+      );
+      // Reading through the writer would show changes that may yet be rolled back.
+      this.read = new Connection(path, 'pragma query_only = on');
+    } catch (error) {
+      this.#lock.close();
+      throw error;
+    }
+  }
+
+  write<T>(unit: Unit<T>): Promise<T> {
+    // Nothing else runs while a unit does, so whoever calls now is inside it.
+    if (this.#inUnit) return Promise.reject(nestedWrite());
+    if (this.#closed) return Promise.reject(new Error('The database is closed.'));
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ unit, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      await new Promise(setImmediate);
+      await this.#commit(this.#queue.splice(0, UNITS_PER_COMMIT));
+    } while (this.#queue.length > 0);
+    this.#draining = undefined;
+  }
+
+  async #commit(jobs: readonly Job[]): Promise<void> {
+    const { database } = this.#writer;
+    const replies: (() => void)[] = [];
+    try {
+      database.exec('begin immediate');
+      for (const job of jobs) replies.push(await this.#attempt(job));
+      database.exec('commit');
+    } catch (error) {
+      if (database.inTransaction) database.exec('rollback');
+      for (const job of jobs) job.reject(error);
+      return;
+    }
+    for (const reply of replies) reply();
+  }
+
+  /** Returns how to answer the job once the commit is done. Even a refusal waits: it may rest on an earlier unit. */
+  async #attempt(job: Job): Promise<() => void> {
+    const { database } = this.#writer;
+    const tx = new Savepoint(this.#writer);
+    database.exec('savepoint unit');
+    this.#inUnit = true;
+    try {
+      const value = await withoutYielding(job.unit, tx);
+      database.exec('release unit');
+      return () => {
+        for (const effect of tx.effects) queueMicrotask(effect);
+        job.resolve(value);
+      };
+    } catch (error) {
+      // A full disk makes SQLite roll back the whole transaction, and the earlier units with it.
+      if (!database.inTransaction) throw error;
+      database.exec('rollback to unit; release unit');
+      return () => job.reject(error);
+    } finally {
+      tx.end();
+      this.#inUnit = false;
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    await this.#draining;
+    this.#writer.database.exec('pragma wal_checkpoint(truncate)');
+    for (const database of [this.read.database, this.#writer.database, this.#lock]) database.close();
+  }
+}
+
+/** An open transaction on a file beside the database: a lock that the kernel drops however the process ends. */
+function takeLock(path: string): Database.Database {
+  const lock = new Database(`${path}-lock`);
+  try {
+    lock.exec('pragma journal_mode = off; begin exclusive');
+    return lock;
+  } catch (error) {
+    lock.close();
+    if (codeOf(error) !== 'SQLITE_BUSY') throw error;
+    throw conflict(`Another Rackwake process is using ${path}. Stop it, or choose another folder with --data.`);
+  }
+}
+
+export const openSqlite = (path: string): Store => new SqliteStore(path);

@@ -1,0 +1,77 @@
+import type { Assignment } from '../model/address.ts';
+import type { Credential } from '../model/credential.ts';
+import type { Node } from '../model/node.ts';
+import { NODE_DEFAULTS } from '../model/node.ts';
+import type { Port } from '../model/port.ts';
+import { PORT_DEFAULTS } from '../model/port.ts';
+import type { Run } from '../model/run.ts';
+import { timestamp } from '../model/time.ts';
+import type { Tx } from './engine.ts';
+import type { Clause, Where } from './table.ts';
+import { Table } from './table.ts';
+
+/** A unit that touches a node's ports or runs reads the node first: its row is the lock for all that belongs to it. */
+export const nodes = new Table<Node>({
+  name: 'nodes',
+  noun: 'Node',
+  key: 'uuid',
+  columns: [
+    'name',
+    'instance_uuid',
+    'driver',
+    'provision_state',
+    'resource_class',
+    'conductor_group',
+    'maintenance',
+    'retired',
+    'fault',
+    'owner',
+    'lessee',
+    'shard',
+    'chassis_uuid',
+    'system_guid',
+  ],
+  defaults: NODE_DEFAULTS,
+});
+
+export const ports = new Table<Port>({
+  name: 'ports',
+  noun: 'Port',
+  key: 'uuid',
+  columns: ['address', 'node_uuid', 'portgroup_uuid'],
+  defaults: PORT_DEFAULTS,
+});
+
+export const runs = new Table<Run>({
+  name: 'runs',
+  noun: 'Run',
+  key: 'uuid',
+  columns: ['node_uuid', 'lane', 'owner', 'wake_at'],
+});
+
+export const addresses = new Table<Assignment>({
+  name: 'addresses',
+  noun: 'Address',
+  key: 'address',
+  columns: ['kind', 'mac', 'expires_at'],
+});
+
+export const credentials = new Table<Credential>({ name: 'credentials', noun: 'Credential', key: 'name', columns: [] });
+
+/** Changes a record that has an `updated_at`, and returns it as stored. */
+export async function revise<T extends { readonly updated_at: string | null }>(
+  tx: Tx,
+  table: Table<T>,
+  before: T,
+  change: Partial<T>,
+): Promise<T> {
+  const after = { ...before, ...change, updated_at: timestamp(Date.now()) };
+  await table.update(tx, before, after);
+  return after;
+}
+
+/** For a table with a `node_uuid`: the records whose node meets a condition. */
+export function ofNodes(where: Where<Node>): Clause {
+  const { sql, params } = nodes.clause(where);
+  return { sql: `node_uuid in (select uuid from nodes where ${sql})`, params };
+}
