@@ -30,11 +30,18 @@ export async function bindToDevice(device: string, port: number): Promise<Socket
   const fd = call('int socket(int, int, int)', AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   try {
     const name = Buffer.from(`${device}\0`);
-    call('int setsockopt(int, int, int, const void *, unsigned)', fd, SOL_SOCKET, SO_BINDTODEVICE, name, name.length);
+    call(
+      'int setsockopt(int, int, int, const void *, unsigned int)',
+      fd,
+      SOL_SOCKET,
+      SO_BINDTODEVICE,
+      name,
+      name.length,
+    );
     const anyAddress = Buffer.alloc(16);
     anyAddress.writeUInt16LE(AF_INET, 0);
     anyAddress.writeUInt16BE(port, 2);
-    call('int bind(int, const void *, unsigned)', fd, anyAddress, anyAddress.length);
+    call('int bind(int, const void *, unsigned int)', fd, anyAddress, anyAddress.length);
   } catch (error) {
     call('int close(int)', fd);
     throw error;

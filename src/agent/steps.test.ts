@@ -1,0 +1,186 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { scratch } from '../../test/support/scratch.ts';
+import { MiB } from '../model/size.ts';
+import { sha256 } from '../platform/vault.ts';
+import { sampleImage } from '../sim/rack.ts';
+import { parseCommandLine } from './command-line.ts';
+import { fileDisks } from './disks/files.ts';
+import { STEPS } from './steps.ts';
+
+const OLD = 0xaa;
+const IMAGE = sampleImage(3 * MiB + 512);
+const isAll = (bytes, value) => bytes.equals(Buffer.alloc(bytes.length, value));
+
+function machine(...descriptions) {
+  const folder = scratch();
+  const files = descriptions.map(({ content = Buffer.alloc(16 * MiB, OLD), ...disk }, at) => {
+    writeFileSync(join(folder, `disk${at}`), content);
+    return { name: join(folder, `disk${at}`), serial: `S${at}`, ...disk };
+  });
+  const patience = { giveUpMs: 1500, pauseMs: 10, silenceMs: 500 };
+  const shop = { disks: fileDisks(files), patience, signal: new AbortController().signal, log() {} };
+  const node = (properties) => ({ uuid: 'n', properties, instance_info: {} });
+  return {
+    shop,
+    read: (at) => readFileSync(files[at].name),
+    wipe: (properties = {}) => STEPS.clean.erase_devices_metadata.run(shop, node(properties), {}),
+    write: (url, checksum = sha256(IMAGE)) =>
+      STEPS.deploy.write_image.run(shop, node({ root_device: { serial: 'S0' } }), {
+        image_info: { id: 'image', urls: [url], checksum },
+      }),
+  };
+}
+
+/** Answers each request in the next of the given ways, and from then on in the last. */
+async function imageServer(...answers) {
+  const ranges = [];
+  const server = createServer((request, response) => {
+    ranges.push(request.headers.range);
+    (answers[ranges.length - 1] ?? answers.at(-1))(response, Number(/\d+/.exec(request.headers.range) ?? 0));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}/image`, ranges };
+}
+
+const whole = (response) => response.end(IMAGE);
+const rest = (response, from) =>
+  response
+    .writeHead(206, { 'content-range': `bytes ${from}-${IMAGE.length - 1}/${IMAGE.length}` })
+    .end(IMAGE.subarray(from));
+const cutOff = (response) =>
+  response
+    .writeHead(200, { 'content-length': IMAGE.length })
+    .write(IMAGE.subarray(0, 1_500_000), () => response.socket.end());
+const stalled = (response) =>
+  response.writeHead(200, { 'content-length': IMAGE.length }).write(IMAGE.subarray(0, 1000));
+const quietlyShort = (response) => response.end(IMAGE.subarray(0, 2 * MiB));
+const status = (code) => (response) => response.writeHead(code).end();
+
+describe('writing an image', () => {
+  test.each([
+    ['a plain download', [whole], 1],
+    ['a redirect', [(response) => response.writeHead(302, { location: '/elsewhere' }).end(), whole], 2],
+    ['a connection that breaks', [cutOff, rest], 2],
+    ['a connection that stalls', [stalled, rest], 2],
+    ['a break at a server with no ranges', [cutOff, whole], 2],
+    ['a server that is restarting', [status(503), status(502), whole], 3],
+    ['a download that ends early with no error', [quietlyShort, whole], 2],
+  ])('after %s the disk holds it', async (_, answers, requests) => {
+    const { write, read } = machine({}, {});
+    const { url, ranges } = await imageServer(...answers);
+    expect(await write(url)).toMatch(/^Wrote 3 MiB to .*serial S0/);
+    expect(read(0).subarray(0, IMAGE.length).equals(IMAGE)).toBe(true);
+    // An old backup GPT at the end of the disk would contradict the new table.
+    expect(isAll(read(0).subarray(-MiB), 0)).toBe(true);
+    expect(isAll(read(1), OLD)).toBe(true);
+    expect(ranges).toHaveLength(requests);
+  });
+
+  test('a wrong checksum is tried three times, explained, and leaves nothing to boot', async () => {
+    const { write, read } = machine({});
+    const { url, ranges } = await imageServer(whole);
+    await expect(write(url, 'a'.repeat(64))).rejects.toThrow(
+      `is ${sha256(IMAGE)} (${IMAGE.length} bytes received), not ${'a'.repeat(64)}. Every download gave the same result`,
+    );
+    expect(ranges).toHaveLength(3);
+    expect(isAll(read(0).subarray(0, MiB), 0)).toBe(true);
+  });
+
+  test.each([
+    ['a missing image', status(404), 'answered HTTP 404. Check image_source.'],
+    ['a server that stays down', status(503), 'HTTP 503, with 0 bytes received'],
+    ['a qcow2', (response) => response.end(Buffer.from('QFI\xfb\0\0\0\x03', 'latin1')), 'is in qcow2 format'],
+    ['an image larger than the disk', (response) => response.end(Buffer.alloc(17 * MiB)), 'does not fit'],
+  ])('%s leaves the disk untouched', async (_, answer, message) => {
+    const { write, read } = machine({});
+    await expect(write((await imageServer(answer)).url)).rejects.toThrow(message);
+    expect(isAll(read(0), OLD)).toBe(true);
+  });
+
+  test('a disk that has become another since it was chosen is not written', async () => {
+    const { write, read, shop } = machine({});
+    const [disk] = await shop.disks.list();
+    const sightings = [[disk], [{ ...disk, serial: 'OTHER' }]];
+    shop.disks.list = async () => sightings.shift();
+    await expect(write((await imageServer(whole)).url)).rejects.toThrow(
+      /serial S0\) was chosen, but that name is now .*serial OTHER/,
+    );
+    expect(isAll(read(0), OLD)).toBe(true);
+  });
+});
+
+describe('wiping metadata', () => {
+  /** Which of a disk's mebibytes are now zeros. */
+  const zeroed = (bytes) =>
+    Array.from({ length: bytes.length / MiB }, (_, at) => at).filter((at) =>
+      isAll(bytes.subarray(at * MiB, (at + 1) * MiB), 0),
+    );
+
+  test.each([512, 4096])(
+    'it clears both ends of the disk and of a GPT partition, with %i-byte sectors',
+    async (sectorSize) => {
+      const content = Buffer.alloc(16 * MiB, OLD).fill(0, 0, 3 * sectorSize);
+      content.write('EFI PART', sectorSize);
+      content.writeUInt32LE(2, sectorSize + 72);
+      content.writeUInt32LE(1, sectorSize + 80);
+      content.writeUInt32LE(128, sectorSize + 84);
+      randomBytes(16).copy(content, 2 * sectorSize);
+      content.writeUInt32LE((4 * MiB) / sectorSize, 2 * sectorSize + 32);
+      content.writeUInt32LE((9 * MiB) / sectorSize - 1, 2 * sectorSize + 40);
+      const { wipe, read } = machine({ content, sectorSize });
+      await wipe();
+      expect(zeroed(read(0))).toEqual([0, 4, 8, 15]);
+    },
+  );
+
+  test('it follows logical partitions, even if their chain is a loop', async () => {
+    const content = Buffer.alloc(16 * MiB, OLD);
+    const table = (at, ...entries) => {
+      content.fill(0, at, at + 512).writeUInt16BE(0x55aa, at + 510);
+      for (const [slot, [type, start, length]] of entries.entries()) {
+        content.writeUInt8(type, at + 450 + 16 * slot);
+        content.writeUInt32LE(start * 2048, at + 454 + 16 * slot);
+        content.writeUInt32LE(length * 2048, at + 458 + 16 * slot);
+      }
+    };
+    table(0, [0x05, 2, 12], [0x83, 900, 1]);
+    table(2 * MiB, [0x83, 1, 3], [0x05, 5, 5]);
+    table(7 * MiB, [0x83, 1, 4], [0x05, 0, 5]);
+    const { wipe, read } = machine({ content });
+    await wipe();
+    expect(zeroed(read(0))).toEqual([0, 3, 5, 8, 11, 15]);
+  });
+
+  test('it leaves SAN and protected disks alone, and says so', async () => {
+    const { wipe, read } = machine({}, { tran: 'iscsi' }, {});
+    expect(await wipe({ skip_block_devices: [{ serial: 'S2' }] })).toMatch(
+      /serial S0\); left .* on a SAN \(iscsi\); left .*skip_block_devices$/,
+    );
+    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([false, true, true]);
+  });
+
+  test('a machine with no visible disk is not called clean', async () => {
+    await expect(machine().wipe()).rejects.toThrow('sees no disks');
+  });
+});
+
+test('outside the ramdisk the agent takes only ordinary files', async () => {
+  const folder = scratch();
+  const disks = fileDisks([{ name: folder }]);
+  await expect(disks.open((await disks.list())[0])).rejects.toThrow('not one of the ordinary files');
+});
+
+test('only a kernel command line with an API URL marks the ramdisk', () => {
+  expect(parseCommandLine('root=/dev/sda1 not-ipa-api-url=x quiet')).toBeUndefined();
+  expect(parseCommandLine('ipa-api-url=http://a:1 BOOTIF=01-E2-8A-5B-5E-45-3E\n')).toEqual({
+    apiUrl: 'http://a:1',
+    bootMac: 'e2:8a:5b:5e:45:3e',
+  });
+  expect(parseCommandLine('ipa-api-url=http://a:1 BOOTIF=01-8a-5b-5e-45-3e').bootMac).toBe('01:8a:5b:5e:45:3e');
+});

@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import { aDisk } from '../../test/support/records.ts';
+import { chooseRootDisk, diskPolicyOf, survey } from './disk-choice.ts';
+
+const DISKS = [
+  aDisk('sda', 2, { serial: 'STICK', tran: 'usb' }),
+  aDisk('sdb', 960, { serial: 'BIG', wwn: '0x5000a', model: 'Toshiba MG04', rotational: true }),
+  aDisk('sdc', 960, { serial: 'BIG', wwn: '0x5000a', model: 'Toshiba MG04', rotational: true }),
+  aDisk('sdd', 10, { serial: 'LUN1', wwn: '0x6000b', tran: 'fc' }),
+  aDisk('sde', 8, { vendor: 'iDRAC', model: 'Virtual Floppy', tran: 'usb' }),
+  aDisk('nvme0n1', 480, { serial: 'FAST', model: 'Samsung PM983', tran: 'nvme' }),
+  aDisk('nvme1n1', 20, { serial: 'REMOTE', tran: 'nvme-of' }),
+];
+const policy = (properties, instance_info = {}) => diskPolicyOf({ properties, instance_info });
+const root = (root_device, more = {}) => chooseRootDisk(DISKS, policy({ root_device, ...more })).name;
+
+test('without hints the root is the smallest local disk of 4 GiB or more', () => {
+  expect(root({})).toBe('/dev/nvme0n1');
+});
+
+test('SAN disks and virtual media are left alone, and a disk with two paths counts once', () => {
+  const { usable, spared } = survey(DISKS, policy({}));
+  expect(usable.map(([disk]) => disk.name)).toEqual(['/dev/sda', '/dev/sdb', '/dev/nvme0n1']);
+  expect(spared.map(({ reason }) => reason)).toEqual([
+    'it is on a SAN (fc)',
+    "it is the BMC's virtual media",
+    'it is on a SAN (nvme-of)',
+  ]);
+});
+
+test.each([
+  [{ serial: 'big' }, 'sdb'],
+  [{ name: '/dev/sdc' }, 'sdc'],
+  [{ size: 480 }, 'nvme0n1'],
+  [{ size: '> 480' }, 'sdb'],
+  [{ size: '= 481' }, 'sdb'],
+  [{ size: '<or> 960 <or> 7' }, 'sdb'],
+  [{ size: '<range-in> ( 2 960 ]' }, 'nvme0n1'],
+  [{ rotational: 'True' }, 'sdb'],
+  [{ model: '<in> pm9' }, 'nvme0n1'],
+  [{ model: '<all-in> mg04 toshiba' }, 'sdb'],
+  [{ model: 's!= Samsung PM983', size: '>= 4' }, 'sdb'],
+  [{ wwn: '0x6000B' }, 'sdd'],
+])('%j chooses %s', (hints, name) => {
+  expect(root(hints)).toBe(`/dev/${name}`);
+});
+
+test('a SAN disk must be named by its identity: a size or a device name is not enough', () => {
+  for (const hints of [{ size: 10 }, { name: '/dev/sdd' }, { serial: '<in> LUN' }]) {
+    expect(() => root(hints)).toThrow(/No usable disk matches.*serial LUN1\), left alone because it is on a SAN/);
+  }
+});
+
+test('protection outranks a root hint, by whichever path the disk is protected', () => {
+  expect(() => root({ serial: 'BIG' }, { skip_block_devices: [{ name: '/dev/sdc' }] })).toThrow(
+    'it is in skip_block_devices',
+  );
+});
+
+test("the instance's hints outrank the node's", () => {
+  expect(
+    chooseRootDisk(DISKS, policy({ root_device: { serial: 'FAST' } }, { root_device: { serial: 'BIG' } })).serial,
+  ).toBe('BIG');
+});
+
+test.each([
+  { serail: 'x' },
+  { size: 'big' },
+  { serial: '' },
+  { serial: null },
+  { model: '<like> x' },
+  { rotational: 'maybe' },
+  'sda',
+])('the hint %j is refused, not ignored', (hints) => {
+  expect(() => root(hints)).toThrow('properties.root_device');
+});

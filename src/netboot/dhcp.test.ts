@@ -1,0 +1,249 @@
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { testStore } from '../../test/support/database.ts';
+import { aNode } from '../../test/support/records.ts';
+import { settingsOf } from '../../test/support/server.ts';
+import { guidKey } from '../model/guid.ts';
+import { formatIpv4, parseIpv4 as ip, parseCidr } from '../model/ipv4.ts';
+import { reserveAddress } from '../networking/addresses.ts';
+import { resolveSubnets } from '../networking/subnets.ts';
+import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
+import { createPort } from '../provisioning/ports.ts';
+import { nodes, ports } from '../store/tables.ts';
+import { answerDhcp } from './dhcp.ts';
+import { destinationOf } from './dhcp-reply.ts';
+
+// No socket is opened here: packets go straight to the function that answers them.
+
+const mac = (number) => `52:54:00:00:00:${number.toString(16).padStart(2, '0')}`;
+const SERVER = ip('192.0.2.11');
+const rom = (architecture) => [
+  [OPTION.vendorClass, Buffer.from('PXEClient:Arch')],
+  [OPTION.architecture, Buffer.of(0, architecture)],
+];
+const ipxe = (...features) => [
+  ...rom(0),
+  [OPTION.userClass, Buffer.from('iPXE')],
+  [OPTION.ipxe, Buffer.of(...features)],
+];
+const wanting = (address) => [[OPTION.requestedAddress, words(ip(address))]];
+
+const packet = (type, number, { options = [], ...fields } = {}) => ({
+  ...{ type, transaction: 7, broadcast: false, mac: mac(number), bootFile: '' },
+  ...{ clientAddress: 0, yourAddress: 0, nextServer: 0, relayAddress: 0, ...fields },
+  options: new Map(options),
+});
+
+async function bench(values = {}) {
+  const store = await testStore();
+  const settings = settingsOf({
+    'subnet:near.range': '192.0.2.10-192.0.2.13',
+    'subnet:far.cidr': '198.51.100.0/24',
+    'subnet:far.range': '198.51.100.1-198.51.100.99',
+    ...values,
+  });
+  const subnets = resolveSubnets(settings.subnets, [parseCidr('192.0.2.0/24')]);
+  const notes = [];
+  const site = {
+    services: { store, settings, subnets },
+    traffic: { note: (_, { message }) => notes.push(message) },
+    address: SERVER,
+    httpOrigin: 'http://server',
+  };
+  const answer = (request) => answerDhcp(site, request);
+  const ask = async (...args) => {
+    const reply = await answer(decodeDhcp(encodeDhcp(packet(...args))));
+    return (
+      reply && {
+        ...decodeDhcp(encodeDhcp(reply)),
+        address: formatIpv4(reply.yourAddress),
+        to: destinationOf(reply, settings.dhcp),
+      }
+    );
+  };
+  return {
+    store,
+    notes,
+    ask,
+    answer,
+    reserve: (address, number) => store.write((tx) => reserveAddress(tx, subnets, ip(address), mac(number))),
+    async lease(number) {
+      const offer = await ask('discover', number);
+      return offer && (await ask('request', number, { options: wanting(offer.address) })).address;
+    },
+    enrol: (fields, port?) =>
+      store.write(async (tx) => {
+        const node = aNode(fields);
+        await nodes.insert(tx, node);
+        if (port) await createPort(tx, node, port);
+      }),
+  };
+}
+
+describe('addresses', () => {
+  test("each client gets its own, never the server's, until the range runs out", async () => {
+    const { lease, notes } = await bench();
+    expect([await lease(1), await lease(2), await lease(1), await lease(3), await lease(4)]).toEqual([
+      '192.0.2.10',
+      '192.0.2.12',
+      '192.0.2.10',
+      '192.0.2.13',
+      undefined,
+    ]);
+    expect(notes.at(-1)).toContain('no address is free on 192.0.2.0/24');
+  });
+
+  test('clients that ask at once are never offered the same one', async () => {
+    const { ask } = await bench();
+    const offers = await Promise.all(
+      Array.from({ length: 60 }, (_, number) => ask('discover', number, { relayAddress: ip('198.51.100.1') })),
+    );
+    expect(new Set(offers.map(({ address }) => address)).size).toBe(60);
+  });
+
+  test('a lapsed or released lease goes to another client only when nothing else is free', async () => {
+    const { ask, lease } = await bench();
+    await lease(1);
+    await ask('release', 1, { clientAddress: ip('192.0.2.10') });
+    expect([await lease(2), await lease(3), await lease(4), await lease(5)]).toEqual([
+      '192.0.2.12',
+      '192.0.2.13',
+      '192.0.2.10',
+      undefined,
+    ]);
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3601_000 });
+    onTestFinished(() => vi.useRealTimers());
+    expect(await lease(5)).toBe('192.0.2.12');
+  });
+
+  test('a reservation wins over a lease, inside the range or outside, and is nobody else’s', async () => {
+    const { ask, lease, reserve } = await bench();
+    await lease(1);
+    await expect(reserve('192.0.2.10', 2)).rejects.toThrow(`already leased to ${mac(1)}`);
+    await reserve('192.0.2.200', 1);
+    await reserve('192.0.2.12', 2);
+    expect((await ask('request', 1, { clientAddress: ip('192.0.2.10') })).type).toBe('nak');
+    expect([await lease(3), await lease(1), await lease(2)]).toEqual(['192.0.2.13', '192.0.2.200', '192.0.2.12']);
+  });
+
+  test('a declined address is not offered again, and only its holder can decline or release it', async () => {
+    const { ask, lease } = await bench();
+    await lease(1);
+    await ask('decline', 2, { options: wanting('192.0.2.10') });
+    expect(await lease(1)).toBe('192.0.2.10');
+    await ask('decline', 1, { options: wanting('192.0.2.10') });
+    expect(await lease(1)).toBe('192.0.2.12');
+  });
+
+  test("a request is refused for another's address or network, and ignored if it is another server's business", async () => {
+    const { ask, lease } = await bench();
+    await lease(1);
+    const typeFor = async (address, ...more) =>
+      (await ask('request', 2, { options: [...wanting(address), ...more] }))?.type;
+    expect([await typeFor('192.0.2.10'), await typeFor('203.0.113.5'), await typeFor('192.0.2.99')]).toEqual([
+      'nak',
+      'nak',
+      undefined,
+    ]);
+    expect(await typeFor('192.0.2.12', [OPTION.serverId, words(ip('192.0.2.2'))])).toBeUndefined();
+  });
+
+  test('strangers can be ignored altogether', async () => {
+    const { lease, enrol } = await bench({ 'dhcp.unknown_clients': false });
+    await enrol({}, { address: mac(2) });
+    expect([await lease(1), await lease(2)]).toEqual([undefined, '192.0.2.10']);
+  });
+});
+
+test('a relayed request is answered to the relay, from its subnet, with its option last', async () => {
+  const { ask, notes } = await bench();
+  const circuit = [OPTION.relayAgent, Buffer.of(1, 2, 3, 4)];
+  const offer = await ask('discover', 1, { relayAddress: ip('198.51.100.1'), options: [circuit] });
+  expect(offer).toMatchObject({ address: '198.51.100.2', to: { address: '198.51.100.1', port: 67 } });
+  expect(offer.options.get(OPTION.router)).toEqual(words(ip('198.51.100.1')));
+  expect([...offer.options].at(-1)).toEqual(circuit);
+
+  // Renewals come straight from the client.
+  expect(await ask('request', 1, { clientAddress: offer.yourAddress })).toMatchObject({
+    type: 'ack',
+    to: { address: '198.51.100.2', port: 68 },
+  });
+  expect(await ask('discover', 1, { relayAddress: ip('203.0.113.1') })).toBeUndefined();
+  expect(notes.at(-1)).toContain('no subnet is configured for 203.0.113.1');
+});
+
+describe('boot files', () => {
+  test.each([
+    ['a BIOS ROM', rom(0), 'undionly.kpxe'],
+    ['UEFI firmware', rom(7), 'snponly.efi'],
+    ['UEFI firmware that follows the RFC', rom(9), 'snponly.efi'],
+    ['iPXE', ipxe(0x18, 1, 1, 0x13, 1, 1), 'http://server/boot/52-54-00-00-00-01/script.ipxe'],
+    ['iPXE without HTTP', ipxe(0x18, 1, 1), 'undionly.kpxe'],
+    ['another architecture', rom(11), ''],
+    ['an operating system', [], ''],
+  ])('%s gets the right one', async (_, options, bootFile) => {
+    const { ask, enrol } = await bench();
+    await enrol({}, { address: mac(1) });
+    expect(await ask('discover', 1, { options })).toMatchObject({
+      bootFile,
+      nextServer: bootFile ? SERVER : 0,
+      to: { address: '255.255.255.255' },
+    });
+  });
+
+  test('an unknown machine gets none, and nor does a port that may not boot', async () => {
+    const { ask, enrol } = await bench();
+    await enrol({}, { address: mac(2), pxe_enabled: false });
+    for (const number of [1, 2])
+      expect(await ask('discover', number, { options: rom(0) })).toMatchObject({ type: 'offer', bootFile: '' });
+  });
+
+  test('a node with no port is recognised by its system UUID, once, and only while it is being booted', async () => {
+    const { ask, enrol, store } = await bench();
+    const [booting, idle, twin] = [1, 2, 3].map((seed) => Buffer.from(`4c4c4544003759108052b9c04f4e373${seed}`, 'hex'));
+    await enrol({ netboot: 'agent', system_guid: guidKey(booting) });
+    await enrol({ system_guid: guidKey(idle) });
+    for (const _ of [1, 2]) await enrol({ netboot: 'agent', system_guid: guidKey(twin) });
+    const bootFileFor = async (number, guid) =>
+      (await ask('discover', number, { options: [...rom(7), [OPTION.machineId, Buffer.of(0, ...guid)]] })).bootFile;
+    expect([
+      await bootFileFor(1, idle),
+      await bootFileFor(1, twin),
+      await bootFileFor(2, booting),
+      await bootFileFor(3, booting),
+    ]).toEqual(['', '', 'snponly.efi', '']);
+    expect(await ports.list(store.read)).toMatchObject([{ address: mac(2) }]);
+  });
+});
+
+describe('packets', () => {
+  test('a long option is split and joined, and options may overflow into the file field', () => {
+    const long = packet('discover', 1, { options: [[43, Buffer.alloc(600, 7)]] });
+    expect(decodeDhcp(encodeDhcp(long))).toEqual(long);
+    const overloaded = encodeDhcp(
+      packet('discover', 1, { bootFile: '\x4d\x04iPXE\xff', options: [[OPTION.overload, Buffer.of(1)]] }),
+    );
+    expect(String(decodeDhcp(overloaded).options.get(OPTION.userClass))).toBe('iPXE');
+  });
+
+  test('no mangled packet throws', async () => {
+    const { answer, enrol } = await bench();
+    await enrol({}, { address: mac(1) });
+    const original = encodeDhcp(
+      packet('request', 1, {
+        options: [...ipxe(0x13, 1, 1), ...wanting('192.0.2.10'), [OPTION.machineId, Buffer.alloc(17)]],
+      }),
+    );
+    const edits = fc.array(fc.tuple(fc.oneof(fc.nat(44), fc.integer({ min: 236, max: 300 })), fc.nat(255)), {
+      maxLength: 4,
+    });
+    const property = fc.asyncProperty(edits, fc.integer({ min: 230, max: 400 }), async (changes, length) => {
+      const bytes = Buffer.from(original.subarray(0, length));
+      for (const [at, byte] of changes) bytes[at] = byte;
+      const request = decodeDhcp(bytes);
+      const reply = request && (await answer(request));
+      expect(() => reply && encodeDhcp(reply)).not.toThrow();
+    });
+    await fc.assert(property, { seed: 1, numRuns: 1500 });
+  });
+});

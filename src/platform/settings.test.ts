@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { SETTINGS, SUBNET_SETTINGS } from './settings.ts';
+
+const INTRODUCTION = `# Settings
+
+<!-- Made from src/platform/settings.ts. Update it with: npx vitest run settings --update -->
+
+\`rackwake serve --config FILE\` reads an INI file in the form of \`ironic.conf\`. Environment variables override the
+file, and flags override both. \`RACKWAKE_API__PORT\` or \`OS_API__PORT\` sets \`port\` in \`[api]\`. At its start the server
+names any setting that has no effect here.
+`;
+
+const section = ([name, settings]) => {
+  const shown = (key, fallback) => (key === 'host' ? "the host's name" : fallback ? `\`${fallback}\`` : '');
+  const rows = Object.entries(settings).map(
+    ([key, { fallback, help }]) => `| \`${key}\` | ${shown(key, fallback)} | ${help} |\n`,
+  );
+  return `\n## \`[${name}]\`\n\n| Key | Default | Meaning |\n|---|---|---|\n${rows.join('')}`;
+};
+
+test('the reference page lists every setting', async () => {
+  const sections = Object.entries({ ...SETTINGS, 'subnet:NAME': SUBNET_SETTINGS }).map(section);
+  await expect(INTRODUCTION + sections.join('')).toMatchFileSnapshot('../../docs/settings.md');
+});
