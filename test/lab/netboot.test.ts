@@ -1,0 +1,161 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { RACKWAKE, serve } from '../support/programs.ts';
+import { scratch } from '../support/scratch.ts';
+import { namespace } from './support/network.ts';
+
+/** Cables `device` in one namespace to `eth0` in a new one. */
+async function plugIn(net, device, address) {
+  const other = await namespace();
+  await net.ip(
+    `link add ${device} type veth peer name eth0 netns ${other.name}`,
+    `address add ${address} dev ${device}`,
+    `link set ${device} up`,
+  );
+  await other.ip('link set eth0 up');
+  return other;
+}
+
+/** What BusyBox's DHCP client is given, or nothing. */
+async function lease(client) {
+  const hook = join(scratch(), 'hook');
+  writeFileSync(hook, '#!/bin/sh\n[ "$1" = bound ] && echo "$ip/$mask via $router dns $dns from $serverid"\nexit 0\n', {
+    mode: 0o755,
+  });
+  return (
+    await client.attempt(['busybox', 'udhcpc', '-i', 'eth0', '-s', hook, '-f', '-q', '-n', '-t', '4', '-T', '1'])
+  ).stdout.trim();
+}
+
+const CONFIG = `
+[netboot]
+interfaces = one, two
+[subnet:one]
+range = 10.77.1.100-10.77.1.199
+router = 10.77.1.254
+dns_servers = 10.77.1.53
+[subnet:two]
+range = 10.77.2.100-10.77.2.199
+[subnet:behind-the-relay]
+cidr = 10.77.9.0/25
+range = 10.77.9.10-10.77.9.19
+`;
+
+async function site() {
+  const net = await namespace();
+  const data = scratch();
+  const clients = {
+    one: await plugIn(net, 'one', '10.77.1.1/24'),
+    two: await plugIn(net, 'two', '10.77.2.1/24'),
+    unnamed: await plugIn(net, 'three', '10.77.3.1/24'),
+  };
+  writeFileSync(join(data, 'site.conf'), CONFIG);
+  const flags = ['--data', data, '--config', join(data, 'site.conf'), '--no-auth'];
+  const start = () => serve(flags, { prefix: net.prefix });
+  return { net, data, flags, start, ...clients, server: await start() };
+}
+
+test('DHCP answers each named interface from its own subnet, and leases outlive a crash', async () => {
+  const { one, two, unnamed, server, start } = await site();
+  expect(await lease(one)).toBe('10.77.1.100/24 via 10.77.1.254 dns 10.77.1.53 from 10.77.1.1');
+  expect(await lease(two)).toBe('10.77.2.100/24 via  dns  from 10.77.2.1');
+  expect(await lease(unnamed)).toBe('');
+
+  await server.stop('SIGKILL');
+  await start();
+  await one.ip('link set eth0 address 52:54:00:00:00:02');
+  expect(await lease(one)).toMatch(/^10\.77\.1\.101\//);
+  expect(await lease(two)).toMatch(/^10\.77\.2\.100\//);
+});
+
+test('a reservation is made through the API, and goes with its port', async () => {
+  const { net, one } = await site();
+  const api = (method, path, body?) =>
+    net.run([
+      'curl',
+      '-fsS',
+      '-X',
+      method,
+      `http://127.0.0.1:6385${path}`,
+      ...(body ? ['-d', JSON.stringify(body)] : []),
+    ]);
+  await one.ip('link set eth0 address 52:54:00:00:00:0a');
+  const { uuid } = JSON.parse(await api('POST', '/v1/nodes', { driver: 'fake-hardware' }));
+  await api('POST', '/v1/ports', { node_uuid: uuid, address: '52:54:00:00:00:0a' });
+  await api('PUT', '/api/addresses/10.77.1.7', { mac: '5254.0000.000A' });
+  expect(await lease(one)).toMatch(/^10\.77\.1\.7\//);
+  expect(JSON.parse(await api('GET', '/api/addresses')).addresses).toEqual([
+    { address: '10.77.1.7', kind: 'reserved', mac: '52:54:00:00:00:0a', expires_at: null },
+  ]);
+  await api('DELETE', `/v1/nodes/${uuid}`);
+  expect(await lease(one)).toMatch(/^10\.77\.1\.100\//);
+});
+
+test("a client behind dnsmasq's relay gets an address of its own network", async () => {
+  const { net, two: router } = await site();
+  await router.ip('address add 10.77.2.2/24 dev eth0');
+  await net.ip('route add 10.77.9.0/25 via 10.77.2.2');
+  const client = await plugIn(router, 'far', '10.77.9.1/25');
+  await router
+    .start(['dnsmasq', '-C', '/dev/null', '--no-daemon', '--port=0', '--dhcp-relay=10.77.9.1,10.77.2.1'])
+    .printed(/DHCP relay from/);
+  expect(await lease(client)).toBe('10.77.9.10/25 via 10.77.9.1 dns  from 10.77.2.1');
+});
+
+test('atftp and curl get a file whole, with every option and past 65,535 blocks', async () => {
+  const { one, data } = await site();
+  await one.ip('address add 10.77.1.2/24 dev eth0');
+  const content = randomBytes(1_200_000);
+  mkdirSync(join(data, 'boot'));
+  writeFileSync(join(data, 'boot/file'), content);
+  const copy = join(data, 'copy');
+  const atftp = (...options) => [
+    'atftp',
+    ...options.flatMap((option) => ['--option', option]),
+    '--get',
+    '-r',
+    'file',
+    '-l',
+    copy,
+    '10.77.1.1',
+  ];
+  const commands = [
+    atftp(),
+    atftp('blksize 1468', 'tsize 0', 'windowsize 8'),
+    ['curl', '-fsS', '--tftp-blksize', '16', '-o', copy, 'tftp://10.77.1.1/file'],
+    ['curl', '-fsS', '-o', copy, 'http://10.77.1.1:6388/boot/525400000001/file'],
+  ];
+  for (const command of commands) {
+    writeFileSync(copy, '');
+    await one.run(command);
+    expect([command, readFileSync(copy).equals(content)]).toEqual([command, true]);
+  }
+  expect((await one.attempt(['curl', '-sS', '--path-as-is', 'tftp://10.77.1.1/../secrets.key'])).stderr).toContain(
+    'Not Found',
+  );
+});
+
+test('junk on every port stops nothing', async () => {
+  const { one, server } = await site();
+  await one.ip('address add 10.77.1.2/24 dev eth0');
+  const junk = `
+    const socket = require('dgram').createSocket('udp4');
+    for (let length = 0; length < 600; length++) for (const port of [67, 69]) socket.send(crypto.getRandomValues(Buffer.alloc(length)), port, '10.77.1.1');
+    require('net').connect(6388, '10.77.1.1').on('error', () => {}).on('close', () => socket.close()).resume().end('\\0\\xffjunk\\r\\n\\r\\n');`;
+  await one.run([process.execPath, '-e', junk]);
+  expect(await lease(one)).toMatch(/^10\.77\.1\.100\//);
+  expect(server.child.exitCode).toBeNull();
+});
+
+test('serve names the ports that are taken, and the privilege that it lacks', async () => {
+  const { net, flags, server } = await site();
+  const command = [...RACKWAKE, 'serve', ...flags, '--data', scratch()];
+  expect((await net.attempt(command)).stderr).toMatch(
+    /Cannot serve DHCP on one, UDP port 67: another program is using that port/,
+  );
+  await server.stop();
+  const { stderr } = await net.attempt(['setpriv', '--bounding-set=-net_bind_service', ...command]);
+  expect(stderr).toMatch(/Cannot serve TFTP .*CAP_NET_BIND_SERVICE.*\nCannot serve DHCP .*CAP_NET_BIND_SERVICE/);
+});

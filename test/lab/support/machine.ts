@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  copyFileSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFailed, onTestFinished } from 'vitest';
+import { GiB } from '../../../src/model/size.ts';
+import { run } from '../../support/programs.ts';
+import { scratch } from '../../support/scratch.ts';
+
+export const BMC = { port: 6230, username: 'admin', password: 'lab-secret' };
+export const MAC = '52:54:00:77:00:01';
+
+/** OpenIPMI's BMC simulator on the namespace's loopback. It calls `folder/chassis` to work the machine. */
+export async function startIpmiSim(net, folder, uuid = randomUUID()) {
+  const settings = `name "machine"
+set_working_mc 0x20
+startlan 1
+  addr 127.0.0.1 ${BMC.port}
+  priv_limit admin
+  allowed_auths_admin md5
+  guid ${uuid.replaceAll('-', '')}
+endlan
+chassis_control "${folder}/chassis"
+user 2 true "${BMC.username}" "${BMC.password}" admin 10 md5
+`;
+  writeFileSync(join(folder, 'lan.conf'), settings);
+  writeFileSync(
+    join(folder, 'sim.emu'),
+    'mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\nmc_enable 0x20\n',
+  );
+  mkdirSync(join(folder, 'state'));
+  net.start(['ipmi_sim', '-n', '-c', 'lan.conf', '-f', 'sim.emu', '-s', 'state'], { cwd: folder });
+  await expect.poll(() => net.run(['ss', '-uln'])).toContain(`:${BMC.port} `);
+}
+
+function diskFile(path, gib) {
+  writeFileSync(path, '');
+  truncateSync(path, gib * GiB);
+  return {
+    path,
+    read(position, length) {
+      const file = openSync(path, 'r');
+      const bytes = Buffer.alloc(length);
+      readSync(file, bytes, 0, length, position);
+      closeSync(file);
+      return bytes;
+    },
+  };
+}
+
+/** A QEMU machine, powered off, behind a BMC and plugged into `br0`. */
+export async function virtualMachine(
+  net,
+  { firmware, nic = 'virtio-net-pci', disks = [{ gib: 5, device: 'virtio-blk-pci' }], memory = 1024, extra = [] },
+) {
+  const folder = scratch();
+  const uuid = randomUUID();
+  const at = (name) => join(folder, name);
+  await net.ip('tuntap add tap0 mode tap', 'link set tap0 master br0 up');
+  copyFileSync('/usr/share/OVMF/OVMF_VARS_4M.fd', at('vars.fd'));
+
+  const uefi = firmware === 'uefi';
+  const args = [
+    ...['-accel', 'tcg', '-machine', 'q35', '-m', memory, '-nodefaults', '-display', 'none', '-uuid', uuid],
+    ...['-chardev', `file,id=console,path=${at('console.log')},append=on`, '-serial', 'chardev:console'],
+    ...(uefi
+      ? ['-drive', 'if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd']
+      : ['-machine', 'graphics=off']),
+    ...(uefi ? ['-drive', `if=pflash,format=raw,file=${at('vars.fd')}`] : []),
+    ...['-netdev', 'tap,id=net,ifname=tap0,script=no,downscript=no'],
+    // With no ROM, UEFI uses its own PXE client, which has to fetch iPXE over TFTP.
+    ...['-device', `${nic},netdev=net,mac=${MAC},bootindex=NIC_BOOT_INDEX${uefi ? ',romfile=' : ''}`],
+    ...extra,
+    ...disks.flatMap(({ device }, index) => [
+      ...['-drive', `file=${at(`disk${index}`)},format=raw,if=none,id=disk${index}`],
+      ...['-device', `${device},drive=disk${index},serial=LAB${index},bootindex=${index + 2}`],
+    ]),
+  ];
+  writeFileSync(at('arguments'), `${args.join('\n')}\n`);
+  writeFileSync(at('boot'), 'default\n');
+  writeFileSync(at('console.log'), '');
+  symlinkSync(join(import.meta.dirname, 'chassis'), at('chassis'));
+
+  let screen = '';
+  const console = () => readFileSync(at('console.log'), 'latin1');
+  onTestFinished(async () => {
+    screen = console();
+    await run([at('chassis'), 'set', 'power', '0']);
+  });
+  onTestFailed(() =>
+    process.stderr.write(`The end of the machine's console:\n${screen.replaceAll('\x1b', '').slice(-4000)}\n`),
+  );
+  await startIpmiSim(net, folder, uuid);
+  return {
+    disks: disks.map(({ gib }, index) => diskFile(at(`disk${index}`), gib)),
+    console,
+    clearConsole: () => writeFileSync(at('console.log'), ''),
+    shows: (text) =>
+      expect.poll(() => console().includes(text), { timeout: 300_000, interval: 250, message: text }).toBe(true),
+    powerOn: () => net.run([at('chassis'), 'set', 'power', '1']),
+  };
+}

@@ -1,0 +1,67 @@
+import { randomBytes } from 'node:crypto';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll } from 'vitest';
+import { parse } from 'yaml';
+import { sha256 } from '../../../src/platform/vault.ts';
+import { RACKWAKE, run, serve } from '../../support/programs.ts';
+import { scratch } from '../../support/scratch.ts';
+import { provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './network.ts';
+
+/** Runs `rackwake setup --slim` once for a file's tests. The result's `path` is the boot folder. */
+export function slimBootFiles() {
+  const data = mkdtempSync(join(tmpdir(), 'rackwake-boot-'));
+  beforeAll(() => run([...RACKWAKE, 'setup', '--data', data, '--slim']));
+  afterAll(() => rmSync(data, { recursive: true }));
+  return { path: join(data, 'boot') };
+}
+
+/** Puts an OS image among those that the server of a data folder serves. */
+export async function osImage(data) {
+  const path = join(data, 'images/os.raw');
+  const greeting = `Lab OS ${randomBytes(4).toString('hex')} is up`;
+  mkdirSync(join(data, 'images'), { recursive: true });
+  await run([join(import.meta.dirname, 'make-os-image'), join(data, 'boot'), path, greeting]);
+  const bytes = readFileSync(path);
+  return { bytes, greeting, checksum: sha256(bytes), url: `http://${SERVER_ADDRESS}:6388/images/os.raw` };
+}
+
+/** One `rackwake serve` on a provisioning network, with both clients pointed at it. */
+export async function site(data) {
+  const net = await provisioningNetwork();
+  const env = {
+    RACKWAKE_PXE__KERNEL_APPEND_PARAMS: 'console=ttyS0 quiet',
+    RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '400',
+    RACKWAKE_CONDUCTOR__CLEAN_CALLBACK_TIMEOUT: '400',
+  };
+  const rackwake = (words, options?) => net.run([...RACKWAKE, ...words.split(' '), '--data', data], options);
+  return {
+    net,
+    rackwake,
+    serve: () => serve(['--data', data, ...SERVE_MACHINES], { prefix: net.prefix, env }),
+    baremetal: (words) =>
+      net.run(['baremetal', ...words.split(' ')], {
+        env: { OS_CLIENT_CONFIG_FILE: join(data, 'clouds.yaml'), OS_CLOUD: 'rackwake' },
+      }),
+    async journal(node) {
+      const { auth } = parse(readFileSync(join(data, 'clouds.yaml'), 'utf8')).clouds.rackwake;
+      const answer = await net.run([
+        'curl',
+        '-fsS',
+        '-u',
+        `${auth.username}:${auth.password}`,
+        `${auth.endpoint}/api/nodes/${node}/journal`,
+      ]);
+      return JSON.parse(answer)
+        .entries.map(({ message }) => message)
+        .join('\n');
+    },
+  };
+}
+
+export function dataFolderWith(bootFiles) {
+  const data = scratch();
+  cpSync(bootFiles.path, join(data, 'boot'), { recursive: true });
+  return data;
+}

@@ -1,0 +1,32 @@
+import { readdirSync } from 'node:fs';
+import { defineConfig } from 'vitest/config';
+
+const MINUTE = 60_000;
+
+/** Each file here is one name for `npm run test:lab -- NAME`. */
+const files = readdirSync(import.meta.dirname).filter((file) => file.endsWith('.test.ts'));
+const project = (test) => ({ extends: true, test });
+
+export default defineConfig({
+  test: {
+    root: `${import.meta.dirname}/../..`,
+    // Virtual machines are emulated, and two at once can make each other time out.
+    fileParallelism: false,
+    reporters: ['verbose'],
+    testTimeout: 15 * MINUTE,
+    hookTimeout: 10 * MINUTE,
+    expect: { requireAssertions: true, poll: { timeout: MINUTE, interval: 50 } },
+    projects: [
+      ...files.map((file) => project({ name: file.replace('.test.ts', ''), include: [`test/lab/${file}`] })),
+      project({
+        name: 'postgres',
+        include: [
+          'src/store/store.test.ts',
+          'src/{conductor,networking,netboot}/*.test.ts',
+          'test/{api*,deploy}.test.ts',
+        ],
+        globalSetup: 'test/lab/support/postgres.ts',
+      }),
+    ],
+  },
+});
