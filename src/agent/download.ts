@@ -1,4 +1,4 @@
-import { messageOf, Problem, upstream } from '../model/problem.ts';
+import { codeOf, messageOf, Problem, upstream } from '../model/problem.ts';
 import { formatDuration } from '../model/time.ts';
 import { sleep } from '../platform/clock.ts';
 import { download, showUrl } from '../protocols/http.ts';
@@ -12,6 +12,9 @@ export interface Patience {
 }
 
 export const PATIENCE: Patience = { giveUpMs: 180_000, pauseMs: 2000, silenceMs: 60_000 };
+
+/** OpenSSL's verdicts on a chain that leads to no CA that we know. Waiting does not change them. */
+const UNTRUSTED = /SELF_SIGNED_CERT|^UNABLE_TO_(VERIFY_LEAF_SIGNATURE|GET_ISSUER_CERT)/;
 
 export interface Download {
   readonly url: string;
@@ -58,6 +61,11 @@ export async function* resumableDownload({ url, patience, signal, onSize }: Down
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof Problem) throw error;
+      if (UNTRUSTED.test(codeOf(error) ?? '')) {
+        throw upstream(
+          `The agent does not trust the certificate of ${showUrl(url)} (${codeOf(error)}). Add its CA with \`rackwake setup --add CA.crt\`.`,
+        );
+      }
       if (performance.now() - progressAt >= patience.giveUpMs) {
         throw upstream(
           `Could not download ${showUrl(url)}: ${messageOf(error)}, with ${received} bytes received and none for ${formatDuration(patience.giveUpMs)}. Check that the machine can reach it from the provisioning network.`,

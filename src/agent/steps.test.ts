@@ -1,7 +1,8 @@
-import { randomBytes } from 'node:crypto';
+import { createPrivateKey, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { scratch } from '../../test/support/scratch.ts';
@@ -29,8 +30,8 @@ function machine(...descriptions) {
     shop,
     read: (at) => readFileSync(files[at].name),
     wipe: (properties = {}) => STEPS.clean.erase_devices_metadata.run(shop, node(properties), {}),
-    write: (url, checksum = sha256(IMAGE)) =>
-      STEPS.deploy.write_image.run(shop, node({ root_device: { serial: 'S0' } }), {
+    write: (url, checksum = sha256(IMAGE), properties = { root_device: { serial: 'S0' } }) =>
+      STEPS.deploy.write_image.run(shop, node(properties), {
         image_info: { id: 'image', urls: [url], checksum },
       }),
   };
@@ -96,11 +97,34 @@ describe('writing an image', () => {
     ['a missing image', status(404), 'answered HTTP 404. Check image_source.'],
     ['a server that stays down', status(503), 'HTTP 503, with 0 bytes received'],
     ['a qcow2', (response) => response.end(Buffer.from('QFI\xfb\0\0\0\x03', 'latin1')), 'is in qcow2 format'],
+    ['a tar', (response) => response.end(Buffer.alloc(1024).fill('ustar', 257, 262)), 'is in tar format'],
+    ['a login page', (response) => response.end('<!DOCTYPE html>\r\n<p>Connexion échouée</p>'), 'gives text'],
     ['an image larger than the disk', (response) => response.end(Buffer.alloc(17 * MiB)), 'does not fit'],
   ])('%s leaves the disk untouched', async (_, answer, message) => {
     const { write, read } = machine({});
     await expect(write((await imageServer(answer)).url)).rejects.toThrow(message);
     expect(isAll(read(0), OLD)).toBe(true);
+  });
+
+  test('a certificate from an unknown CA is explained at once', async () => {
+    // Self-signed, for the Ed25519 key that is all zeros.
+    const cert = `-----BEGIN CERTIFICATE-----
+MIIBNDCB56ADAgECAhRSqthDveTQVuSSww26oYXYMdcDgTAFBgMrZXAwDzENMAsG
+A1UEAwwEdGVzdDAgFw0yNjEyMjUxMzU0MTZaGA8yMTI2MTIwMTEzNTQxNlowDzEN
+MAsGA1UEAwwEdGVzdDAqMAUGAytlcAMhADtqJ7zOtqQtYqOo0CpvDXNlMhV3HeJD
+pjrASKGLWdopo1MwUTAdBgNVHQ4EFgQUjDDJfn/VRgzjuWLbTNdYee7Nir0wHwYD
+VR0jBBgwFoAUjDDJfn/VRgzjuWLbTNdYee7Nir0wDwYDVR0TAQH/BAUwAwEB/zAF
+BgMrZXADQQC/QSCcfCtCapwfEoN3FstnU8TFflzN256+UHRXFn1qXHbjTmq93ElN
+Tu7sJxDJX35BOmTRfnzZcT5VASJUyxgN
+-----END CERTIFICATE-----`;
+    const der = Buffer.from('302e020100300506032b657004220420'.padEnd(96, '0'), 'hex');
+    const key = createPrivateKey({ key: der, format: 'der', type: 'pkcs8' }).export({ format: 'pem', type: 'pkcs8' });
+    const server = createTlsServer({ cert, key }).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => server.close());
+    await expect(machine({}).write(`https://127.0.0.1:${server.address().port}/image`)).rejects.toThrow(
+      /does not trust the certificate .*setup --add/,
+    );
   });
 
   test('a disk that has become another since it was chosen is not written', async () => {
@@ -167,6 +191,27 @@ describe('wiping metadata', () => {
 
   test('a machine with no visible disk is not called clean', async () => {
     await expect(machine().wipe()).rejects.toThrow('sees no disks');
+  });
+});
+
+describe('hints that would cost a disk', () => {
+  const WWN = '0x600a098038303053';
+  const lun = (extension) => ({ tran: 'fc', wwn: WWN, wwn_with_extension: WWN + extension });
+
+  test.each([
+    ['a protection that matches no disk', { skip_block_devices: [{ serial: 'SI' }] }, /Entry 1 .*serial S1,/],
+    ['a WWN that several LUNs share', { root_device: { wwn: WWN } }, /several SAN or BMC disks/],
+  ])('%s stops both steps', async (_, properties, message) => {
+    const { wipe, write, read } = machine({}, lun('01'), lun('02'));
+    await expect(wipe(properties)).rejects.toThrow(message);
+    await expect(write((await imageServer(whole)).url, undefined, properties)).rejects.toThrow(message);
+    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([true, true, true]);
+  });
+
+  test('one LUN may be named, and a protection by kind need match nothing', async () => {
+    const { wipe, read } = machine({}, lun('01'), lun('02'));
+    await wipe({ root_device: { wwn_with_extension: `${WWN}02` }, skip_block_devices: [{ vendor: 'other' }] });
+    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([false, true, false]);
   });
 });
 

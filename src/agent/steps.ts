@@ -1,5 +1,7 @@
 /** The deploy and clean steps that the agent offers. */
+import type { Disk } from '../model/disk.ts';
 import { describeDisk } from '../model/disk.ts';
+import type { DiskPolicy } from '../model/disk-choice.ts';
 import { chooseRootDisk, diskPolicyOf, survey } from '../model/disk-choice.ts';
 import { imageOf } from '../model/image.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -9,6 +11,7 @@ import { formatSize } from '../model/size.ts';
 import { formatDuration } from '../model/time.ts';
 import type { AgentNode, StepKind } from '../protocols/agent/messages.ts';
 import { imageInfo } from '../protocols/agent/messages.ts';
+import { assertPolicyFits } from './disk-guards.ts';
 import type { Disks } from './disks/disks.ts';
 import { withDisk } from './disks/disks.ts';
 import type { Patience } from './download.ts';
@@ -29,6 +32,13 @@ interface OfferedStep {
   run(shop: Workshop, node: AgentNode, args: JsonObject): Promise<string>;
 }
 
+async function disksAndPolicy(disks: Disks, node: AgentNode): Promise<[Disk[], DiskPolicy]> {
+  const present = await disks.list();
+  const policy = diskPolicyOf(node);
+  assertPolicyFits(present, policy);
+  return [present, policy];
+}
+
 const writeImageStep: OfferedStep = {
   priority: 0,
   async run({ disks, patience, signal, log }, node, args): Promise<string> {
@@ -42,7 +52,7 @@ const writeImageStep: OfferedStep = {
       image_disk_format: info.disk_format ?? null,
       image_type: info.image_type ?? null,
     });
-    const disk = chooseRootDisk(await disks.list(), diskPolicyOf(node));
+    const disk = chooseRootDisk(...(await disksAndPolicy(disks, node)));
     log(`Writing ${info.id} to ${describeDisk(disk)}`);
     const began = performance.now();
     const bytes = await withDisk(disks, disk, (target) => writeImage(target, image, patience, signal));
@@ -53,7 +63,7 @@ const writeImageStep: OfferedStep = {
 const eraseMetadataStep: OfferedStep = {
   priority: 99,
   async run({ disks }, node): Promise<string> {
-    const { usable, spared } = survey(await disks.list(), diskPolicyOf(node));
+    const { usable, spared } = survey(...(await disksAndPolicy(disks, node)));
     const targets = usable.map(([disk]) => disk);
     // A controller with no driver looks just like this, and its disks would reach the next tenant unwiped.
     if (targets.length + spared.length === 0) {

@@ -60,6 +60,11 @@ async function streamToDisk(
       await target.write(bytes, block);
     } else {
       const format = detectImageFormat(block);
+      if (format === 'text') {
+        throw invalid(
+          `${showUrl(url)} gives text, such as a web page, and not a disk image. Check image_source, and that it needs no login.`,
+        );
+      }
       if (format !== 'raw') {
         throw invalid(
           `${showUrl(url)} is in ${format} format, and only raw images can be written. Unpack it, or convert it with \`qemu-img convert -O raw\`.`,
