@@ -12,6 +12,8 @@ export type Addition =
   | { readonly kind: 'tree' | 'package' | 'program'; readonly path: string }
   | { readonly kind: 'certificates'; readonly pem: string };
 
+const PROGRAM_STARTS = ['\x7fELF', '#!'];
+
 /** PEM as any editor saved it, or DER. A private key in the same file is left out: the ramdisk is public. */
 function certificatesIn(bytes: Buffer, path: string): string {
   const blocks = [...decodeText(bytes).matchAll(/-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----/g)];
@@ -19,7 +21,9 @@ function certificatesIn(bytes: Buffer, path: string): string {
   try {
     return certificates.map((der) => new X509Certificate(der).toString()).join('');
   } catch {
-    throw invalid(`${path} does not hold a certificate in PEM or DER form.`);
+    throw invalid(
+      `${path} is not a program, a script that starts with #!, a .deb, or a certificate in PEM or DER form. Add any other file as part of a folder, and no secret: the ramdisk is public.`,
+    );
   }
 }
 
@@ -28,9 +32,12 @@ export async function readAddition(path: string): Promise<Addition> {
   const found = await ifExists(stat(path));
   if (!found) throw invalid(`Cannot add ${path}: there is no such file. For a Debian package by name, use --package.`);
   if (found.isDirectory()) return { kind: 'tree', path };
-  if (/\.(crt|cer|pem|der)$/i.test(path))
-    return { kind: 'certificates', pem: certificatesIn(await readFile(path), path) };
-  return { kind: path.endsWith('.deb') ? 'package' : 'program', path };
+  if (/\.deb$/i.test(path)) return { kind: 'package', path };
+  // By content, since CAs come under many names. One taken for a program would go untrusted, and publish any key with it.
+  const bytes = await readFile(path);
+  if (PROGRAM_STARTS.some((start) => bytes.toString('latin1', 0, start.length) === start))
+    return { kind: 'program', path };
+  return { kind: 'certificates', pem: certificatesIn(bytes, path) };
 }
 
 export async function applyAddition(addition: Addition, root: string): Promise<void> {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { cp, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { agentBundlePath } from '../../platform/installation.ts';
@@ -18,6 +17,7 @@ import {
   unpack,
 } from './debian.ts';
 import { copyFirmware, copyModules, FIRMWARE_PACKAGES } from './modules.ts';
+import { addNode } from './node.ts';
 import { SCRIPTS } from './scripts.ts';
 import { makeRoot } from './tree.ts';
 
@@ -38,16 +38,6 @@ export interface Reporter {
 /** The cloud kernel would be smaller, but it lacks AHCI, most NICs and IPMI. */
 const KERNEL = 'linux-image-amd64';
 const BASE_PACKAGES = ['busybox', 'kmod', 'udev', 'libstdc++6'];
-
-/** The agent runs on the very Node that runs this. */
-async function addNode(root: string): Promise<void> {
-  await cp(process.execPath, join(root, 'usr/bin/node'));
-  const libraries = [...(await runProgram('ldd', [process.execPath])).matchAll(/=> (\/\S+)/g)].map(
-    ([, path = '']) => path,
-  );
-  for (const path of libraries.filter((library) => !existsSync(join(root, library))))
-    await cp(path, join(root, path), { dereference: true });
-}
 
 async function addFirmware(work: string, root: string, modules: readonly string[], report: Reporter): Promise<void> {
   const available = await availablePackages(FIRMWARE_PACKAGES);
@@ -88,7 +78,7 @@ export async function buildAgent(work: string, recipe: Recipe, report: Reporter)
   if (!recipe.slim) await addFirmware(work, root, modules, report);
 
   report.step(`Packing ${modules.length} modules, Node ${process.versions.node} and the agent`);
-  await addNode(root);
+  await addNode(root, process.execPath);
   await cp(agentBundlePath(), join(root, AGENT_PROGRAM));
   for (const [path, text] of Object.entries(SCRIPTS)) {
     await mkdir(dirname(join(root, path)), { recursive: true });
