@@ -7,11 +7,13 @@ export interface IniEntry {
   readonly line: number;
 }
 
-const unquote = (value: string): string => /^(["'])(.*)\1$/.exec(value)?.[2] ?? value;
+/** Without its quotes, or a comment after it. */
+const bare = (value: string): string =>
+  /^(["'])(.*?)\1(\s+#.*)?$/.exec(value)?.[2] ?? value.replace(/(^|\s)#(\s.*)?$/, '').trimEnd();
 
 /**
- * Reads the dialect of OpenStack's configuration files. A `#` inside a value is part of it, keys may repeat,
- * and a line indented deeper than its key continues the value.
+ * Reads the dialect of OpenStack's configuration files. Keys may repeat, and a line indented deeper than its key
+ * continues the value. A `#` in a value starts a comment only as a word of its own, outside quotes.
  */
 export function parseIni(text: string, file: string): IniEntry[] {
   const entries: IniEntry[] = [];
@@ -29,7 +31,7 @@ export function parseIni(text: string, file: string): IniEntry[] {
     // A key that was indented by mistake is still a key: folding it into the value above would lose it silently.
     const last = indent > keyIndent && !header && !/^\w+\s+=/.test(content) ? entries.pop() : undefined;
     if (last) {
-      entries.push({ ...last, value: `${last.value} ${content}`.trim() });
+      entries.push({ ...last, value: `${last.value} ${bare(content)}`.trim() });
     } else if (header) {
       section = header.trim();
       keyIndent = Number.POSITIVE_INFINITY;
@@ -41,7 +43,7 @@ export function parseIni(text: string, file: string): IniEntry[] {
         `${file} line ${index + 1}: this setting comes before any section. Put [DEFAULT] or another above it.`,
       );
     } else {
-      const value = unquote(content.slice(separator + 1).trim());
+      const value = bare(content.slice(separator + 1).trim());
       entries.push({ section, key: content.slice(0, separator).trim(), value, line: index + 1 });
       keyIndent = indent;
     }
