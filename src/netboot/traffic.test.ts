@@ -18,3 +18,10 @@ test("a flood reaches a node's journal as a few entries, and costs another node 
   const entries = async (node) => (await readJournal(store.read, node.uuid, 1000)).length;
   await expect.poll(async () => [await entries(flooded), await entries(other)]).toEqual([20, 1]);
 });
+
+test('a client that has hung up is logged as a stranger, not as an error', async () => {
+  const lines = [];
+  const log = { info: (_, message) => lines.push(message), error: ({ err }) => lines.push(err) };
+  new Traffic(await testStore(), log).noteFrom(undefined, { kind: 'http', message: 'Asked for a.raw' });
+  await expect.poll(() => lines).toEqual(['Asked for a.raw']);
+});

@@ -33,8 +33,12 @@ export class Traffic {
     else this.#log[note.severity ? 'warn' : 'info']({ kind: note.kind, ...note.detail }, printable(note.message));
   }
 
-  /** For protocols that tell only the client's IP address. */
-  noteFrom(client: string, note: Note): void {
+  /** For protocols that tell only the client's IP address. A connection that has closed no longer tells even that. */
+  noteFrom(client: string | undefined, note: Note): void {
+    if (client === undefined) {
+      this.note(undefined, note);
+      return;
+    }
     this.#nodeAt(client)
       .then((uuid) => this.note(uuid, { ...note, detail: { ...note.detail, client } }))
       .catch(this.failed);

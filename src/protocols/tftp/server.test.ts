@@ -7,6 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { scratch } from '../../../test/support/scratch.ts';
 import { bindUdp, closeUdp } from '../udp.ts';
 import { serveTftp } from './server.ts';
+import { transfer } from './transfer.ts';
 
 async function bench(content) {
   const path = join(scratch(), 'file');
@@ -83,4 +84,10 @@ test('junk is ignored, and writes and missing files are refused', async () => {
   client.send(request('other', 'octet'));
   expect([...(await client.next()).subarray(0, 4)]).toEqual([0, 5, 0, 1]);
   expect(client.results).toEqual(['other: not found']);
+});
+
+test('a transfer whose socket closes during a read ends without waiting for the client', async () => {
+  const socket = await bindUdp('127.0.0.1', 0);
+  const file = { stat: async () => ({ size: 1 }), read: () => closeUdp(socket).then(() => ({ bytesRead: 1 })) };
+  expect(await transfer(socket, socket.address(), { options: new Map() }, file)).toBe('cancelled');
 });

@@ -18,11 +18,17 @@ export async function transfer(
   request: ReadRequest,
   file: FileHandle,
 ): Promise<TransferResult> {
+  // It may close while the file is being read, when no delivery is listening for that.
+  let closed = false;
+  socket.once('close', () => {
+    closed = true;
+  });
   const { size } = await file.stat();
   const { blockSize, windowSize, timeoutMs, optionAck } = negotiate(request, size);
 
   /** Sends blocks `first` onwards until the client acknowledges one of them, and returns which. */
   function deliver(packets: readonly Buffer[], first: number): Promise<Reply> {
+    if (closed) return Promise.resolve('cancelled');
     return new Promise((resolve) => {
       let attempts = 0;
       const transmit = (): void => {
