@@ -192,9 +192,9 @@ test('a bad request is refused with its cause, and the server goes on', async ()
   const { url, call } = await testServer();
   const deep = JSON.parse(`${'{"a":'.repeat(40)}1${'}'.repeat(40)}`);
   const cases = [
-    ['POST', '/v1/nodes', { driver: 'nope' }, 400, 'no hardware type "nope"'],
+    ['POST', '/v1/nodes', { driver: 'nope' }, 400, 'No hardware type "nope"'],
     ['POST', '/v1/nodes', { driver: 'ipmi', colour: 1 }, 400, '"colour"'],
-    ['POST', '/v1/nodes', { driver: 'ipmi', name: 'a b' }, 400, 'name is invalid'],
+    ['POST', '/v1/nodes', { driver: 'ipmi', name: 'a b' }, 400, 'name must be 1 to 255'],
     ['POST', '/v1/nodes', { driver: 'ipmi', extra: deep }, 400, 'nested more than 25'],
     ['POST', '/v1/nodes', { driver: 'ipmi', owner: 'a\0' }, 400, 'NUL'],
     ['POST', '/v1/nodes', [], 400, 'must be of type object'],

@@ -1,4 +1,5 @@
 /** The deploy and clean steps that the agent offers. */
+
 import type { Disk } from '../model/disk.ts';
 import { describeDisk } from '../model/disk.ts';
 import type { DiskPolicy } from '../model/disk-choice.ts';
@@ -7,9 +8,10 @@ import { imageOf } from '../model/image.ts';
 import type { JsonObject } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { invalid, messageOf } from '../model/problem.ts';
+import type { StepKind } from '../model/recipes.ts';
 import { formatSize } from '../model/size.ts';
 import { formatDuration } from '../model/time.ts';
-import type { AgentNode, StepKind } from '../protocols/agent/messages.ts';
+import type { AgentNode } from '../protocols/agent/messages.ts';
 import { imageInfo } from '../protocols/agent/messages.ts';
 import { assertPolicyFits } from './disk-guards.ts';
 import type { Disks } from './disks/disks.ts';

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { UNRESTRICTED } from '../auth/access.ts';
 import { assertNotCrossSite, assertOwnName } from '../auth/browsers.ts';
 import { authenticate } from '../auth/credentials.ts';
 import type { Services } from '../provisioning/services.ts';
@@ -12,5 +13,6 @@ export function admitOperators({ settings, store }: Services): AppOptions['admit
     assertNotCrossSite(headers, published?.origin);
     if (settings.DEFAULT.auth_strategy === 'noauth') assertOwnName(headers.host ?? 'localhost', ownNames);
     else await authenticate(store.read, headers.authorization);
+    return UNRESTRICTED;
   };
 }

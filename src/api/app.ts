@@ -1,6 +1,9 @@
+import type { ServerOptions } from 'node:https';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import Fastify from 'fastify';
 import * as z from 'zod';
+import type { Access } from '../auth/access.ts';
+import { STRANGER } from '../auth/access.ts';
 import { Problem } from '../model/problem.ts';
 import { newUuid } from '../model/uuid.ts';
 import { hostPort } from '../platform/listening.ts';
@@ -9,15 +12,16 @@ import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
 import { failureOf, Unrouted } from './errors.ts';
 import { assertSupported, MAX_VERSION, RANGE_HEADERS, requestedVersion } from './microversions.ts';
 import type { Route, View } from './route.ts';
-import { readInput, requireVersion } from './route.ts';
+import { PUBLIC, readInput, requireVersion } from './route.ts';
 
 export interface AppOptions {
   readonly services: Services;
   readonly routes: readonly Route[];
   /** What links start with, if not with the request's own host. */
   readonly base?: string | undefined;
-  /** Throws unless the caller may use a route that is not public. */
-  admit(request: FastifyRequest): Promise<unknown>;
+  readonly tls?: ServerOptions | undefined;
+  /** Says who is calling a route that is not public, or throws. */
+  admit(request: FastifyRequest): Promise<Access>;
 }
 
 const VERSION_HEADER = 'x-openstack-ironic-api-version';
@@ -60,7 +64,7 @@ function baseOf({ headers: { host }, protocol, socket }: FastifyRequest): string
 }
 
 /** An HTTP server for a set of routes, with Ironic's conventions for paths, versions and errors. */
-export function createApp({ services, routes, base, admit }: AppOptions): FastifyInstance {
+export function createApp({ services, routes, base, tls, admit }: AppOptions): FastifyInstance {
   const fail = (error: unknown, request: FastifyRequest, reply: FastifyReply): void => {
     const { status, body } = failureOf(error, request.id);
     if (status === 500)
@@ -74,6 +78,7 @@ export function createApp({ services, routes, base, admit }: AppOptions): Fastif
 
   const resources = new Set(routes.flatMap(({ path }) => /^\/v1\/(\w+)/.exec(path)?.[1] ?? []));
   const app = Fastify({
+    https: tls ?? null,
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 120_000,
     forceCloseConnections: true,
@@ -97,10 +102,10 @@ export function createApp({ services, routes, base, admit }: AppOptions): Fastif
         reply.header('openstack-request-id', request.id);
         const version = negotiate(request, reply);
         const route = choose(candidates, request.method, version);
-        if (!route.public) await admit(request);
+        const access = route.rule === PUBLIC ? STRANGER : await admit(request);
         request.setDecorator<Admitted>('admitted', {
           route,
-          view: { version, base: base ?? baseOf(request), services },
+          view: { version, base: base ?? baseOf(request), access, services },
         });
       },
       handler: (request, reply) => answer(request.getDecorator<Admitted>('admitted'), request, reply),
@@ -119,7 +124,7 @@ async function answer({ route, view }: Admitted, request: FastifyRequest, reply:
   const search = new URLSearchParams(/\?(.*)$/s.exec(request.url)?.[1]);
   for (const text of [...Object.values(params), ...search.values()]) assertStorable(text);
   const {
-    status = 200,
+    status = route.status ?? 200,
     body,
     location,
   } = await route.handle({
@@ -128,6 +133,7 @@ async function answer({ route, view }: Admitted, request: FastifyRequest, reply:
     query: readInput(route.query ?? NO_QUERY, Object.fromEntries(search), 'query', view),
     body: route.body && readInput(route.body, request.body ?? {}, 'body', view),
     param: (name) => params[name] ?? '',
+    write: (unit) => view.services.store.write(unit),
   });
   if (location) reply.header('location', view.base + encodeURI(location));
   return reply.code(status).send(body);

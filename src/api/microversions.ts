@@ -2,7 +2,7 @@ import { printable } from '../model/json.ts';
 import { Unrouted } from './errors.ts';
 
 export const MIN_VERSION = 1;
-export const MAX_VERSION = 82;
+export const MAX_VERSION = 115;
 
 export const RANGE_HEADERS = {
   'x-openstack-ironic-api-minimum-version': `1.${MIN_VERSION}`,

@@ -1,10 +1,14 @@
 import * as z from 'zod';
+import type { Access, Rules } from '../auth/access.ts';
+import { authorize } from '../auth/access.ts';
 import { isObject, own } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { Problem } from '../model/problem.ts';
 import type { Services } from '../provisioning/services.ts';
+import type { Unit } from '../store/engine.ts';
 
-export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+export const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
+export type Method = (typeof METHODS)[number];
 
 /** How an answer must look to this caller. */
 export interface View {
@@ -12,7 +16,17 @@ export interface View {
   readonly version: number;
   /** What links start with, without a final slash. */
   readonly base: string;
+  readonly access: Access;
   readonly services: Services;
+}
+
+/** What a write was done to. */
+export interface Subject {
+  /** Such as `node`. */
+  readonly kind: string;
+  readonly id: string;
+  /** The node that it is or belongs to. */
+  readonly node?: string | null | undefined;
 }
 
 export interface Request<Query = unknown, Body = unknown> extends View {
@@ -22,33 +36,58 @@ export interface Request<Query = unknown, Body = unknown> extends View {
   readonly search: URLSearchParams;
   /** A `:name` of the route's path. */
   param(name: string): string;
+  /** The way for a route to write: the audit trail gets its entry in the same transaction. */
+  write<T>(unit: Unit<T>, subjectOf?: (result: T) => Subject): Promise<T>;
 }
 
 export interface Reply {
-  /** 200 unless stated. */
+  /** Where it is not the route's usual one. */
   readonly status?: number;
   readonly body?: unknown;
   /** A path, for the `Location` header. */
   readonly location?: string;
 }
 
-export interface Route<Query = unknown, Body = unknown> {
+/** All that can be said of a route without calling it. */
+export interface Description<Query = unknown, Body = unknown> {
   readonly method: Method;
   readonly path: string;
   readonly summary: string;
   /** The first microversion that has it. */
   readonly since?: number | undefined;
   /** What earlier microversions answer, if not 404. */
-  readonly before?: 'wrong-version' | 'wrong-method';
-  /** Machines call it, and they have no credentials. */
-  readonly public?: boolean;
-  readonly query?: z.ZodType<Query>;
-  readonly body?: z.ZodType<Body>;
+  readonly before?: 'wrong-version' | 'wrong-method' | undefined;
+  /** Of success. 200 unless stated. */
+  readonly status?: number | undefined;
+  readonly query?: z.ZodType<Query> | undefined;
+  readonly body?: z.ZodType<Body> | undefined;
+  /** The shape of the answer. Only the OpenAPI document asks for it. */
+  readonly answer?: (() => z.ZodType) | undefined;
+}
+
+/** Machines and probes call these, and they have no credentials. */
+export const PUBLIC = 'public';
+
+/** Made by the functions here and in `ironic/`, each of which checks the rule before it calls the route's own code. */
+export interface Route extends Description {
+  readonly rule: Rules;
+  handle(request: Request): Promise<Reply>;
+}
+
+interface Handled<Query, Body> extends Description<Query, Body> {
   handle(request: Request<Query, Body>): Promise<Reply>;
 }
 
-/** Gives `handle` the types of the route's query and body. */
-export const route = <Query, Body>(declared: Route<Query, Body>): Route => declared;
+/** A route whose rule looks at the caller alone. */
+export const route = <Query, Body>(declared: Handled<Query, Body> & { readonly rule: Rules }): Route => ({
+  ...declared,
+  async handle(request: Request<Query, Body>): Promise<Reply> {
+    authorize(request.access, declared.rule);
+    return declared.handle(request);
+  },
+});
+
+export const publicRoute = <Query, Body>(declared: Handled<Query, Body>): Route => ({ ...declared, rule: PUBLIC });
 
 /** Marks a parameter with the first microversion that has it. */
 export const since = <Schema extends z.ZodType>(version: number, schema: Schema): Schema =>

@@ -1,22 +1,35 @@
 import { AGENT_ROUTES } from './ironic/agents.ts';
-import { NODE_STATE_ROUTES } from './ironic/node-states.ts';
-import { NODE_ROUTES } from './ironic/nodes.ts';
-import { PORT_ROUTES } from './ironic/ports.ts';
+import { ALLOCATION_ROUTES } from './ironic/allocations.ts';
+import { CONDUCTOR_ROUTES } from './ironic/conductors.ts';
+import { DRIVER_ROUTES } from './ironic/drivers.ts';
+import { INSPECTION_ROUTES } from './ironic/inspection/routes.ts';
+import { INVENTORY_ROUTES } from './ironic/inventory/routes.ts';
+import { NODE_ROUTES } from './ironic/nodes/routes.ts';
+import { RECIPE_ROUTES } from './ironic/recipes/routes.ts';
 import { rootRoutes } from './ironic/root.ts';
 import { ADDRESS_ROUTES } from './native/addresses.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
+import { operationRoutes } from './native/operations.ts';
+import { TOKEN_ROUTES } from './native/tokens.ts';
 import type { Route } from './route.ts';
+import { PUBLIC } from './route.ts';
 
 const withRoot = (routes: readonly Route[]): Route[] => [...rootRoutes(routes), ...routes];
 
-export const OPERATOR_ROUTES: readonly Route[] = withRoot([
+const IRONIC_ROUTES: readonly Route[] = [
   ...NODE_ROUTES,
-  ...NODE_STATE_ROUTES,
-  ...PORT_ROUTES,
+  ...INVENTORY_ROUTES,
+  ...ALLOCATION_ROUTES,
+  ...RECIPE_ROUTES,
+  ...INSPECTION_ROUTES,
+  ...DRIVER_ROUTES,
+  ...CONDUCTOR_ROUTES,
   ...AGENT_ROUTES,
-  ...JOURNAL_ROUTES,
-  ...ADDRESS_ROUTES,
-]);
+];
+
+const PRODUCT_ROUTES = [...withRoot(IRONIC_ROUTES), ...JOURNAL_ROUTES, ...ADDRESS_ROUTES, ...TOKEN_ROUTES];
+
+export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];
 
 /** All that the provisioning network sees of the API. */
-export const MACHINE_ROUTES: readonly Route[] = withRoot(AGENT_ROUTES);
+export const MACHINE_ROUTES: readonly Route[] = withRoot(IRONIC_ROUTES.filter(({ rule }) => rule === PUBLIC));

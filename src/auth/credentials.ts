@@ -1,8 +1,8 @@
 import { Problem } from '../model/problem.ts';
 import { timestamp } from '../model/time.ts';
 import { sameSecret, sha256 } from '../platform/vault.ts';
+import { credentials } from '../store/credentials.ts';
 import type { Reader, Tx } from '../store/engine.ts';
-import { credentials } from '../store/tables.ts';
 
 export const ADMINISTRATOR = 'admin';
 

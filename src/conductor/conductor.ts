@@ -1,22 +1,26 @@
+import type { Actor } from '../model/caller.ts';
 import type { Node } from '../model/node.ts';
 import { Problem } from '../model/problem.ts';
 import type { Run, Workflow } from '../model/run.ts';
-import type { StateEvent } from '../model/states.ts';
-import type { Callback, Step } from '../model/step.ts';
+import type { State, StateEvent } from '../model/states.ts';
+import { hasRun, STATES } from '../model/states.ts';
+import type { Callback } from '../model/step.ts';
 import { newUuid } from '../model/uuid.ts';
 import type { Ticker } from '../platform/clock.ts';
 import { every, sleep } from '../platform/clock.ts';
 import type { Log } from '../platform/log.ts';
 import type { Store, Tx } from '../store/engine.ts';
+import { record } from '../store/journal.ts';
 import { dropLeasesOfLastProcess } from '../store/leases.ts';
 import { runs } from '../store/tables.ts';
 import { Lease } from './lease.ts';
 import type { Performed } from './perform.ts';
-import { perform } from './perform.ts';
+import { failed, perform } from './perform.ts';
 import type { Moment, Progress } from './progress.ts';
-import { advance, begin, fire } from './progress.ts';
+import { abort, advance, begin, fire } from './progress.ts';
 import type { Stored } from './run-store.ts';
 import { claimRun, enqueue, releaseOrphans, reload, save } from './run-store.ts';
+import type { Step } from './step.ts';
 
 export interface ConductorOptions {
   readonly store: Store;
@@ -30,6 +34,8 @@ export interface ConductorOptions {
 /** What an operator's request does to a node. */
 export interface Order {
   readonly event?: StateEvent;
+  /** Where the event is to lead, if not to its state's usual target. */
+  readonly heading?: State;
   readonly change?: Partial<Node>;
   readonly workflow?: Workflow | undefined;
 }
@@ -75,16 +81,51 @@ export class Conductor {
   }
 
   /** Carries out an order on a node that the unit has read and found unlocked. An event ends any run that was waiting. */
-  async order(tx: Tx, node: Node, { event, change, workflow }: Order): Promise<void> {
-    const now = Date.now();
-    const lease = this.#lease;
+  async order(
+    tx: Tx,
+    node: Node,
+    { event, heading, change, workflow }: Order,
+    actor: Actor | null = null,
+  ): Promise<void> {
     let progress: Progress = { node: { ...node, ...change }, run: null, notes: [] };
     if (event) {
-      await runs.delete(tx, { node_uuid: node.uuid, lane: 'provision' });
-      progress = fire(progress, event, now);
+      if (hasRun(node.provision_state)) await runs.delete(tx, { node_uuid: node.uuid, lane: 'provision' });
+      progress = fire(progress, event, Date.now(), heading);
     }
-    if (workflow) progress = begin(progress, workflow, newUuid(), lease, now);
-    const stored = await save(tx, { node, run: null }, progress);
+    await this.#launch(tx, node, progress, workflow, actor);
+  }
+
+  /** Ends the run of a waiting or held node, and starts that run's cleanup. A step that must finish gets to. */
+  async abort(tx: Tx, node: Node, actor: Actor | null): Promise<void> {
+    const run = await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' });
+    // Only a deploy's steps may always be cut short: the next deploy overwrites whatever they leave.
+    if (run?.steps[0]?.view?.abortable === false && STATES[node.provision_state].activity !== 'deploy') {
+      await runs.update(tx, run, { ...run, aborting: true });
+      return record(tx, node.uuid, { kind: 'step', message: 'An abort was asked for. This step must finish first' });
+    }
+    if (run) await runs.delete(tx, { uuid: run.uuid });
+    const cleanup = run?.cleanup?.length ? { steps: run.cleanup, finish: null } : undefined;
+    await this.#launch(tx, node, abort({ node, run: null, notes: [] }, Date.now()), cleanup, actor);
+  }
+
+  async unhold(tx: Tx, node: Node, actor: Actor | null): Promise<void> {
+    const now = Date.now();
+    const run = (await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' })) ?? null;
+    const woken = fire({ node, run: run && { ...run, wake_at: now }, notes: [] }, 'unhold', now);
+    await save(tx, { node, run }, woken, { conductor: this.#lease.hostname, actor });
+    tx.afterCommit(() => this.#track(this.#dispatch()));
+  }
+
+  async #launch(
+    tx: Tx,
+    node: Node,
+    progress: Progress,
+    workflow: Workflow | undefined,
+    actor: Actor | null,
+  ): Promise<void> {
+    const lease = this.#lease;
+    const begun = workflow ? begin(progress, workflow, { uuid: newUuid(), actor }, lease, Date.now()) : progress;
+    const stored = await save(tx, { node, run: null }, begun, { conductor: lease.hostname, actor });
     tx.afterCommit(() => this.#track(this.#execute(stored, lease)));
   }
 
@@ -165,7 +206,7 @@ export class Conductor {
       } catch (error) {
         if (error instanceof Problem && performed.outcome.kind !== 'failed') {
           // The outcome itself is at fault, and would be refused for ever.
-          performed = { ...performed, outcome: { kind: 'failed', error: error.message } };
+          performed = failed(error.message, performed.notes);
         } else {
           this.#report(error);
           await sleep(COMMIT_RETRY_MS);
@@ -175,13 +216,25 @@ export class Conductor {
     return undefined;
   }
 
-  async #applyOutcome(tx: Tx, known: Run, { outcome, notes }: Performed, lease: Lease): Promise<Stored | undefined> {
+  async #applyOutcome(
+    tx: Tx,
+    known: Run,
+    { outcome, notes, effects }: Performed,
+    lease: Lease,
+  ): Promise<Stored | undefined> {
     const stored = await reload(tx, known);
     if (!stored || !lease.held) return undefined;
+    let { node } = stored;
+    for (const effect of effects) node = { ...node, ...(await effect(tx, node)) };
     const now = Date.now();
-    const next = advance(stored.node, stored.run, outcome, known.received, { now, timeoutMs: this.#options.timeoutMs });
+    const next = advance(node, stored.run, outcome, known.received, { now, timeoutMs: this.#options.timeoutMs });
     // Between two steps nothing is in doubt, so this is where a conductor that is stopping lets go.
     const run = this.#stopping && next.run?.owner ? { ...next.run, owner: null, wake_at: now } : next.run;
-    return save(tx, stored, { node: next.node, run, notes: [...notes, ...next.notes] });
+    return save(
+      tx,
+      stored,
+      { node: next.node, run, notes: [...notes, ...next.notes] },
+      { conductor: lease.hostname, actor: known.actor },
+    );
   }
 }

@@ -2,15 +2,22 @@ import type { Note } from '../model/journal.ts';
 import type { Node } from '../model/node.ts';
 import { messageOf, Problem } from '../model/problem.ts';
 import type { Run } from '../model/run.ts';
-import type { Outcome, Step } from '../model/step.ts';
+import type { Outcome } from '../model/step.ts';
 import type { Log } from '../platform/log.ts';
+import type { Effect, Step } from './step.ts';
+import { NOT_SAFE_TO_REPEAT } from './step.ts';
 
 export interface Performed {
   readonly outcome: Outcome;
   readonly notes: readonly Note[];
+  readonly effects: readonly Effect[];
 }
 
-const failed = (error: string): Performed => ({ outcome: { kind: 'failed', error }, notes: [] });
+export const failed = (error: string, notes: readonly Note[] = []): Performed => ({
+  outcome: { kind: 'failed', error },
+  notes,
+  effects: [],
+});
 
 /** Calls a run's present step once. Whatever happens comes back as an outcome. */
 export async function perform(
@@ -23,29 +30,26 @@ export async function perform(
   const step = planned && steps.get(planned.name);
   if (!step) return failed('This release has no such step. Start the work again.');
   const { interrupted } = run;
-  if (interrupted && step.onCrash === 'ask') {
-    return failed(
-      'The conductor stopped in the middle of it, and repeating it is not safe. Check the machine, then start again.',
-    );
-  }
+  if (interrupted && step.onCrash === 'ask') return failed(NOT_SAFE_TO_REPEAT.error);
 
   const notes: Note[] = [];
-  const callbacks = run.inbox.filter(({ session }) => session === node.agent?.id);
-  const { args, memory } = planned;
+  const effects: Effect[] = [];
   try {
     const outcome = await step.run({
       node,
-      args,
-      memory,
-      callbacks,
+      args: planned.args,
+      memory: planned.memory,
+      callbacks: run.inbox.filter(({ session }) => session === null || session === node.agent?.id),
       interrupted,
       signal,
       note: (note) => notes.push(note),
+      write: (effect) => effects.push(effect),
     });
-    return { outcome, notes };
+    return outcome.kind === 'failed' ? failed(outcome.error, notes) : { outcome, notes, effects };
   } catch (error) {
-    if (!(error instanceof Problem) && !signal.aborted)
+    if (!(error instanceof Problem) && !signal.aborted) {
       log.error({ err: error, node: node.uuid, step: step.name }, 'A step threw');
-    return { ...failed(messageOf(error)), notes };
+    }
+    return failed(messageOf(error), notes);
   }
 }

@@ -1,11 +1,13 @@
 /** How a run and its node move on. Pure: the conductor stores what these return, in one transaction. */
+import type { Actor } from '../model/caller.ts';
 import type { Note } from '../model/journal.ts';
+import type { JsonObject } from '../model/json.ts';
 import { printable } from '../model/json.ts';
 import { transition } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
 import type { Run, Workflow } from '../model/run.ts';
 import { maskUrls } from '../model/secrets.ts';
-import type { Activity, StateEvent } from '../model/states.ts';
+import type { Activity, State, StateEvent } from '../model/states.ts';
 import { accepts, STATES } from '../model/states.ts';
 import type { Outcome, PlannedStep } from '../model/step.ts';
 import { formatDuration } from '../model/time.ts';
@@ -34,20 +36,28 @@ export interface Moment {
 export const titleOf = (step: PlannedStep): string => step.title ?? step.name;
 
 /** Fires an event, and journals the transition. */
-export function fire<P extends Progress>(progress: P, event: StateEvent, now: number): P {
-  const from = progress.node.provision_state;
-  const node = transition(progress.node, event, now);
-  const detail = { from, to: node.provision_state, target: node.target_provision_state };
+export function fire<P extends Progress>(progress: P, event: StateEvent, now: number, heading?: State): P {
+  const { provision_state: from, provision_updated_at, created_at } = progress.node;
+  const node = transition(progress.node, event, now, heading);
+  const ms = now - Date.parse(provision_updated_at ?? created_at);
+  const detail = { from, to: node.provision_state, target: node.target_provision_state, ms };
   const note: Note = { kind: 'state', message: `${from} → ${node.provision_state}`, detail };
   return { ...progress, node, notes: [...progress.notes, note] };
 }
 
-export function begin(before: Progress, workflow: Workflow, uuid: string, owner: Owner, now: number): Progress {
+export function begin(
+  before: Progress,
+  workflow: Workflow,
+  { uuid, actor }: { readonly uuid: string; readonly actor: Actor | null },
+  owner: Owner,
+  now: number,
+): Progress {
   const run: Run = {
     ...workflow,
     uuid,
     node_uuid: before.node.uuid,
-    lane: workflow.finish ? 'provision' : 'power',
+    lane: workflow.finish ? 'provision' : 'action',
+    actor,
     stepStartedAt: now,
     failure: null,
     owner: owner.uuid,
@@ -87,7 +97,14 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
       return progress;
     case 'done': {
       const changed = { ...progress, node: { ...node, ...outcome.change }, notes: [finished(stored, step, now)] };
+      if (stored.aborting) return abort(fire(changed, 'wait', now), now);
       return moveTo(changed, [...(outcome.insert ?? []), ...rest], now);
+    }
+    case 'hold': {
+      if (stored.lane === 'action')
+        return fail(progress, step, 'Only cleaning, deploying and servicing can be held.', now);
+      const held = fire(progress, 'hold', now);
+      return { ...held, node: { ...held.node, reservation: null }, run: { ...held.run, owner: null, wake_at: null } };
     }
     case 'reboot': {
       if (!stored.reboot) return fail(progress, step, 'It asked for a reboot, which this work does not allow.', now);
@@ -125,9 +142,10 @@ function wait(
   if (run.inbox.length > 0) return progress;
 
   // Each poll moves the node out of its waiting state and back. The journal hears only of what is new.
-  const waits = run.lane === 'provision' && accepts(node.provision_state, 'wait');
+  // An action keeps its node locked meanwhile, since a second one could not start anyway.
+  const waits = accepts(node.provision_state, 'wait');
   return {
-    node: { ...(waits ? transition(node, 'wait', now) : node), reservation: null },
+    node: run.lane === 'action' ? node : { ...(waits ? transition(node, 'wait', now) : node), reservation: null },
     run: { ...run, owner: null, waiting: { reason, deadline }, wake_at: Math.min(deadline, now + pollMs) },
     notes:
       run.waiting?.reason === reason
@@ -160,13 +178,23 @@ function moveTo(progress: Running, steps: readonly PlannedStep[], now: number): 
 function showStep(node: Node, step: PlannedStep | undefined): Node {
   const { activity } = STATES[node.provision_state];
   const view = step?.view ?? {};
-  return { ...node, deploy_step: activity === 'deploy' ? view : {}, clean_step: activity === 'clean' ? view : {} };
+  const during = (wanted: Activity): JsonObject => (activity === wanted ? view : {});
+  return { ...node, deploy_step: during('deploy'), clean_step: during('clean'), service_step: during('service') };
+}
+
+/** However work ends, the machine must not boot an agent again, nor may the last one still be believed. */
+const settle = (node: Node): Node => ({ ...showStep(node, undefined), reservation: null, netboot: null, agent: null });
+
+/** Ends the work of a node that is waiting or held. */
+export function abort({ node, notes }: Progress, now: number): Progress {
+  const view = [node.deploy_step, node.clean_step, node.service_step].find((each) => each.step);
+  const last_error = `Aborted by request${view ? ` at the step ${view.interface}.${view.step}` : ''}.`;
+  const note: Note = { kind: 'step', severity: 'error', message: last_error };
+  return fire<Progress>({ node: { ...settle(node), last_error }, run: null, notes: [...notes, note] }, 'abort', now);
 }
 
 function end({ node, run, notes }: Running, now: number): Progress {
   const released = { ...node, reservation: null, last_error: run.failure ?? node.last_error };
   if (!run.finish) return { node: { ...released, target_power_state: null }, run: null, notes };
-  // However the work ended, the machine must not boot an agent again, nor may the last one still be believed.
-  const settled = { ...showStep(released, undefined), netboot: null, agent: null };
-  return fire<Progress>({ node: settled, run: null, notes }, run.failure ? 'fail' : run.finish, now);
+  return fire<Progress>({ node: settle(released), run: null, notes }, run.failure ? 'fail' : run.finish, now);
 }

@@ -1,6 +1,8 @@
 /** The conductor's units of writing. Each reads the node before the run, which is the order of their locks. */
+import type { Actor } from '../model/caller.ts';
 import type { Node } from '../model/node.ts';
 import type { Run } from '../model/run.ts';
+import { STATES } from '../model/states.ts';
 import type { Callback } from '../model/step.ts';
 import type { Tx } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
@@ -14,15 +16,23 @@ export interface Stored {
   readonly run: Run | null;
 }
 
-/** How soon provisioning looks again when a power action has cut in. */
-const BEHIND_POWER_ACTION_MS = 500;
+/** How soon provisioning looks again when an action has cut in. */
+const BEHIND_ACTION_MS = 500;
 
-export async function save(tx: Tx, before: Stored, { node, run, notes }: Progress): Promise<Stored> {
+/** Who is doing a piece of work, and for whom. */
+export interface Signature {
+  readonly conductor: string;
+  readonly actor: Actor | null;
+}
+
+export async function save(tx: Tx, before: Stored, { node, run, notes }: Progress, by: Signature): Promise<Stored> {
   const saved = node === before.node ? node : await revise(tx, nodes, before.node, node);
   if (before.run && run) await runs.update(tx, before.run, run);
   else if (before.run) await runs.delete(tx, { uuid: before.run.uuid });
   else if (run) await runs.insert(tx, run);
-  await record(tx, node.uuid, ...notes);
+  const { provision_state: state, target_provision_state: target } = before.node;
+  const context = { state, target, conductor: by.conductor, ...by.actor };
+  await record(tx, node.uuid, ...notes.map((note) => ({ ...note, detail: { ...context, ...note.detail } })));
   return { node: saved, run };
 }
 
@@ -37,11 +47,11 @@ export async function claimRun(tx: Tx, due: Run, owner: Owner): Promise<Stored |
   const stored = await reload(tx, due);
   if (!stored) return undefined;
   const { node, run } = stored;
-  if (run.lane === 'provision' && (await runs.find(tx, { node_uuid: node.uuid, lane: 'power' }))) {
-    await runs.update(tx, run, { ...run, wake_at: Date.now() + BEHIND_POWER_ACTION_MS });
+  if (run.lane === 'provision' && (await runs.find(tx, { node_uuid: node.uuid, lane: 'action' }))) {
+    await runs.update(tx, run, { ...run, wake_at: Date.now() + BEHIND_ACTION_MS });
     return undefined;
   }
-  return save(tx, stored, claim(node, run, owner, Date.now()));
+  return save(tx, stored, claim(node, run, owner, Date.now()), { conductor: owner.hostname, actor: run.actor });
 }
 
 /** Makes the runs of dead conductors due. Their nodes stay reserved: the work is still under way. */
@@ -59,5 +69,6 @@ export async function enqueue(tx: Tx, node: Node, callback: Callback): Promise<v
   if (!run) return;
   const received = run.received + 1;
   const inbox = [...run.inbox.filter(({ kind }) => kind !== callback.kind), { ...callback, serial: received }];
-  await runs.update(tx, run, { ...run, inbox, received, wake_at: run.owner ? null : Date.now() });
+  const wakes = !run.owner && STATES[node.provision_state].phase !== 'held';
+  await runs.update(tx, run, { ...run, inbox, received, wake_at: wakes ? Date.now() : null });
 }

@@ -1,49 +1,13 @@
-import { own } from '../model/json.ts';
-import type { InterfaceKind, InterfaceNames, Node } from '../model/node.ts';
-import { INTERFACE_KINDS } from '../model/node.ts';
+import { printable } from '../model/json.ts';
+import type { InterfaceKind, InterfaceNames } from '../model/node.ts';
+import { INTERFACE_KINDS, perKind } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
-import { fakeBoot } from './boot/fake.ts';
-import { ipxe } from './boot/ipxe.ts';
-import { direct } from './deploy/direct.ts';
-import { fakeDeploy } from './deploy/fake.ts';
-import type { Implementation, Interfaces } from './interfaces.ts';
-import { ALWAYS_VALID } from './interfaces.ts';
-import { fakeManagement } from './management/fake.ts';
-import { ipmiManagement } from './management/ipmi.ts';
-import { fakePower } from './power/fake.ts';
-import { ipmiPower } from './power/ipmi.ts';
-
-const absent = (kind: InterfaceKind): Implementation => ({
-  validate: ({ node }) => [`Driver ${node.driver} does not support ${kind} (disabled or not implemented).`],
-});
-
-const fakeOrAbsent = (kind: InterfaceKind): Record<string, Implementation> => ({
-  fake: ALWAYS_VALID,
-  [`no-${kind}`]: absent(kind),
-});
-
-/** Every implementation, under Ironic's name for it. */
-const IMPLEMENTATIONS: { readonly [Kind in InterfaceKind]: Readonly<Record<string, Interfaces[Kind]>> } = {
-  bios: fakeOrAbsent('bios'),
-  boot: { fake: fakeBoot, ipxe },
-  console: fakeOrAbsent('console'),
-  deploy: { fake: fakeDeploy, direct },
-  firmware: fakeOrAbsent('firmware'),
-  inspect: fakeOrAbsent('inspect'),
-  management: { fake: fakeManagement, ipmitool: ipmiManagement },
-  network: { noop: ALWAYS_VALID },
-  power: { fake: fakePower, ipmitool: ipmiPower },
-  raid: fakeOrAbsent('raid'),
-  rescue: fakeOrAbsent('rescue'),
-  storage: { noop: ALWAYS_VALID, fake: ALWAYS_VALID },
-  vendor: fakeOrAbsent('vendor'),
-};
+import { offer } from '../model/spelling.ts';
+import type { Settings } from '../platform/settings.ts';
+import { IMPLEMENTATIONS } from './implementations.ts';
 
 /** The implementations that a kind of hardware takes. The first of each is its default. */
-type HardwareType = Readonly<Record<InterfaceKind, readonly string[]>>;
-
-const perKind = <T>(value: (kind: InterfaceKind) => T): Record<InterfaceKind, T> =>
-  Object.fromEntries(INTERFACE_KINDS.map((kind) => [kind, value(kind)])) as Record<InterfaceKind, T>;
+export type HardwareType = Readonly<Record<InterfaceKind, readonly string[]>>;
 
 const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {
   // It takes every implementation, so that a test can mix real ones with fake ones.
@@ -53,33 +17,70 @@ const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {
     boot: ['ipxe'],
     deploy: ['direct'],
     management: ['ipmitool'],
-    network: ['noop'],
+    network: ['noop', 'flat'],
     power: ['ipmitool'],
     storage: ['noop'],
   },
 };
 
+/** The hardware types as the settings leave them, by name. */
+export type HardwareTypes = ReadonlyMap<string, HardwareType>;
+
+export function enabledTypes({ DEFAULT }: Settings): HardwareTypes {
+  const narrow = (name: string, type: HardwareType): HardwareType =>
+    perKind((kind) => {
+      const usable = type[kind].filter((each) => DEFAULT[`enabled_${kind}_interfaces`]?.includes(each) ?? true);
+      if (usable.length === 0) {
+        throw invalid(
+          `The hardware type ${name} is enabled, but none of its ${kind} interfaces is. Add one of ${type[kind].join(', ')} to enabled_${kind}_interfaces.`,
+        );
+      }
+      const isDefault = (each: string): number => Number(each === DEFAULT[`default_${kind}_interface`]);
+      return usable.sort((a, b) => isDefault(b) - isDefault(a));
+    });
+  const wanted = Object.entries(HARDWARE_TYPES).filter(
+    ([name]) => DEFAULT.enabled_hardware_types?.includes(name) ?? true,
+  );
+  if (wanted.length === 0) {
+    throw invalid(
+      `enabled_hardware_types names none that this release has: ${Object.keys(HARDWARE_TYPES).join(', ')}.`,
+    );
+  }
+  return new Map(wanted.map(([name, type]) => [name, narrow(name, type)]));
+}
+
+/** The hardware types and interfaces that the settings name and this release does not have. */
+export function unknownDrivers({ DEFAULT }: Settings): string[] {
+  const unknown = (key: string, names: readonly string[] | undefined, known: object): string[] =>
+    (names ?? []).filter((name) => !Object.hasOwn(known, name)).map((name) => `${name} in ${key}`);
+  return [
+    ...unknown('enabled_hardware_types', DEFAULT.enabled_hardware_types, HARDWARE_TYPES),
+    ...INTERFACE_KINDS.flatMap((kind) => {
+      const [enabled, chosen] = [`enabled_${kind}_interfaces`, `default_${kind}_interface`] as const;
+      const name = DEFAULT[chosen];
+      return [
+        ...unknown(enabled, DEFAULT[enabled], IMPLEMENTATIONS[kind]),
+        ...unknown(chosen, name ? [name] : [], IMPLEMENTATIONS[kind]),
+      ];
+    }),
+  ];
+}
+
 /** Checks the chosen interfaces against the hardware type, and fills in its defaults for the others. */
 export function resolveInterfaces(
+  types: HardwareTypes,
   driver: string,
   chosen: Partial<Record<keyof InterfaceNames, string | null>>,
 ): InterfaceNames {
-  const type = own(HARDWARE_TYPES, driver);
+  const type = types.get(driver);
   if (!type)
-    throw invalid(`There is no hardware type "${driver}". Use one of: ${Object.keys(HARDWARE_TYPES).join(', ')}.`);
+    throw invalid(`No hardware type "${printable(driver, 80)}" is enabled. ${offer(driver, [...types.keys()])}`);
   const entries = INTERFACE_KINDS.map((kind) => {
-    const name = chosen[`${kind}_interface`] ?? type[kind][0];
-    if (name && type[kind].includes(name)) return [`${kind}_interface`, name];
-    throw invalid(`Hardware type ${driver} has no ${kind} interface "${name}". Use one of: ${type[kind].join(', ')}.`);
+    const name = chosen[`${kind}_interface`] ?? type[kind][0] ?? '';
+    if (type[kind].includes(name)) return [`${kind}_interface`, name];
+    throw invalid(
+      `Hardware type ${driver} has no ${kind} interface "${printable(name, 80)}" enabled. ${offer(name, type[kind])}`,
+    );
   });
   return Object.fromEntries(entries);
-}
-
-export function interfacesOf(node: Node): Interfaces {
-  return perKind((kind) => {
-    const found = own<Implementation>(IMPLEMENTATIONS[kind], node[`${kind}_interface`]);
-    if (!found)
-      throw invalid(`This release has no ${kind} interface "${node[`${kind}_interface`]}". Set another on the node.`);
-    return found;
-  }) as Interfaces;
 }

@@ -1,7 +1,12 @@
+import type * as z from 'zod';
+import type { Step } from '../conductor/step.ts';
 import type { Json, JsonObject } from '../model/json.ts';
-import type { InterfaceKind, Node, PowerState } from '../model/node.ts';
+import type { BootMode, Health, InterfaceKind, Node, PowerState } from '../model/node.ts';
+import { invalid } from '../model/problem.ts';
+import type { StepKind } from '../model/recipes.ts';
 import type { Workflow } from '../model/run.ts';
-import type { PlannedStep, Step } from '../model/step.ts';
+import type { PlannedStep } from '../model/step.ts';
+import type { Agenda } from '../model/task.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Vault } from '../platform/vault.ts';
@@ -27,9 +32,28 @@ export interface Call {
   readonly signal?: AbortSignal;
 }
 
+/** A step that operators can ask for by its interface and name. It runs on the conductor, not in the agent. */
+export interface OfferedStep<Args extends JsonObject = JsonObject, Memory extends Json = Json>
+  extends Omit<DriverStep<Args, Memory>, 'name'> {
+  /** The kinds of work that it can be part of. With a priority above 0 it runs without being asked for. */
+  readonly priority: Readonly<Partial<Record<StepKind, number>>>;
+  /** Without it the step takes none. */
+  readonly args?: z.ZodType<Args>;
+  /** It may be cut short while it waits. */
+  readonly abortable?: boolean;
+}
+
+/** Gives `run` the type of the step's arguments. */
+export const offered = <Args extends JsonObject, Memory extends Json = never>(
+  step: OfferedStep<Args, Memory>,
+): OfferedStep => step;
+
+export const ON_REQUEST = { clean: 0, deploy: 0, service: 0 } as const;
+
 export interface Implementation {
   /** The `driver_info` keys that it reads, with a sentence on each. */
   readonly properties?: Readonly<Record<string, string>>;
+  readonly steps?: Readonly<Record<string, OfferedStep>>;
   /** Everything that would keep it from working on this node. It asks no hardware. */
   validate(call: Call): string[];
 }
@@ -45,6 +69,8 @@ export interface PowerInterface extends Implementation {
   get(call: Call): Promise<PowerState | null>;
   /** Resolves when the machine is in that state, with whether it had to change. Harmless to repeat. */
   set(call: Call, change: PowerChange): Promise<boolean>;
+  /** Restarts a running machine without taking its power away. */
+  reset(call: Call): Promise<void>;
 }
 
 export interface BootDevice {
@@ -52,12 +78,54 @@ export interface BootDevice {
   readonly persistent: boolean | null;
 }
 
+export interface Switchable<T> {
+  get(call: Call): Promise<T | null>;
+  /** Harmless to repeat. */
+  set(call: Call, value: T): Promise<void>;
+}
+
+export interface Indicator {
+  /** `led@system`: its own name, then its component's. */
+  readonly name: string;
+  readonly readonly: boolean;
+  readonly states: readonly string[];
+}
+
+export interface Indicators {
+  list(call: Call): Promise<readonly Indicator[]>;
+  get(call: Call, name: string): Promise<string>;
+  set(call: Call, name: string, state: string): Promise<void>;
+}
+
+export const MEDIA_TYPES = ['cdrom', 'disk', 'floppy'] as const;
+export type MediaType = (typeof MEDIA_TYPES)[number];
+
+export interface MediaSlot {
+  readonly media_types: readonly string[];
+  readonly inserted: boolean;
+  readonly image: string | null;
+}
+
+/** Both changes are harmless to repeat. */
+export interface VirtualMedia {
+  list(call: Call): Promise<readonly MediaSlot[]>;
+  attach(call: Call, type: MediaType, url: string): Promise<void>;
+  detach(call: Call, types: readonly MediaType[]): Promise<void>;
+}
+
+/** What a BMC cannot do is absent. */
 export interface ManagementInterface extends Implementation {
   readonly bootDevices: readonly string[];
   getBootDevice(call: Call): Promise<BootDevice>;
   setBootDevice(call: Call, device: string, persistent: boolean): Promise<void>;
-  /** The machine's firmware UUID, where the BMC tells it. */
+  /** The machine's firmware UUID. */
   systemGuid?(call: Call): Promise<Buffer | undefined>;
+  injectNmi?(call: Call): Promise<void>;
+  health?(call: Call): Promise<Health | null>;
+  readonly bootMode?: Switchable<BootMode>;
+  readonly secureBoot?: Switchable<boolean>;
+  readonly indicators?: Indicators;
+  readonly media?: VirtualMedia;
 }
 
 export interface BootInterface extends Implementation {
@@ -69,11 +137,43 @@ export interface BootInterface extends Implementation {
 export type Work = Omit<Workflow, 'finish'>;
 
 export interface DeployInterface extends Implementation {
-  /** It boots the agent, so the boot interface must be in order too. */
+  /** It boots the agent, so the boot interface must be in order too, and steps that no interface has may be the agent's. */
   readonly usesAgent: boolean;
-  deploy(call: Call): Work;
-  clean(call: Call): Work;
+  /** The agenda's tasks, with whatever must come before, between and after them. */
+  work(call: Call, agenda: Agenda): Work;
   tearDown(call: Call): readonly PlannedStep[];
+}
+
+export interface InspectInterface extends Implementation {
+  inspect(call: Call): Work;
+}
+
+export interface RescueInterface extends Implementation {
+  /** The password is `instance_info.rescue_password`. */
+  rescue(call: Call): Work;
+  unrescue(call: Call): Work;
+}
+
+export interface ConsoleInterface extends Implementation {
+  /** Harmless to repeat. */
+  setEnabled(call: Call, enabled: boolean): Promise<void>;
+  /** How to connect to it. */
+  describe(call: Call): Promise<JsonObject>;
+}
+
+export interface VendorMethod<Args extends JsonObject = JsonObject> {
+  readonly description: string;
+  readonly httpMethods: readonly string[];
+  /** The caller gets 202 at once, and the result goes to the journal. */
+  readonly async: boolean;
+  /** It is refused while the node is locked. */
+  readonly exclusive: boolean;
+  readonly args: z.ZodType<Args>;
+  run(call: Call, args: Args): Promise<Json>;
+}
+
+export interface VendorInterface extends Implementation {
+  readonly methods: Readonly<Record<string, VendorMethod>>;
 }
 
 interface Specialised {
@@ -81,6 +181,10 @@ interface Specialised {
   readonly management: ManagementInterface;
   readonly boot: BootInterface;
   readonly deploy: DeployInterface;
+  readonly inspect: InspectInterface;
+  readonly rescue: RescueInterface;
+  readonly console: ConsoleInterface;
+  readonly vendor: VendorInterface;
 }
 
 export type Interfaces = {
@@ -88,3 +192,12 @@ export type Interfaces = {
 };
 
 export const ALWAYS_VALID: Implementation = { validate: () => [] };
+
+export const lacks = (node: Node, what: string): string =>
+  `Driver ${node.driver} does not support ${what} (disabled or not implemented).`;
+
+/** An ability that only some hardware has, or a refusal that names it. */
+export function supported<T>(node: Node, what: string, ability: T | undefined): T {
+  if (ability === undefined) throw invalid(lacks(node, what));
+  return ability;
+}

@@ -2,7 +2,17 @@ import type { JsonObject } from './json.ts';
 
 /** Something that happened to a machine. */
 export interface Note {
-  readonly kind: 'state' | 'step' | 'bmc' | 'agent' | 'dhcp' | 'tftp' | 'http';
+  readonly kind:
+    | 'state'
+    | 'step'
+    | 'maintenance'
+    | 'allocation'
+    | 'monitoring'
+    | 'bmc'
+    | 'agent'
+    | 'dhcp'
+    | 'tftp'
+    | 'http';
   readonly message: string;
   /** `info` unless stated. */
   readonly severity?: 'info' | 'warning' | 'error';

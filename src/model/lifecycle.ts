@@ -1,15 +1,21 @@
-import type { Node, PowerState } from './node.ts';
+import type { Fault, Node, PowerState } from './node.ts';
 import { labelOf } from './node.ts';
 import { conflict, invalid } from './problem.ts';
-import type { StateEvent } from './states.ts';
+import type { State, StateEvent } from './states.ts';
 import { STATES } from './states.ts';
 import { timestamp } from './time.ts';
 
 /** Events within one piece of work, which therefore keep the target that it set out for. */
 const KEEPS_TARGET: readonly StateEvent[] = ['wait', 'resume', 'hold', 'unhold', 'fail', 'abort'];
 
-/** The node after one event of the state machine. */
-export function transition(node: Node, event: StateEvent, now: number): Node {
+/** Whatever went wrong, the last tenant's data or half a firmware may be there: someone must look before it is used. */
+const FAULT_OF: Partial<Record<State, Fault>> = {
+  'clean failed': 'clean failure',
+  'service failed': 'service failure',
+};
+
+/** The node after one event of the state machine. `heading` is its target, where that is not the state's usual one. */
+export function transition(node: Node, event: StateEvent, now: number, heading?: State): Node {
   const state = STATES[node.provision_state].on[event];
   if (!state) throw invalid(`Node ${labelOf(node)} cannot "${event}" while it is in state "${node.provision_state}".`);
   const { target = null } = STATES[state];
@@ -17,14 +23,11 @@ export function transition(node: Node, event: StateEvent, now: number): Node {
   const moved: Node = {
     ...node,
     provision_state: state,
-    target_provision_state: kept ?? target,
+    target_provision_state: heading ?? kept ?? target,
     provision_updated_at: timestamp(now),
   };
-  // Whatever went wrong, the last tenant's data may still be there: keep the node out of use until someone looks.
-  if (state === 'clean failed') {
-    return { ...moved, maintenance: true, fault: 'clean failure', maintenance_reason: node.last_error };
-  }
-  return moved;
+  const fault = event === 'fail' && FAULT_OF[state];
+  return fault ? { ...moved, maintenance: true, fault, maintenance_reason: node.last_error } : moved;
 }
 
 /** The fields that change when we learn a machine's power state. An agent does not outlive its boot. */

@@ -22,12 +22,17 @@ export const INTERFACE_KINDS = [
 export type InterfaceKind = (typeof INTERFACE_KINDS)[number];
 export type InterfaceNames = Record<`${InterfaceKind}_interface`, string>;
 
+export const perKind = <T>(value: (kind: InterfaceKind) => T): Record<InterfaceKind, T> =>
+  Object.fromEntries(INTERFACE_KINDS.map((kind) => [kind, value(kind)])) as Record<InterfaceKind, T>;
+
 export type PowerState = 'power on' | 'power off';
 export const POWER_TARGETS = ['power on', 'power off', 'rebooting', 'soft power off', 'soft rebooting'] as const;
 export type PowerTarget = (typeof POWER_TARGETS)[number];
 
 export type BootMode = 'bios' | 'uefi';
-export type Fault = 'power failure' | 'clean failure' | 'rescue abort failure' | 'service failure';
+export const FAULTS = ['power failure', 'clean failure', 'rescue abort failure', 'service failure'] as const;
+export type Fault = (typeof FAULTS)[number];
+export type Health = 'OK' | 'Warning' | 'Critical';
 
 /** What we know of the agent that the machine runs in its present boot. Powering off forgets it. */
 export interface AgentSession {
@@ -36,6 +41,8 @@ export interface AgentSession {
   readonly issuedAt: number;
   /** Absent until the first heartbeat. */
   readonly contact?: { readonly url: string; readonly version?: string; readonly ca?: string; readonly at: number };
+  /** Its heartbeats have stopped, and the journal has said so. */
+  readonly silent?: boolean;
 }
 
 /** The two free-form fields that may hold secrets. */
@@ -65,7 +72,9 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly lessee: string | null;
   readonly traits: readonly string[];
   readonly chassis_uuid: string | null;
+  readonly parent_node: string | null;
   readonly instance_uuid: string | null;
+  readonly instance_name: string | null;
   readonly allocation_uuid: string | null;
 
   readonly provision_state: State;
@@ -77,6 +86,7 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly last_error: string | null;
   readonly clean_step: JsonObject;
   readonly deploy_step: JsonObject;
+  readonly service_step: JsonObject;
   readonly inspection_started_at: Timestamp | null;
   readonly inspection_finished_at: Timestamp | null;
 
@@ -88,6 +98,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly retired: boolean;
   readonly retired_reason: string | null;
   readonly automated_clean: boolean | null;
+  readonly disable_power_off: boolean;
+  readonly health: Health | null;
 
   readonly boot_mode: BootMode | null;
   readonly secure_boot: boolean | null;
@@ -105,6 +117,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly agent: AgentSession | null;
   /** The machine's firmware UUID as its BMC reports it, in the form of `guidKey`. */
   readonly system_guid: string | null;
+  /** When the deployed OS stopped answering the liveness check. */
+  readonly unreachable_since: Timestamp | null;
 }
 
 export type NodeIdentity = Pick<Node, 'uuid' | 'driver' | 'created_at'> & InterfaceNames;
@@ -125,7 +139,9 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   lessee: null,
   traits: [],
   chassis_uuid: null,
+  parent_node: null,
   instance_uuid: null,
+  instance_name: null,
   allocation_uuid: null,
   provision_state: 'enroll',
   target_provision_state: null,
@@ -136,6 +152,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   last_error: null,
   clean_step: {},
   deploy_step: {},
+  service_step: {},
   inspection_started_at: null,
   inspection_finished_at: null,
   maintenance: false,
@@ -146,6 +163,8 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   retired: false,
   retired_reason: null,
   automated_clean: null,
+  disable_power_off: false,
+  health: null,
   boot_mode: null,
   secure_boot: null,
   console_enabled: false,
@@ -156,6 +175,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   netboot: null,
   agent: null,
   system_guid: null,
+  unreachable_since: null,
 };
 
 /** How messages name a node. */

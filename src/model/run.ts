@@ -1,10 +1,11 @@
+import type { Actor } from './caller.ts';
 import type { StateEvent } from './states.ts';
 import type { Callback, PlannedStep } from './step.ts';
 
 /** What a run is to do. */
 export interface Workflow {
   readonly steps: readonly PlannedStep[];
-  /** The event that ends it well. A power action has none: it leaves the provision state alone. */
+  /** The event that ends it well. An action, such as a power change, has none: it leaves the provision state alone. */
   readonly finish: StateEvent | null;
   /** How to reboot the machine when a step asks for that. */
   readonly reboot?: readonly PlannedStep[];
@@ -16,13 +17,17 @@ export interface Workflow {
 export interface Run extends Workflow {
   readonly uuid: string;
   readonly node_uuid: string;
-  /** A node has at most one run in each lane. A power action may cut in while provisioning waits. */
-  readonly lane: 'provision' | 'power';
+  /** A node has at most one run in each lane. An action may cut in while provisioning waits. */
+  readonly lane: 'provision' | 'action';
+  /** Who asked for it, unless the conductor did. */
+  readonly actor: Actor | null;
   /** `steps[0]` is the present step: finished ones are dropped. */
   readonly steps: readonly PlannedStep[];
   readonly stepStartedAt: number;
   /** Set once a step has failed. `steps` is then the cleanup. */
   readonly failure: string | null;
+  /** An abort was asked for during a step that must not be cut short. It takes effect when that step ends. */
+  readonly aborting?: boolean;
 
   /** The conductor that is executing the run, if any. */
   readonly owner: string | null;

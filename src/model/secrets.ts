@@ -6,12 +6,19 @@ export const MASK = '******';
 /** Ciphertext from the vault. */
 export type Sealed = string & { readonly brand: 'Sealed' };
 
+/** A value that is safe to show and store, with the original sealed beside it if masking hid anything. */
+export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sealed: Sealed | null };
+
 const SECRET_KEY =
   /pass(word|phrase|wd)|_pass$|secret|token|community|(auth|priv|private|kg|api|ssl)_?key$|^configdrive$|^image_url$/i;
 
 /** Hides the password in every URL of a text. */
 export const maskUrls = (text: string): string =>
   text.includes('@') ? text.replace(/(:\/\/[^\s/:]*:)[^\s/]*@/g, `$1${MASK}@`) : text;
+
+/** In a pair such as `{"name": "SetupPassword", "value": ...}` it is the name that says what the value is. */
+const labelIn = (object: JsonObject, key: string): string =>
+  key === 'value' && typeof object.name === 'string' ? object.name : key;
 
 function maskValue(value: Json, key: string): Json {
   if (SECRET_KEY.test(key) && value !== null && value !== '' && typeof value !== 'boolean') return MASK;
@@ -22,7 +29,9 @@ function maskValue(value: Json, key: string): Json {
 
 /** A copy with every secret, at any depth, replaced by the mask. */
 export function maskSecrets(object: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, maskValue(value, key)]));
+  return Object.fromEntries(
+    Object.entries(object).map(([key, value]) => [key, maskValue(value, labelIn(object, key))]),
+  );
 }
 
 function restoreValue(value: Json, stored: Json | undefined, key: string): Json {
@@ -35,6 +44,6 @@ function restoreValue(value: Json, stored: Json | undefined, key: string): Json 
 /** Where a client sent back the mask that it was shown, keeps the stored secret. */
 export function restoreSecrets(sent: JsonObject, stored: JsonObject): JsonObject {
   return Object.fromEntries(
-    Object.entries(sent).map(([key, value]) => [key, restoreValue(value, own(stored, key), key)]),
+    Object.entries(sent).map(([key, value]) => [key, restoreValue(value, own(stored, key), labelIn(stored, key))]),
   );
 }

@@ -205,5 +205,7 @@ export const allows = (state: State, action: 'update' | 'delete'): boolean =>
 
 export const isBusy = (state: State): boolean => ['working', 'waiting'].includes(STATES[state].phase);
 
+export const hasRun = (state: State): boolean => isBusy(state) || STATES[state].phase === 'held';
+
 /** Whether an agent may look the node up: only while work that boots one is under way. */
-export const expectsAgent = (state: State): boolean => isBusy(state) && STATES[state].activity !== undefined;
+export const expectsAgent = (state: State): boolean => hasRun(state) && STATES[state].activity !== undefined;

@@ -1,27 +1,26 @@
-import type { Note } from './journal.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { Node } from './node.ts';
 import type { StateEvent } from './states.ts';
 
 /** A step as a run stores it: by name and arguments, so that the run outlives the process and the release. */
-export interface PlannedStep {
+export type PlannedStep = {
   readonly name: string;
   readonly args: JsonObject;
   /** What the journal calls it, if not by its name. */
   readonly title?: string;
-  /** How Ironic's API shows it in `deploy_step` or `clean_step`. */
+  /** How Ironic's API shows it in `deploy_step`, `clean_step` or `service_step`. */
   readonly view?: JsonObject;
   /** An event of the state machine that fires when the run gets here. */
   readonly enter?: StateEvent;
   /** What the step has remembered so far. */
   readonly memory?: Json;
-}
+};
 
 /** Something that the machine told us. */
 export interface Callback {
-  readonly kind: 'heartbeat';
-  /** The agent session that sent it. */
-  readonly session: string;
+  readonly kind: 'heartbeat' | 'inventory';
+  /** The agent session that sent it. `null` if it came before there was one. */
+  readonly session: string | null;
 }
 
 export type Outcome<Memory extends Json = Json> =
@@ -39,45 +38,11 @@ export type Outcome<Memory extends Json = Json> =
       readonly alive?: boolean;
       readonly memory?: Memory;
     }
+  /** Stand still, with no time-out, until an operator says `unhold`. Then call the step again. */
+  | { readonly kind: 'hold'; readonly memory: Memory }
   | { readonly kind: 'reboot'; readonly resume: 'again' | 'next'; readonly memory?: Memory }
   | { readonly kind: 'failed'; readonly error: string };
-
-export interface StepContext<Args, Memory> {
-  readonly node: Node;
-  readonly args: Args;
-  readonly memory: Memory | undefined;
-  /** What came in since the step last ran, in this boot of the machine. */
-  readonly callbacks: readonly Callback[];
-  /** A conductor died while this step was under way, so its effect may or may not have happened. */
-  readonly interrupted: boolean;
-  /** Aborts when the conductor stops or loses its lease. */
-  readonly signal: AbortSignal;
-  /** Adds to the journal, in the same transaction as the outcome. */
-  note(note: Note): void;
-}
-
-/** `Tools` is whatever the step needs beyond its context. The server supplies it. */
-export interface Step<Args extends JsonObject = JsonObject, Memory extends Json = Json, Tools = void> {
-  readonly name: string;
-  /**
-   * What a crash in the middle of the step means.
-   * - `repeat`: running it twice does no harm.
-   * - `look`: the step looks at the hardware or the agent before it acts.
-   * - `ask`: nobody can tell what happened, so the run fails and a person decides.
-   */
-  readonly onCrash: 'repeat' | 'look' | 'ask';
-  /** Throwing fails the step. */
-  run(context: StepContext<Args, Memory>, tools: Tools): Promise<Outcome<Memory>>;
-}
 
 export const DONE = { kind: 'done' } as const;
 
 export type NoArgs = Record<string, never>;
-
-export function plan<Args extends JsonObject, Memory extends Json, Tools>(
-  step: Step<Args, Memory, Tools>,
-  args: NoInfer<Args>,
-  options?: Pick<PlannedStep, 'title' | 'view' | 'enter'>,
-): PlannedStep {
-  return { name: step.name, args, ...options };
-}

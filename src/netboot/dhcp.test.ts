@@ -8,8 +8,9 @@ import { formatIpv4, parseIpv4 as ip, parseCidr } from '../model/ipv4.ts';
 import { reserveAddress } from '../networking/addresses.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
-import { createPort } from '../provisioning/ports.ts';
-import { nodes, ports } from '../store/tables.ts';
+import { createPort } from '../provisioning/inventory/ports.ts';
+import { ports } from '../store/inventory.ts';
+import { nodes } from '../store/tables.ts';
 import { answerDhcp } from './dhcp.ts';
 import { destinationOf } from './dhcp-reply.ts';
 

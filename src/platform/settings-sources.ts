@@ -1,8 +1,9 @@
-import { own } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { invalid, problemsOf } from '../model/problem.ts';
-import type { Setting, Settings } from './settings.ts';
-import { SETTINGS, SUBNET_SETTINGS } from './settings.ts';
+import type { Setting } from './settings/declare.ts';
+import { SUBNET_SETTINGS } from './settings/netboot.ts';
+import type { Settings } from './settings.ts';
+import { SETTINGS } from './settings.ts';
 
 /** One value for one setting, and where it was written. */
 export interface Given {
@@ -38,19 +39,20 @@ export function resolveSettings(values: readonly Given[]): Resolved {
 
   function read(section: string, declared: Readonly<Record<string, Setting>>): Record<string, unknown> {
     const resolved: Record<string, unknown> = {};
-    for (const [key, { schema, fallback }] of Object.entries(declared)) {
+    for (const [key, { schema, fallback, aliases = [] }] of Object.entries(declared)) {
       const name = `[${section}] ${key}`;
-      const { value, origin } = given.get(name) ?? { value: fallback, origin: 'default' };
-      given.delete(name);
+      const written = [name, ...aliases].find((each) => given.has(each)) ?? name;
+      const { value, origin } = given.get(written) ?? { value: fallback, origin: 'default' };
+      given.delete(written);
       if (value === undefined || (value === '' && fallback === undefined)) continue;
       problems.push(
-        ...problemsOf(() => Object.assign(resolved, { [key]: parse(schema, value, `${origin}: ${name}`) })),
+        ...problemsOf(() => Object.assign(resolved, { [key]: parse(schema, value, `${origin}: ${written}`) })),
       );
     }
     return resolved;
   }
 
-  const sections = Object.keys(SETTINGS).map((name) => [name, read(name, own(SETTINGS, name) ?? {})]);
+  const sections = Object.entries(SETTINGS).map(([name, declared]) => [name, read(name, declared)]);
   const subnets = [...new Set(values.map((one) => sectionName(one.section)))]
     .filter((name) => name.startsWith('subnet:'))
     .map((name) => ({ name, ...read(name, SUBNET_SETTINGS) }));

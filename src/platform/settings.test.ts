@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { SETTINGS, SUBNET_SETTINGS } from './settings.ts';
+import { SUBNET_SETTINGS } from './settings/netboot.ts';
+import { SETTINGS } from './settings.ts';
 
 const INTRODUCTION = `# Settings
 
@@ -13,7 +14,8 @@ names any setting that has no effect here.
 const section = ([name, settings]) => {
   const shown = (key, fallback) => (key === 'host' ? "the host's name" : fallback ? `\`${fallback}\`` : '');
   const rows = Object.entries(settings).map(
-    ([key, { fallback, help }]) => `| \`${key}\` | ${shown(key, fallback)} | ${help} |\n`,
+    ([key, { fallback, help, aliases = [] }]) =>
+      `| \`${key}\` | ${shown(key, fallback)} | ${help}${aliases.map((alias) => ` Also \`${alias}\`.`).join('')} |\n`,
   );
   return `\n## \`[${name}]\`\n\n| Key | Default | Meaning |\n|---|---|---|\n${rows.join('')}`;
 };

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
+import type { JsonObject } from '../model/json.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
-import type { Sealed } from '../model/secrets.ts';
+import type { Concealed, Sealed } from '../model/secrets.ts';
 import { maskSecrets } from '../model/secrets.ts';
 
 const CIPHER = 'aes-256-gcm';
@@ -34,15 +34,24 @@ export class Vault {
     return Buffer.concat([decipher.update(body.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
   }
 
+  veil<T extends JsonObject>(clear: T): Concealed<T> {
+    const masked = maskSecrets(clear) as T;
+    const text = JSON.stringify(clear);
+    return { masked, sealed: JSON.stringify(masked) === text ? null : this.seal(text) };
+  }
+
+  unveil<T extends JsonObject>({ masked, sealed }: Concealed<T>): T {
+    return sealed ? JSON.parse(this.open(sealed)) : masked;
+  }
+
   /** The fields under which a node keeps this information: masked, with the original sealed beside it. */
   conceal({ driver_info, instance_info }: NodeInfo): NodeInfo & Pick<Node, 'secrets'> {
-    const clear = { driver_info, instance_info };
-    const masked = { driver_info: maskSecrets(driver_info), instance_info: maskSecrets(instance_info) };
-    return { ...masked, secrets: isDeepStrictEqual(masked, clear) ? null : this.seal(JSON.stringify(clear)) };
+    const { masked, sealed } = this.veil({ driver_info, instance_info });
+    return { ...masked, secrets: sealed };
   }
 
   reveal({ driver_info, instance_info, secrets }: NodeInfo & Pick<Node, 'secrets'>): NodeInfo {
-    return secrets ? JSON.parse(this.open(secrets)) : { driver_info, instance_info };
+    return this.unveil({ masked: { driver_info, instance_info }, sealed: secrets });
   }
 }
 

@@ -6,8 +6,9 @@ import { expectsAgent } from '../model/states.ts';
 import { newUuid } from '../model/uuid.ts';
 import { newToken, sameSecret } from '../platform/vault.ts';
 import type { Reader } from '../store/engine.ts';
+import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
-import { nodes, ports } from '../store/tables.ts';
+import { nodes } from '../store/tables.ts';
 import { findNode } from './nodes.ts';
 import type { Services } from './services.ts';
 
@@ -58,6 +59,8 @@ export interface Heartbeat {
   readonly url: string;
   readonly version?: string | undefined;
   readonly ca?: string | undefined;
+  /** How far an installer says that it has got. */
+  readonly status?: { readonly word: string; readonly message: string | undefined } | undefined;
 }
 
 function sessionFor({ vault }: Services, { agent }: Node, { token, url }: Heartbeat): AgentSession {
@@ -75,13 +78,22 @@ export async function heartbeat(services: Services, ident: string, beat: Heartbe
     const session = sessionFor(services, node, beat);
     const { url, version, ca } = beat;
     const at = Date.now();
-    await nodes.update(tx, node, { ...node, agent: { ...session, contact: { url, version, ca, at } } });
+    await nodes.update(tx, node, { ...node, agent: { ...session, silent: false, contact: { url, version, ca, at } } });
     const period = (time: number): number => Math.floor((time - session.issuedAt) / JOURNAL_HEARTBEATS_MS);
-    if (!session.contact || period(session.contact.at) !== period(at)) {
+    if (!session.contact || session.silent || period(session.contact.at) !== period(at)) {
       await record(tx, node.uuid, {
         kind: 'agent',
         message: `Heartbeat from the agent at ${url}`,
         detail: { version: version ?? null },
+      });
+    }
+    if (beat.status) {
+      const { word, message } = beat.status;
+      const severity = word === 'error' ? 'error' : 'info';
+      await record(tx, node.uuid, {
+        kind: 'agent',
+        severity,
+        message: `The agent reports "${word}"${message ? `: ${message}` : ''}`,
       });
     }
     await conductor.deliver(tx, node, { kind: 'heartbeat', session: session.id });

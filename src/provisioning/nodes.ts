@@ -1,21 +1,26 @@
 import { ownKernelParams } from '../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../drivers/hardware-types.ts';
+import { newEntity } from '../model/entity.ts';
+import type { JsonObject } from '../model/json.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
-import type { InterfaceNames, Node } from '../model/node.ts';
-import { INTERFACE_KINDS, labelOf, NODE_DEFAULTS } from '../model/node.ts';
-import { conflict, invalid, Problem } from '../model/problem.ts';
+import type { Node, NodeInfo } from '../model/node.ts';
+import { labelOf, NODE_DEFAULTS } from '../model/node.ts';
+import type { NodeChange } from '../model/node-rules.ts';
+import { assertMayChange, consequencesOf, HARDWARE_FIELDS, OUT_OF_MAINTENANCE } from '../model/node-rules.ts';
+import { parse } from '../model/parse.ts';
+import { conflict, invalid, notFound, Problem } from '../model/problem.ts';
+import { raidConfig } from '../model/raid.ts';
 import { restoreSecrets } from '../model/secrets.ts';
-import { allows, isBusy } from '../model/states.ts';
-import { timestamp } from '../model/time.ts';
-import { newUuid, parseUuid } from '../model/uuid.ts';
+import { allows } from '../model/states.ts';
+import { MAX_TRAITS } from '../model/traits.ts';
+import { parseUuid } from '../model/uuid.ts';
 import { dropReservations } from '../networking/addresses.ts';
 import type { Reader, Tx } from '../store/engine.ts';
+import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
-import { nodes, ports, revise } from '../store/tables.ts';
-import type { Services } from './services.ts';
-
-/** Fields as an operator gives them: secrets in the clear, and `null` for an interface's default. */
-export type NodeChange = Partial<Omit<Node, keyof InterfaceNames> & Record<keyof InterfaceNames, string | null>>;
+import { allocations, nodes, revise } from '../store/tables.ts';
+import { assertMayBeChildOf, childrenOf } from './family.ts';
+import type { Job } from './services.ts';
 
 /** By UUID or name. */
 export async function findNode(db: Reader, ident: string): Promise<Node> {
@@ -26,70 +31,86 @@ export async function findNode(db: Reader, ident: string): Promise<Node> {
 }
 
 export async function createNode(
-  tx: Tx,
-  { vault }: Services,
+  { tx, kit, actor }: Omit<Job, 'node'>,
   fields: NodeChange & Pick<Node, 'driver'>,
 ): Promise<Node> {
-  const given = { ...NODE_DEFAULTS, ...fields };
+  const resource_class = kit.settings.DEFAULT.default_resource_class ?? null;
+  const given = { ...NODE_DEFAULTS, resource_class, ...fields };
   ownKernelParams(given);
   const node: Node = {
     ...given,
-    ...resolveInterfaces(fields.driver, fields),
-    ...vault.conceal(given),
-    uuid: fields.uuid ?? newUuid(),
-    created_at: timestamp(Date.now()),
+    ...consequencesOf(NODE_DEFAULTS, fields),
+    ...resolveInterfaces(kit.hardwareTypes, fields.driver, fields),
+    ...kit.vault.conceal(given),
+    ...newEntity(fields),
   };
   await nodes.insert(tx, node);
-  await record(tx, node.uuid, {
-    kind: 'state',
-    message: `Enrolled as ${node.driver}`,
-    detail: { to: node.provision_state },
-  });
+  const detail = { to: node.provision_state, ...actor };
+  await record(tx, node.uuid, { kind: 'state', message: `Enrolled as ${node.driver}`, detail });
   return node;
 }
 
-const HARDWARE_FIELDS = ['driver', ...INTERFACE_KINDS.map((kind) => `${kind}_interface` as const)] as const;
-const CHANGES_HARDWARE_IN = ['enroll', 'manageable', 'available', 'inspecting', 'inspect wait'];
-
-function assertMayChange(node: Node, change: NodeChange): void {
-  const { provision_state: state } = node;
-  assertUnlocked(node);
-  if (isBusy(state) && !allows(state, 'update')) {
-    throw conflict(`Node ${labelOf(node)} can not be updated while a state transition is in progress.`);
-  }
-  if (change.instance_uuid && node.instance_uuid && change.instance_uuid !== node.instance_uuid) {
-    throw conflict(`Node ${node.uuid} is associated with instance ${node.instance_uuid}.`);
-  }
-  const hardware = HARDWARE_FIELDS.find((field) => field in change && change[field] !== node[field]);
-  if (hardware && !CHANGES_HARDWARE_IN.includes(state) && !node.maintenance) {
-    throw conflict(
-      `Node ${labelOf(node)} can not have its ${hardware} changed in state "${state}". Put it in maintenance first.`,
-    );
-  }
-}
-
-export function updateNode(tx: Tx, { vault }: Services, node: Node, change: NodeChange): Promise<Node> {
-  assertMayChange(node, change);
+function changedInfo({ kit: { vault }, node }: Job, change: NodeChange): Partial<Node> {
+  if (!change.driver_info && !change.instance_info) return {};
   const stored = vault.reveal(node);
-  const info = {
+  const info: NodeInfo = {
     driver_info: restoreSecrets(change.driver_info ?? stored.driver_info, stored.driver_info),
     instance_info: restoreSecrets(change.instance_info ?? stored.instance_info, stored.instance_info),
   };
   ownKernelParams(info);
+  return vault.conceal(info);
+}
+
+export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
+  const { tx, kit, node } = job;
+  assertUnlocked(node);
+  assertMayChange(node, change);
+  if (change.parent_node) await assertMayBeChildOf(tx, node.uuid, change.parent_node);
+  if (node.allocation_uuid) {
+    const { owner } = await allocations.require(tx, node.allocation_uuid);
+    if (owner !== null && 'owner' in change && change.owner !== node.owner) {
+      throw conflict(`The owner of node ${labelOf(node)} cannot change while an allocation with an owner holds it.`);
+    }
+    if (change.instance_uuid === null) await allocations.delete(tx, { uuid: node.allocation_uuid });
+  }
+  // A node whose hardware type has been disabled can still be renamed, put in maintenance and so on.
+  const rewired = HARDWARE_FIELDS.some((field) => field in change);
   return revise(tx, nodes, node, {
-    ...change,
-    ...resolveInterfaces(change.driver ?? node.driver, { ...node, ...change }),
-    ...vault.conceal(info),
-    ...(change.maintenance === false && OUT_OF_MAINTENANCE),
+    ...(change as Partial<Node>),
+    ...consequencesOf(node, change),
+    ...(rewired && resolveInterfaces(kit.hardwareTypes, change.driver ?? node.driver, { ...node, ...change })),
+    ...changedInfo(job, change),
   });
 }
 
-const OUT_OF_MAINTENANCE = { maintenance: false, maintenance_reason: null, fault: null } as const;
-
 /** Allowed in any state: it is how an operator takes a stuck node in hand. */
-export async function setMaintenance(tx: Tx, node: Node, on: boolean, reason: string | null = null): Promise<void> {
+export async function setMaintenance(
+  { tx, node, actor }: Job,
+  on: boolean,
+  reason: string | null = null,
+): Promise<void> {
   assertUnlocked(node);
   await revise(tx, nodes, node, on ? { maintenance: true, maintenance_reason: reason } : OUT_OF_MAINTENANCE);
+  const message = on ? `Put in maintenance${reason ? `: ${reason}` : ''}` : 'Taken out of maintenance';
+  if (on || node.maintenance) await record(tx, node.uuid, { kind: 'maintenance', message, detail: { ...actor } });
+}
+
+export async function setTraits(tx: Tx, node: Node, wanted: readonly string[]): Promise<void> {
+  assertUnlocked(node);
+  const traits = [...new Set(wanted)].sort();
+  if (traits.length > MAX_TRAITS) throw invalid(`A node can have at most ${MAX_TRAITS} traits.`);
+  await revise(tx, nodes, node, { traits });
+}
+
+/** An empty configuration clears the target. */
+export async function setTargetRaid({ tx, kit, node }: Job, config: JsonObject): Promise<void> {
+  assertUnlocked(node);
+  if (Object.keys(config).length > 0) {
+    const problems = kit.interfacesOf(node).raid.validate({ kit, node });
+    if (node.raid_interface === 'no-raid') throw notFound(problems.join(' '));
+    parse(raidConfig, config, 'target_raid_config');
+  }
+  await revise(tx, nodes, node, { target_raid_config: config });
 }
 
 export function assertUnprotected(node: Node): void {
@@ -97,18 +118,23 @@ export function assertUnprotected(node: Node): void {
   throw new Problem('forbidden', `Node ${labelOf(node)} is protected and cannot be undeployed, rebuilt or deleted.`);
 }
 
-/** Its ports, runs and journal go with it. */
-export async function deleteNode(tx: Tx, node: Node): Promise<void> {
+/** All that belongs to it goes with it. */
+export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
+  const { provision_state: state } = node;
   assertUnlocked(node);
+  if (!node.maintenance && node.instance_uuid)
+    throw conflict(`Node ${node.uuid} is associated with instance ${node.instance_uuid}.`);
   assertUnprotected(node);
-  if (!node.maintenance) {
-    if (node.instance_uuid) throw conflict(`Node ${node.uuid} is associated with instance ${node.instance_uuid}.`);
-    if (!allows(node.provision_state, 'delete')) {
-      throw conflict(
-        `Node ${labelOf(node)} cannot be deleted in state "${node.provision_state}". Undeploy it, or put it in maintenance.`,
-      );
-    }
+  const deletable =
+    state === 'available' ? kit.settings.conductor.allow_deleting_available_nodes : allows(state, 'delete');
+  if (!node.maintenance && !deletable) {
+    throw conflict(
+      `Node ${labelOf(node)} cannot be deleted in state "${state}". Make it manageable, or put it in maintenance.`,
+    );
   }
+  const [child] = await childrenOf(tx, node);
+  if (child)
+    throw conflict(`Node ${labelOf(node)} is the parent of ${labelOf(child)}. Delete or detach its children first.`);
   for (const port of await ports.list(tx, { node_uuid: node.uuid })) await dropReservations(tx, port.address);
   await nodes.delete(tx, { uuid: node.uuid });
 }

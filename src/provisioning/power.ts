@@ -1,72 +1,46 @@
-import type { BootDevice } from '../drivers/interfaces.ts';
-import { planPower } from '../drivers/power/steps.ts';
+import { plan } from '../conductor/step.ts';
+import { powerSteps } from '../drivers/power/steps.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
-import type { Node, PowerState, PowerTarget } from '../model/node.ts';
+import type { Node, PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
-import { invalid, messageOf } from '../model/problem.ts';
+import { parseBoolean } from '../model/parse.ts';
+import { conflict, invalid } from '../model/problem.ts';
 import { STATES } from '../model/states.ts';
-import type { Tx } from '../store/engine.ts';
-import { recordAlone } from '../store/journal.ts';
-import type { Services } from './services.ts';
+import type { PlannedStep } from '../model/step.ts';
+import { nodes } from '../store/tables.ts';
+import { act } from './actions.ts';
+import { childrenOf, onRelatives } from './family.ts';
+import type { Job } from './services.ts';
 import { assertValid } from './validation.ts';
 
-/** A reboot is two steps that are each safe to repeat. A power cycle, repeated, would be two reboots. */
-const STATES_ON_THE_WAY: Record<PowerTarget, readonly PowerState[]> = {
-  'power on': ['power on'],
-  'power off': ['power off'],
-  'soft power off': ['power off'],
-  rebooting: ['power off', 'power on'],
-  'soft rebooting': ['power off', 'power on'],
-};
+const drawsFromParent = ({ parent_node, driver_info }: Node): boolean =>
+  parent_node !== null && !parseBoolean(String(driver_info.has_dedicated_power_supply));
 
-export function changePower(
-  tx: Tx,
-  services: Services,
-  node: Node,
-  target: PowerTarget,
-  timeout?: number,
-): Promise<void> {
-  if (STATES[node.provision_state].activity === 'clean') {
+/** A child that has no power supply of its own needs its parent on, and goes off before it. */
+async function relativesFirst({ tx, node }: Job, target: PowerTarget): Promise<PlannedStep[]> {
+  const goesOff = target.endsWith('power off');
+  const relatives = goesOff
+    ? (await childrenOf(tx, node)).filter(drawsFromParent)
+    : await nodes.list(tx, { uuid: { oneOf: drawsFromParent(node) ? [node.parent_node] : [] } });
+  const changing = relatives.filter(({ power_state }) => power_state !== (goesOff ? 'power off' : 'power on'));
+  if (changing.length === 0) return [];
+  const args = { nodes: changing.map(({ uuid }) => uuid), steps: powerSteps(node, goesOff ? target : 'power on') };
+  return [plan(onRelatives, args, { title: goesOff ? 'Power the child nodes off' : 'Power the parent node on' })];
+}
+
+export async function changePower(job: Job, target: PowerTarget, timeout?: number): Promise<void> {
+  const { kit, node } = job;
+  const { activity, phase } = STATES[node.provision_state];
+  if ((activity === 'clean' || activity === 'service') && phase !== 'held') {
     throw invalid(
       `The requested action "${target}" can not be performed on node "${labelOf(node)}" while it is in state "${node.provision_state}".`,
     );
   }
-  assertUnlocked(node);
-  assertValid(services, node, 'change the power of', ['power']);
-  const states = STATES_ON_THE_WAY[target];
-  const steps = states.map((state) =>
-    planPower({ state, soft: state === 'power off' && target.startsWith('soft'), ...(timeout && { timeout }) }),
-  );
-  const change = { target_power_state: states.at(-1) ?? null, last_error: null };
-  return services.conductor.order(tx, node, { change, workflow: { steps, finish: null } });
-}
-
-export function getBootDevice(services: Services, node: Node): Promise<BootDevice> {
-  assertValid(services, node, 'read the boot device of', ['management']);
-  return services.interfacesOf(node).management.getBootDevice({ kit: services, node });
-}
-
-export async function setBootDevice(
-  services: Services,
-  node: Node,
-  device: string,
-  persistent: boolean,
-): Promise<void> {
-  const { management } = services.interfacesOf(node);
-  assertUnlocked(node);
-  assertValid(services, node, 'set the boot device of', ['management']);
-  if (!management.bootDevices.includes(device)) {
-    throw invalid(`Invalid boot device "${device}". This node has: ${management.bootDevices.join(', ')}.`);
+  if (node.disable_power_off && target !== 'power on' && target !== 'rebooting') {
+    throw conflict(`Node ${labelOf(node)} has disable_power_off, so it can only be powered on or rebooted.`);
   }
-  try {
-    await management.setBootDevice({ kit: services, node }, device, persistent);
-  } catch (error) {
-    await recordAlone(services.store, node.uuid, { kind: 'bmc', severity: 'error', message: messageOf(error) });
-    throw error;
-  }
-  await recordAlone(services.store, node.uuid, {
-    kind: 'bmc',
-    message: `Boot device set to ${device}`,
-    detail: { device, persistent },
-  });
+  assertUnlocked(node);
+  assertValid(kit, node, 'change the power of', ['power']);
+  const steps = [...(await relativesFirst(job, target)), ...powerSteps(node, target, timeout)];
+  return act(job, steps, { target_power_state: target.endsWith('power off') ? 'power off' : 'power on' });
 }

@@ -3,9 +3,10 @@ import type { Mac } from '../model/mac.ts';
 import type { Node } from '../model/node.ts';
 import type { Port } from '../model/port.ts';
 import type { Reader, Store } from '../store/engine.ts';
+import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
-import { nodes, ports } from '../store/tables.ts';
-import { createPort } from './ports.ts';
+import { nodes } from '../store/tables.ts';
+import { createPort } from './inventory/ports.ts';
 
 export interface Recognised {
   readonly node: Node;

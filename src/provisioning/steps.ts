@@ -1,10 +1,15 @@
-import type { DriverStep } from '../drivers/interfaces.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { powerChange } from '../model/lifecycle.ts';
 import type { NoArgs, Outcome } from '../model/step.ts';
+import { DONE } from '../model/step.ts';
+import { allocations } from '../store/tables.ts';
+import { onRelatives } from './family.ts';
+import { INSPECTION_STEPS } from './inspection/steps.ts';
+import { releaseAttachments } from './inventory/attachments.ts';
+import type { ServerStep } from './services.ts';
 import { assertValid } from './validation.ts';
 
-export const verifyAccess: DriverStep<NoArgs> = {
+export const verifyAccess: ServerStep<NoArgs> = {
   name: 'node.verify',
   onCrash: 'repeat',
   async run({ node, signal }, kit): Promise<Outcome<never>> {
@@ -15,13 +20,23 @@ export const verifyAccess: DriverStep<NoArgs> = {
 };
 
 /** Nova relies on this: it never clears these fields itself. */
-export const forgetInstance: DriverStep<NoArgs> = {
+export const forgetInstance: ServerStep<NoArgs> = {
   name: 'node.forget_instance',
   onCrash: 'repeat',
-  run: async ({ node }, { vault }) => ({
-    kind: 'done',
-    change: { ...vault.conceal({ ...vault.reveal(node), instance_info: {} }), instance_uuid: null },
-  }),
+  async run({ write }, { vault }): Promise<Outcome<never>> {
+    write(async (tx, node) => {
+      if (node.allocation_uuid) await allocations.delete(tx, { uuid: node.allocation_uuid });
+      await releaseAttachments(tx, node);
+      const info = vault.conceal({ ...vault.reveal(node), instance_info: {} });
+      return { ...info, instance_uuid: null, instance_name: null, allocation_uuid: null, unreachable_since: null };
+    });
+    return DONE;
+  },
 };
 
-export const PROVISIONING_STEPS: readonly DriverStep<JsonObject, Json>[] = [verifyAccess, forgetInstance];
+export const PROVISIONING_STEPS: readonly ServerStep<JsonObject, Json>[] = [
+  verifyAccess,
+  forgetInstance,
+  onRelatives,
+  ...INSPECTION_STEPS,
+];

@@ -1,18 +1,20 @@
+import { setMaxListeners } from 'node:events';
 import { Conductor } from '../conductor/conductor.ts';
-import { interfacesOf } from '../drivers/hardware-types.ts';
-import type { Kit } from '../drivers/interfaces.ts';
+import type { Step } from '../conductor/step.ts';
+import { enabledTypes } from '../drivers/hardware-types.ts';
+import { interfacesOf } from '../drivers/implementations.ts';
 import { IpmiPool } from '../drivers/ipmi/pool.ts';
 import { DRIVER_STEPS } from '../drivers/steps.ts';
 import type { Subnet } from '../model/address.ts';
-import type { Step } from '../model/step.ts';
+import type { Activity } from '../model/states.ts';
 import { every } from '../platform/clock.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
 import { makePrivateFolder } from '../platform/files.ts';
 import type { Log } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
+import { announce, periodicJobs } from '../provisioning/periodic/jobs.ts';
 import type { Services } from '../provisioning/services.ts';
 import { PROVISIONING_STEPS } from '../provisioning/steps.ts';
-import { pruneJournal } from '../store/journal.ts';
 import { openStore } from '../store/open.ts';
 import { openVault } from './secrets-key.ts';
 
@@ -25,7 +27,31 @@ export interface Site {
   readonly log: Log;
 }
 
-const PRUNE_MS = 30_000;
+const TIMEOUT_SETTINGS = {
+  deploy: 'deploy_callback_timeout',
+  clean: 'clean_callback_timeout',
+  inspect: 'inspect_wait_timeout',
+  rescue: 'rescue_callback_timeout',
+  service: 'service_callback_timeout',
+} as const satisfies Record<Activity, keyof Settings['conductor']>;
+
+function startPeriodicJobs(services: Services, onClose: OnClose): void {
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const tickers = periodicJobs(services)
+    .filter(({ seconds }) => seconds > 0)
+    .map(({ name, seconds, round }) =>
+      every(
+        seconds * 1000,
+        () => round(stopping.signal),
+        (err) => services.log.error({ err, job: name }, 'A periodic job failed'),
+      ),
+    );
+  onClose(() => {
+    stopping.abort();
+    return Promise.all(tickers.map((ticker) => ticker.stop()));
+  });
+}
 
 /** Starts everything but the listeners. */
 export async function startServices(
@@ -33,6 +59,7 @@ export async function startServices(
   subnets: readonly Subnet[],
   onClose: OnClose,
 ): Promise<Services> {
+  const hardwareTypes = enabledTypes(settings);
   for (const path of [folder.root, folder.images]) await makePrivateFolder(path);
   const store = await openStore(settings.database.connection ?? folder.database);
   onClose(() => store.close());
@@ -40,25 +67,33 @@ export async function startServices(
   const ipmi = new IpmiPool();
   onClose(() => ipmi.close());
 
-  const kit: Kit = { settings, folder, store, vault, ipmi, interfacesOf };
-  const { lease_seconds, clean_callback_timeout, deploy_callback_timeout, node_history_max_entries } =
-    settings.conductor;
+  // Steps are handed the services, which include the conductor. It runs none before its first timer fires.
+  const steps = [...DRIVER_STEPS, ...PROVISIONING_STEPS].map(
+    (step): Step => ({ ...step, run: (context) => step.run(context, services) }),
+  );
   const conductor = await Conductor.start({
     store,
     log,
     hostname: settings.DEFAULT.host,
-    leaseMs: lease_seconds * 1000,
-    steps: [...DRIVER_STEPS, ...PROVISIONING_STEPS].map(
-      (step): Step => ({ ...step, run: (context) => step.run(context, kit) }),
-    ),
-    timeoutMs: (activity) => 1000 * (activity === 'clean' ? clean_callback_timeout : deploy_callback_timeout),
+    leaseMs: settings.conductor.lease_seconds * 1000,
+    steps,
+    timeoutMs: (activity = 'deploy') => 1000 * settings.conductor[TIMEOUT_SETTINGS[activity]],
   });
+  const services: Services = {
+    settings,
+    folder,
+    store,
+    vault,
+    ipmi,
+    interfacesOf,
+    log,
+    conductor,
+    hardwareTypes,
+    subnets,
+  };
   onClose(() => conductor.stop());
 
-  let pruned = 0;
-  const prune = async (): Promise<void> => {
-    pruned = await pruneJournal(store, node_history_max_entries, pruned);
-  };
-  onClose(every(PRUNE_MS, prune, (err) => log.error({ err }, 'Could not trim the journal')).stop);
-  return { ...kit, log, conductor, subnets };
+  await announce(services);
+  startPeriodicJobs(services, onClose);
+  return services;
 }

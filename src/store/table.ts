@@ -21,7 +21,10 @@ export interface Clause {
 /** All of it must hold. A condition that is `undefined` is no condition. */
 export type Where<T> = { readonly [Field in ScalarField<T>]?: Condition | undefined } & {
   readonly and?: readonly Clause[];
+  readonly anyOf?: readonly Where<T>[];
 };
+
+export const allOf = <T>(...and: Clause[]): Where<T> => ({ and }) as Where<unknown> as Where<T>;
 
 export interface Page<T> {
   readonly limit?: number;
@@ -53,27 +56,31 @@ const toParam = (value: unknown): Param => (typeof value === 'boolean' ? Number(
 export class Table<T extends object> {
   readonly name: string;
   readonly noun: string;
-  readonly #key: ScalarField<T>;
+  readonly key: ScalarField<T>;
   readonly #columns: readonly ScalarField<T>[];
   readonly #defaults: readonly [string, unknown][];
 
   constructor(shape: Shape<T>) {
     this.name = shape.name;
     this.noun = shape.noun;
-    this.#key = shape.key;
+    this.key = shape.key;
     this.#columns = [shape.key, ...shape.columns];
     this.#defaults = Object.entries(shape.defaults ?? {});
   }
 
   /** Inside a unit, this and `find` also lock the record until the unit ends. */
   get(db: Reader, key: Param): Promise<T | undefined> {
-    return this.#first(db, { sql: `${this.#key} = ?`, params: [key] });
+    return this.#first(db, { sql: `${this.key} = ?`, params: [key] });
   }
 
   async require(db: Reader, key: Param): Promise<T> {
     const record = await this.get(db, key);
     if (!record) throw this.missing(key);
     return record;
+  }
+
+  keyOf(record: T): Param {
+    return toParam(record[this.key]);
   }
 
   missing(ident: Param): Error {
@@ -96,6 +103,17 @@ export class Table<T extends object> {
     return rows.map(([doc]) => this.#decode(doc));
   }
 
+  /** Every record that matches, a page at a time. Unlike `after`, it is not thrown by records that go meanwhile. */
+  async *scan(db: Reader, where: Where<T>, pageSize: number): AsyncGenerator<T[]> {
+    const { sql, params } = this.clause(where);
+    const query = `select id, doc from ${this.name} where ${sql} and id > ? order by id limit ?`;
+    for (let after: number | undefined = 0; after !== undefined; ) {
+      const rows: [number, string][] = await db.all(query, [...params, after, pageSize]);
+      yield rows.map(([, doc]) => this.#decode(doc));
+      after = rows[pageSize - 1]?.[0];
+    }
+  }
+
   async count(db: Reader, where: Where<T> = {}): Promise<number> {
     const { sql, params } = this.clause(where);
     return (await db.first<[number]>(`select count(*) from ${this.name} where ${sql}`, params))?.[0] ?? 0;
@@ -109,8 +127,8 @@ export class Table<T extends object> {
   /** `before` is the record as this unit read it. Columns that did not change, and their indexes, are left alone. */
   async update(tx: Tx, before: T, after: T): Promise<void> {
     const changed = this.#columns.filter((column) => before[column] !== after[column]);
-    const sql = `update ${this.name} set ${changed.map((column) => `${column} = ?, `).join('')}doc = ? where ${this.#key} = ?`;
-    await this.#write(tx, sql, after, changed, toParam(before[this.#key]));
+    const sql = `update ${this.name} set ${changed.map((column) => `${column} = ?, `).join('')}doc = ? where ${this.key} = ?`;
+    await this.#write(tx, sql, after, changed, this.keyOf(before));
   }
 
   /** Returns how many records went. */
@@ -146,20 +164,25 @@ export class Table<T extends object> {
     return this.#columns.includes(field as ScalarField<T>) ? field : `(doc ->> '${field}')`;
   }
 
-  clause({ and = [], ...conditions }: Where<T>): Clause {
+  clause({ and = [], anyOf, ...conditions }: Where<T>): Clause {
+    const alternatives = anyOf
+      ? [
+          join(
+            anyOf.map((where) => this.clause(where)),
+            'or',
+          ),
+        ]
+      : [];
     const clauses = Object.entries(conditions as Record<string, Condition | undefined>)
       .flatMap(([field, condition]) => (condition === undefined ? [] : [test(this.#expression(field), condition)]))
-      .concat(and);
-    return {
-      sql: clauses.map(({ sql }) => `(${sql})`).join(' and ') || 'true',
-      params: clauses.flatMap(({ params }) => params),
-    };
+      .concat(and, alternatives);
+    return join(clauses, 'and');
   }
 
   /** Everything that sorts after one record. Unlike an offset, this costs the same on every page and skips nothing. */
   async #after(db: Reader, key: Param, sortBy: string | undefined, descending: boolean): Promise<Clause> {
     const field = sortBy ? this.#expression(sortBy) : 'id';
-    const row = await db.first<[number, Param]>(`select id, ${field} from ${this.name} where ${this.#key} = ?`, [key]);
+    const row = await db.first<[number, Param]>(`select id, ${field} from ${this.name} where ${this.key} = ?`, [key]);
     if (!row) throw this.missing(key);
     const [id, value] = row;
     const beyond = descending ? '<' : '>';
@@ -174,6 +197,11 @@ export class Table<T extends object> {
     return { sql, params: [value, value, id] };
   }
 }
+
+const join = (clauses: readonly Clause[], operator: 'and' | 'or'): Clause => ({
+  sql: clauses.map(({ sql }) => `(${sql})`).join(` ${operator} `) || String(operator === 'and'),
+  params: clauses.flatMap(({ params }) => params),
+});
 
 function test(field: string, condition: Condition): Clause {
   if (condition === null) return { sql: `${field} is null`, params: [] };

@@ -1,12 +1,11 @@
 import type { Assignment } from '../model/address.ts';
-import type { Credential } from '../model/credential.ts';
+import type { Allocation } from '../model/allocation.ts';
+import type { ConductorRecord } from '../model/conductor.ts';
 import type { Node } from '../model/node.ts';
 import { NODE_DEFAULTS } from '../model/node.ts';
-import type { Port } from '../model/port.ts';
-import { PORT_DEFAULTS } from '../model/port.ts';
 import type { Run } from '../model/run.ts';
 import { timestamp } from '../model/time.ts';
-import type { Tx } from './engine.ts';
+import type { Reader, Tx } from './engine.ts';
 import type { Clause, Where } from './table.ts';
 import { Table } from './table.ts';
 
@@ -29,17 +28,24 @@ export const nodes = new Table<Node>({
     'lessee',
     'shard',
     'chassis_uuid',
+    'parent_node',
     'system_guid',
   ],
   defaults: NODE_DEFAULTS,
 });
 
-export const ports = new Table<Port>({
-  name: 'ports',
-  noun: 'Port',
+export const allocations = new Table<Allocation>({
+  name: 'allocations',
+  noun: 'Allocation',
   key: 'uuid',
-  columns: ['address', 'node_uuid', 'portgroup_uuid'],
-  defaults: PORT_DEFAULTS,
+  columns: ['name', 'state', 'node_uuid', 'owner'],
+});
+
+export const conductors = new Table<ConductorRecord>({
+  name: 'conductors',
+  noun: 'Conductor',
+  key: 'hostname',
+  columns: [],
 });
 
 export const runs = new Table<Run>({
@@ -55,8 +61,6 @@ export const addresses = new Table<Assignment>({
   key: 'address',
   columns: ['kind', 'mac', 'expires_at'],
 });
-
-export const credentials = new Table<Credential>({ name: 'credentials', noun: 'Credential', key: 'name', columns: [] });
 
 /** Changes a record that has an `updated_at`, and returns it as stored. */
 export async function revise<T extends { readonly updated_at: string | null }>(
@@ -75,3 +79,9 @@ export function ofNodes(where: Where<Node>): Clause {
   const { sql, params } = nodes.clause(where);
   return { sql: `node_uuid in (select uuid from nodes where ${sql})`, params };
 }
+
+/** The nodes that a project owns or leases. */
+export const heldBy = (project: string): Where<Node> => ({ anyOf: [{ owner: project }, { lessee: project }] });
+
+export const countByShard = (db: Reader): Promise<[string | null, number][]> =>
+  db.all('select shard, count(*) from nodes group by shard order by shard nulls first');

@@ -132,9 +132,9 @@ test('atftp and curl get a file whole, with every option and past 65,535 blocks'
     await one.run(command);
     expect([command, readFileSync(copy).equals(content)]).toEqual([command, true]);
   }
-  expect((await one.attempt(['curl', '-sS', '--path-as-is', 'tftp://10.77.1.1/../secrets.key'])).stderr).toContain(
-    'Not Found',
-  );
+  const CURL_TFTP_NOT_FOUND = 68;
+  const outside = await one.attempt(['curl', '-sS', '--path-as-is', 'tftp://10.77.1.1/../secrets.key']);
+  expect([outside.status, outside.stdout]).toEqual([CURL_TFTP_NOT_FOUND, '']);
 });
 
 test('junk on every port stops nothing', async () => {

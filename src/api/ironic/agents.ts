@@ -7,19 +7,17 @@ import { MASK } from '../../model/secrets.ts';
 import { uuidText } from '../../model/uuid.ts';
 import { heartbeat, lookUp } from '../../provisioning/agents.ts';
 import type { Reply, Route } from '../route.ts';
-import { route, since } from '../route.ts';
+import { publicRoute, since } from '../route.ts';
 import { linksTo } from './resource.ts';
 
 const TOKENS_SINCE = 62;
-const HEARTBEAT_TIMEOUT_SECONDS = 300;
 
 export const AGENT_ROUTES: readonly Route[] = [
-  route({
+  publicRoute({
     method: 'GET',
     path: '/v1/lookup',
     summary: 'Find the node that an agent runs on',
     since: 22,
-    public: true,
     query: z.strictObject({ addresses: commaList.optional(), node_uuid: uuidText.optional() }),
     async handle(request): Promise<Reply> {
       const { addresses = [], node_uuid: uuid } = request.query;
@@ -33,7 +31,7 @@ export const AGENT_ROUTES: readonly Route[] = [
         wantsToken: request.version >= TOKENS_SINCE,
       });
       const config = {
-        heartbeat_timeout: HEARTBEAT_TIMEOUT_SECONDS,
+        heartbeat_timeout: request.services.settings.api.ramdisk_heartbeat_timeout,
         agent_token: token ?? (node.agent ? MASK : null),
         agent_token_required: true,
       };
@@ -41,12 +39,12 @@ export const AGENT_ROUTES: readonly Route[] = [
     },
   }),
 
-  route({
+  publicRoute({
     method: 'POST',
     path: '/v1/heartbeat/:node',
     summary: "Take an agent's heartbeat",
     since: 22,
-    public: true,
+    status: 202,
     body: z.strictObject({
       callback_url: z
         .string()
@@ -56,6 +54,8 @@ export const AGENT_ROUTES: readonly Route[] = [
       agent_token: z.string(),
       agent_version: since(36, z.string().max(255).nullish()),
       agent_verify_ca: since(68, z.string().max(16_384).nullish()),
+      agent_status: since(72, z.enum(['start', 'end', 'error']).nullish()),
+      agent_status_message: since(72, z.string().max(4096).nullish()),
     }),
     async handle({ services, body, param }): Promise<Reply> {
       await heartbeat(services, param('node'), {
@@ -63,8 +63,11 @@ export const AGENT_ROUTES: readonly Route[] = [
         token: body.agent_token,
         version: body.agent_version ?? undefined,
         ca: body.agent_verify_ca ?? undefined,
+        status: body.agent_status
+          ? { word: body.agent_status, message: body.agent_status_message ?? undefined }
+          : undefined,
       });
-      return { status: 202 };
+      return {};
     },
   }),
 ];

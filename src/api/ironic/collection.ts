@@ -1,98 +1,106 @@
-/** Lists, with the paging, sorting and choice of fields that all of them share. */
+/** Lists, with the paging, sorting, choice of fields and visibility that all of them share. */
 import * as z from 'zod';
-import { commaList, flag, integer } from '../../model/parse.ts';
+import { authorize } from '../../auth/access.ts';
+import { flag, integer } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import { uuidText } from '../../model/uuid.ts';
 import type { ScalarField, Where } from '../../store/table.ts';
+import { allOf } from '../../store/table.ts';
 import type { Reply, Request, Route, View } from '../route.ts';
-import { route, since } from '../route.ts';
+import { since } from '../route.ts';
+import { fieldsParameter } from './crud.ts';
 import type { Resource } from './resource.ts';
-import { fieldNamed, renderer } from './resource.ts';
+import { answerSchema, fieldNamed, renderer } from './resource.ts';
 
 const paging = {
   limit: integer(1).optional(),
-  marker: uuidText.optional(),
+  marker: (uuidText as z.ZodType<string>).optional(),
   sort_key: z.string().optional(),
   sort_dir: z.enum(['asc', 'desc']).optional(),
 };
-const fields = since(8, commaList.optional());
-const listQuery = z.object({ ...paging, fields, detail: since(43, flag.optional()) });
+const listQuery = z.object({ ...paging, fields: fieldsParameter, detail: since(43, flag.optional()) });
 
-/** The query of a GET for one record. */
-export const fieldsQuery = z.strictObject({ fields });
+export const pageSize = ({ services }: View, asked: number | undefined): number =>
+  Math.min(asked ?? Number.POSITIVE_INFINITY, services.settings.api.max_limit);
 
-/** Renders one record, with the fields that the request chose. */
-export function show<T extends { readonly uuid: string }>(
-  resource: Resource<T>,
-  view: View,
-  record: T,
-  names?: readonly string[],
-): object {
-  for (const name of names ?? []) fieldNamed(resource, name, view);
-  return renderer(resource, view, names)(record);
+/** The link to the page after a full one. It keeps every parameter of the request. */
+export function nextLink(request: Request, path: string, limit: number, marker: string): string {
+  const next = new URLSearchParams(request.search);
+  next.set('limit', String(limit));
+  next.set('marker', marker);
+  return `${request.base}${path.replace(/:(\w+)/g, (_, name) => encodeURIComponent(request.param(name)))}?${next}`;
 }
 
-async function page<T extends { readonly uuid: string }>(
+/** The records that a caller may list: all of them, or those of the caller's project. */
+function visible<T extends object>({ rules, tenancy }: Resource<T>, { access }: View): Where<T> {
+  const { project } = access.caller;
+  if (tenancy && project !== null && !access.allows(`${rules}:list_all`)) {
+    authorize(access, `${rules}:list`);
+    return tenancy.visibleTo(project);
+  }
+  authorize(access, `${rules}:${tenancy ? 'list_all' : 'get'}`);
+  return {};
+}
+
+async function page<T extends object>(
   resource: Resource<T>,
   request: Request<z.output<typeof listQuery>>,
   path: string,
   where: Where<T>,
+  detail: boolean | undefined,
 ): Promise<Reply> {
-  const { services, query } = request;
-  const { marker, sort_key = 'id', sort_dir, detail } = query;
-  if (detail && query.fields) throw invalid("Can't specify ?detail=True and fields in the same request.");
-  for (const name of query.fields ?? []) fieldNamed(resource, name, request);
+  const { marker, sort_key = 'id', sort_dir, fields } = request.query;
+  if (detail && fields) throw invalid("Can't specify ?detail=True and fields in the same request.");
+  for (const name of fields ?? []) fieldNamed(resource, name, request);
   if (sort_key !== 'id' && fieldNamed(resource, sort_key, request).unsortable) {
     throw invalid(`The sort_key value ${sort_key} is an invalid field for sorting.`);
   }
 
-  const limit = Math.min(query.limit ?? Number.POSITIVE_INFINITY, services.settings.api.max_limit);
+  const limit = pageSize(request, request.query.limit);
   const sortBy = sort_key === 'id' ? undefined : (sort_key as ScalarField<T>);
-  const records = await resource.table.list(services.store.read, where, {
-    limit,
-    after: marker,
-    sortBy,
-    descending: sort_dir === 'desc',
-  });
-  const items = records.map(renderer(resource, request, detail ? undefined : (query.fields ?? resource.summary)));
+  const { table, plural } = resource;
+  const order = { limit, after: marker, sortBy, descending: sort_dir === 'desc' };
+  const records = await table.list(request.services.store.read, where, order);
+  const items = records.map(renderer(resource, request, detail ? undefined : (fields ?? resource.summary)));
   const last = records.length === limit ? records.at(-1) : undefined;
-  if (!last) return { body: { [resource.plural]: items } };
-
-  const next = new URLSearchParams(request.search);
-  next.set('limit', String(limit));
-  next.set('marker', last.uuid);
-  return { body: { [resource.plural]: items, next: `${request.base}${path}?${next}` } };
+  return { body: { [plural]: items, next: last && nextLink(request, path, limit, String(table.keyOf(last))) } };
 }
 
 interface Listing<T, Filters extends z.ZodRawShape> {
-  readonly path: string;
+  /** If not the resource's own. */
+  readonly path?: string;
+  /** If later than the resource. */
   readonly since?: number;
-  readonly filters: Filters;
-  where(request: Request<z.output<z.ZodObject<Filters>>>): Promise<Where<T>>;
+  /** There is also a `/detail` route, as Ironic's older resources have. */
+  readonly withDetailRoute?: boolean;
+  readonly filters?: Filters;
+  where?(request: Request<z.output<z.ZodObject<Filters>>>): Where<T> | Promise<Where<T>>;
 }
 
-/** `GET path` and `GET path/detail`. */
-export function listRoutes<T extends { readonly uuid: string }, Filters extends z.ZodRawShape>(
+export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
   resource: Resource<T>,
-  listing: Listing<T, Filters>,
+  listing: Listing<T, Filters> = {},
 ): Route[] {
   type Query = z.output<typeof listQuery> & z.output<z.ZodObject<Filters>>;
-  const declare = (path: string, shape: z.ZodRawShape, forced: { detail?: true }): Route =>
-    route({
-      method: 'GET',
-      path,
-      since: listing.since,
-      summary: `List ${resource.plural}${forced.detail ? ' in detail' : ''}`,
-      query: z.strictObject({ ...shape, ...listing.filters }) as z.ZodType as z.ZodType<Query>,
-      async handle(request): Promise<Reply> {
-        const ownPath = path.replace(/:(\w+)/g, (_, name) => encodeURIComponent(request.param(name)));
-        return page(
-          resource,
-          { ...request, query: { ...request.query, ...forced } },
-          ownPath,
-          await listing.where(request),
-        );
-      },
-    });
-  return [declare(listing.path, listQuery.shape, {}), declare(`${listing.path}/detail`, paging, { detail: true })];
+  const { rules, tenancy, plural, table } = resource;
+  const marker = table.key === 'uuid' ? paging.marker : z.string().optional();
+  const declare = (path: string, shape: z.ZodRawShape, detail?: true): Route => ({
+    method: 'GET',
+    path,
+    since: listing.since ?? resource.since,
+    summary: `List ${plural.replaceAll('_', ' ')}${detail ? ' in detail' : ''}`,
+    rule: tenancy ? [`${rules}:list_all`, `${rules}:list`] : `${rules}:get`,
+    query: z.strictObject({ ...shape, marker, ...listing.filters }),
+    answer: () => z.object({ [plural]: z.array(answerSchema(resource)), next: z.string().optional() }),
+    async handle(request: Request<Query>): Promise<Reply> {
+      const allowed = table.clause(visible(resource, request));
+      const wanted = table.clause((await listing.where?.(request)) ?? {});
+      return page(resource, request, path, allOf(allowed, wanted), detail ?? request.query.detail);
+    },
+  });
+  const { path = `/v1/${resource.path}` } = listing;
+  return [
+    declare(path, listQuery.shape),
+    ...(listing.withDetailRoute ? [declare(`${path}/detail`, paging, true)] : []),
+  ];
 }

@@ -1,6 +1,6 @@
 import { MAX_VERSION, MIN_VERSION } from '../microversions.ts';
 import type { Route, View } from '../route.ts';
-import { route } from '../route.ts';
+import { publicRoute } from '../route.ts';
 import { linksTo } from './resource.ts';
 
 const versionDocument = ({ base }: View): object => ({
@@ -20,11 +20,10 @@ export function rootRoutes(routes: readonly Route[]): Route[] {
     });
 
   return [
-    route({
+    publicRoute({
       method: 'GET',
       path: '/',
       summary: 'List the API versions',
-      public: true,
       handle: async (view) => ({
         body: {
           name: 'OpenStack Ironic API',
@@ -34,11 +33,10 @@ export function rootRoutes(routes: readonly Route[]): Route[] {
         },
       }),
     }),
-    route({
+    publicRoute({
       method: 'GET',
       path: '/v1',
       summary: 'List the resources of version 1',
-      public: true,
       handle: async (view) => ({
         body: {
           id: 'v1',

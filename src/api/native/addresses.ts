@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import type { Assignment } from '../../model/address.ts';
+import type { Ipv4 } from '../../model/ipv4.ts';
 import { formatIpv4, ipv4Text } from '../../model/ipv4.ts';
 import { macText } from '../../model/mac.ts';
 import { integer, parse } from '../../model/parse.ts';
 import { timestamp } from '../../model/time.ts';
 import { reserveAddress, unreserveAddress } from '../../networking/addresses.ts';
 import { addresses } from '../../store/tables.ts';
-import type { Reply, Route } from '../route.ts';
+import type { Reply, Route, Subject } from '../route.ts';
 import { route } from '../route.ts';
 
 const render = ({ address, kind, mac, expires_at }: Assignment): object => ({
@@ -16,11 +17,14 @@ const render = ({ address, kind, mac, expires_at }: Assignment): object => ({
   expires_at: expires_at === null ? null : timestamp(expires_at),
 });
 
+const subjectOf = (address: Ipv4): Subject => ({ kind: 'address', id: formatIpv4(address) });
+
 export const ADDRESS_ROUTES: readonly Route[] = [
   route({
     method: 'GET',
     path: '/api/addresses',
     summary: 'List reservations and leases, by address',
+    rule: 'rackwake:address:get',
     query: z.strictObject({
       mac: macText.optional(),
       after: ipv4Text.optional(),
@@ -40,11 +44,17 @@ export const ADDRESS_ROUTES: readonly Route[] = [
     method: 'PUT',
     path: '/api/addresses/:address',
     summary: 'Reserve an address for a MAC',
+    rule: 'rackwake:address:update',
     body: z.strictObject({ mac: macText }),
-    async handle({ services, body, param }): Promise<Reply> {
+    async handle({ services, body, param, write }): Promise<Reply> {
       const address = parse(ipv4Text, param('address'), 'address');
       return {
-        body: render(await services.store.write((tx) => reserveAddress(tx, services.subnets, address, body.mac))),
+        body: render(
+          await write(
+            (tx) => reserveAddress(tx, services.subnets, address, body.mac),
+            () => subjectOf(address),
+          ),
+        ),
       };
     },
   }),
@@ -53,10 +63,15 @@ export const ADDRESS_ROUTES: readonly Route[] = [
     method: 'DELETE',
     path: '/api/addresses/:address',
     summary: 'End a reservation',
-    async handle({ services, param }): Promise<Reply> {
+    rule: 'rackwake:address:update',
+    status: 204,
+    async handle({ param, write }): Promise<Reply> {
       const address = parse(ipv4Text, param('address'), 'address');
-      await services.store.write((tx) => unreserveAddress(tx, address));
-      return { status: 204 };
+      await write(
+        (tx) => unreserveAddress(tx, address),
+        () => subjectOf(address),
+      );
+      return {};
     },
   }),
 ];

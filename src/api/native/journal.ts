@@ -2,25 +2,20 @@ import * as z from 'zod';
 import { integer } from '../../model/parse.ts';
 import { timestamp } from '../../model/time.ts';
 import { readJournal } from '../../store/journal.ts';
-import { nodeOf } from '../ironic/node-resource.ts';
-import type { Reply, Route } from '../route.ts';
-import { route } from '../route.ts';
+import { NODE } from '../ironic/nodes/resource.ts';
+import { readRoute } from '../ironic/records.ts';
+import type { Route } from '../route.ts';
 
-export const JOURNAL_ROUTES: readonly Route[] = [
-  route({
-    method: 'GET',
-    path: '/api/nodes/:node/journal',
-    summary: "Read a node's timeline",
-    query: z.strictObject({ after: integer(0).optional(), limit: integer(1, 1000).default(1000) }),
-    async handle(request): Promise<Reply> {
-      const { read } = request.services.store;
-      const entries = await readJournal(
-        read,
-        (await nodeOf(read, request)).uuid,
-        request.query.limit,
-        request.query.after,
-      );
-      return { body: { entries: entries.map((entry) => ({ ...entry, at: timestamp(entry.at) })) } };
-    },
-  }),
-];
+const journal = readRoute(NODE, {
+  method: 'GET',
+  path: '',
+  summary: "Read a node's timeline",
+  rule: 'baremetal:node:history:get',
+  query: z.strictObject({ after: integer(0).optional(), limit: integer(1, 1000).default(1000) }),
+  async handle({ uuid }, { services, query }) {
+    const entries = await readJournal(services.store.read, uuid, query.limit, query.after);
+    return { body: { entries: entries.map((entry) => ({ ...entry, at: timestamp(entry.at) })) } };
+  },
+});
+
+export const JOURNAL_ROUTES: readonly Route[] = [{ ...journal, path: '/api/nodes/:node/journal' }];

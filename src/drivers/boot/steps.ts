@@ -1,11 +1,11 @@
+import { plan } from '../../conductor/step.ts';
 import { guidKey } from '../../model/guid.ts';
 import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Outcome } from '../../model/step.ts';
-import { plan } from '../../model/step.ts';
-import { ports } from '../../store/tables.ts';
+import { ports } from '../../store/inventory.ts';
 import type { BootInterface, Call, DriverStep } from '../interfaces.ts';
-import { switchPower } from '../power/steps.ts';
+import { restart, switchPower } from '../power/steps.ts';
 
 /** A node with no port is recognised by its firmware UUID. That is read afresh, since the BMC's address may have changed. */
 async function guidToRecognise(call: Call): Promise<string | null> {
@@ -41,7 +41,7 @@ export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
     const call = { kit, node, signal };
     const { power, management } = kit.interfacesOf(node);
     // If it is on already it has used up a one-time choice, and making that again would affect the boot after.
-    if (!interrupted || (await power.get(call)) !== 'power on') {
+    if (!interrupted || node.disable_power_off || (await power.get(call)) !== 'power on') {
       await management.setBootDevice(call, args.device, args.persistent);
       note({
         kind: 'bmc',
@@ -49,7 +49,8 @@ export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
         detail: args,
       });
     }
-    return { kind: 'done', change: await switchPower(context, kit, { state: 'power on' }) };
+    const starting = node.disable_power_off ? restart(context, kit) : switchPower(context, kit, { state: 'power on' });
+    return { kind: 'done', change: await starting };
   },
 };
 

@@ -3,7 +3,6 @@ import type { Image } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
-import type { AgentStep, StepKind } from '../../protocols/agent/messages.ts';
 
 /** Secrets stay masked: this goes to whoever claims to be the machine. */
 export function nodeForAgent(node: Node): JsonObject {
@@ -26,21 +25,4 @@ export function imageInfoFor(node: Node, { url, checksum }: Image): JsonObject {
     image_type: 'whole-disk',
     stream_raw_images: true,
   };
-}
-
-/** Agents offer `write_image` at priority 0, and leave it to the conductor to place. */
-const WRITE_IMAGE: AgentStep = {
-  step: 'write_image',
-  interface: 'deploy',
-  priority: 80,
-  reboot_requested: false,
-  args: {},
-};
-
-/** The steps to run, in order, out of those that an agent offers. Of two with one name the higher priority wins. */
-export function chooseAgentSteps(kind: StepKind, offered: readonly AgentStep[]): AgentStep[] {
-  const wanted = [...offered, ...(kind === 'deploy' ? [WRITE_IMAGE] : [])]
-    .filter(({ priority }) => priority > 0)
-    .sort((a, b) => b.priority - a.priority);
-  return wanted.filter((step, at) => wanted.findIndex((other) => other.step === step.step) === at);
 }

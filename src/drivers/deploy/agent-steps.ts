@@ -1,15 +1,23 @@
+import type { StepContext } from '../../conductor/step.ts';
+import { plan } from '../../conductor/step.ts';
 import { imageOf } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
-import type { NoArgs, Outcome, StepContext } from '../../model/step.ts';
-import { DONE, plan } from '../../model/step.ts';
+import type { StepKind } from '../../model/recipes.ts';
+import type { Concealed } from '../../model/secrets.ts';
+import type { NoArgs, Outcome } from '../../model/step.ts';
+import { DONE } from '../../model/step.ts';
+import type { Agenda } from '../../model/task.ts';
+import { nameOf, viewOf } from '../../model/task.ts';
 import { AgentClient, describeCommandError } from '../../protocols/agent/client.ts';
-import type { AgentStep, CommandResult, StepKind } from '../../protocols/agent/messages.ts';
+import type { AgentStep, CommandResult } from '../../protocols/agent/messages.ts';
 import { Unreachable } from '../../protocols/http.ts';
-import { ports } from '../../store/tables.ts';
+import { ports } from '../../store/inventory.ts';
 import type { DriverStep, Kit } from '../interfaces.ts';
-import { chooseAgentSteps, imageInfoFor, nodeForAgent, portsForAgent } from './agent-params.ts';
+import { planTask } from '../tasks.ts';
+import { settleAgenda } from './agent-agenda.ts';
+import { imageInfoFor, nodeForAgent, portsForAgent } from './agent-params.ts';
 
 /** An agent sends a heartbeat when a command ends. Polling covers one that was sent while the server was down. */
 const POLL_MS = 10_000;
@@ -45,23 +53,30 @@ export const awaitAgent: DriverStep<NoArgs> = {
   run: async ({ node }) => (node.agent?.contact ? DONE : NO_AGENT_YET),
 };
 
-export const planAgentSteps: DriverStep<{ kind: StepKind }> = {
+export const planAgentSteps: DriverStep<Agenda> = {
   name: 'agent.plan',
   onCrash: 'repeat',
   run: (context, kit) =>
     askAgent(context, kit, async (agent) => {
       const { kind } = context.args;
       const { steps, version } = await agent.steps(kind, await describeNode(kit, context.node));
-      const insert = chooseAgentSteps(kind, steps).map((step) =>
-        plan(executeAgentStep, { kind, step, version }, { title: `${step.interface}.${step.step}`, view: step }),
-      );
-      if (insert.length === 0)
+      if (steps.length === 0)
         return { kind: 'failed', error: `The agent offers no ${kind} steps. Use another ramdisk.` };
+      const insert = settleAgenda(context.args, steps).map(({ task, step }) =>
+        step
+          ? plan(
+              executeAgentStep,
+              { kind, step, args: task.args, version },
+              { title: nameOf(task), view: viewOf(task) },
+            )
+          : planTask(task),
+      );
+      if (insert.length === 0) return { kind: 'failed', error: `None of the agent's ${kind} steps is enabled.` };
       return { kind: 'done', insert };
     }),
 };
 
-type ExecuteArgs = { kind: StepKind; step: AgentStep; version: Json };
+type ExecuteArgs = { kind: StepKind; step: AgentStep; args: Concealed<JsonObject>; version: Json };
 
 /** The agent lists every command of its boot, so ours is the first of its name after those that were there before. */
 type Baseline = { session: string; commands: number };
@@ -81,7 +96,10 @@ export const executeAgentStep: DriverStep<ExecuteArgs, Baseline> = {
       if (started) return outcomeOf(started, context);
       // The image's URL may hold a password, so it is added now and never stored with the run.
       const image = step.step === 'write_image' && imageInfoFor(node, imageOf(kit.vault.reveal(node).instance_info));
-      const sent = image ? { ...step, args: { ...step.args, image_info: image, configdrive: null } } : step;
+      const sent = {
+        ...step,
+        args: { ...kit.vault.unveil(args.args), ...(image && { image_info: image, configdrive: null }) },
+      };
       const params = { ...(await describeNode(kit, node)), step: sent, [`${kind}_version`]: version };
       return outcomeOf(await agent.start(`${kind}.${name}`, params), context);
     }),

@@ -1,14 +1,22 @@
-import type { NoArgs } from '../../model/step.ts';
-import { DONE, plan } from '../../model/step.ts';
-import type { DeployInterface, DriverStep } from '../interfaces.ts';
+import { DONE } from '../../model/step.ts';
+import type { DeployInterface, OfferedStep } from '../interfaces.ts';
 import { ALWAYS_VALID } from '../interfaces.ts';
+import { planTask } from '../tasks.ts';
 
-export const fakeStep: DriverStep<NoArgs> = { name: 'fake', onCrash: 'repeat', run: async () => DONE };
+const pretend = (priority: OfferedStep['priority']): OfferedStep => ({
+  priority,
+  onCrash: 'repeat',
+  run: async () => DONE,
+});
 
 export const fakeDeploy: DeployInterface = {
   ...ALWAYS_VALID,
   usesAgent: false,
-  deploy: () => ({ steps: [plan(fakeStep, {}, { title: 'Fake deploy' })] }),
-  clean: () => ({ steps: [plan(fakeStep, {}, { title: 'Fake cleaning' })] }),
+  steps: {
+    deploy: pretend({ deploy: 100 }),
+    erase_devices: pretend({ clean: 0, service: 0 }),
+    erase_devices_metadata: pretend({ clean: 99, service: 0 }),
+  },
+  work: (_, { tasks }) => ({ steps: tasks.map(planTask) }),
   tearDown: () => [],
 };

@@ -1,9 +1,50 @@
-import type { ManagementInterface } from '../interfaces.ts';
-import { ALWAYS_VALID } from '../interfaces.ts';
+import type { FakeHardware } from '../../model/facts.ts';
+import { maskUrls } from '../../model/secrets.ts';
+import { readFacts, writeFacts } from '../../store/facts.ts';
+import { nodes } from '../../store/tables.ts';
+import type { Call, ManagementInterface } from '../interfaces.ts';
+import { ALWAYS_VALID, MEDIA_TYPES } from '../interfaces.ts';
+
+const read = async ({ kit, node }: Call): Promise<FakeHardware> =>
+  (await readFacts(kit.store.read, node.uuid, 'fake')) ?? {};
+
+const change = ({ kit, node }: Call, to: (before: FakeHardware) => FakeHardware): Promise<void> =>
+  kit.store.write(async (tx) => {
+    await nodes.require(tx, node.uuid);
+    const before = (await readFacts(tx, node.uuid, 'fake')) ?? {};
+    await writeFacts(tx, node.uuid, 'fake', { ...before, ...to(before) });
+  });
+
+const nothing = async (): Promise<void> => {};
 
 export const fakeManagement: ManagementInterface = {
   ...ALWAYS_VALID,
   bootDevices: ['pxe'],
   getBootDevice: async () => ({ boot_device: 'pxe', persistent: false }),
-  setBootDevice: async () => {},
+  setBootDevice: nothing,
+  injectNmi: nothing,
+  health: async () => 'OK',
+  bootMode: { get: async ({ node }) => node.boot_mode, set: nothing },
+  secureBoot: { get: async ({ node }) => node.secure_boot, set: nothing },
+
+  indicators: {
+    list: async () => [
+      { name: 'led-0@chassis', readonly: true, states: ['off', 'on'] },
+      { name: 'led@system', readonly: false, states: ['blinking', 'off', 'on'] },
+    ],
+    get: async (call, name) => (await read(call)).indicators?.[name] ?? 'on',
+    set: (call, name, state) => change(call, ({ indicators }) => ({ indicators: { ...indicators, [name]: state } })),
+  },
+
+  media: {
+    async list(call) {
+      const { media = {} } = await read(call);
+      return MEDIA_TYPES.map((type) => ({ media_types: [type], inserted: type in media, image: media[type] ?? null }));
+    },
+    attach: (call, type, url) => change(call, ({ media }) => ({ media: { ...media, [type]: maskUrls(url) } })),
+    detach: (call, types) =>
+      change(call, ({ media = {} }) => ({
+        media: Object.fromEntries(Object.entries(media).filter(([type]) => !types.some((each) => each === type))),
+      })),
+  },
 };

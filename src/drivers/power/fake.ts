@@ -5,4 +5,5 @@ export const fakePower: PowerInterface = {
   ...ALWAYS_VALID,
   get: async ({ node }) => node.power_state,
   set: async ({ node }, { state }) => node.power_state !== state,
+  reset: async () => {},
 };

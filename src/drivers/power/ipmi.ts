@@ -17,6 +17,7 @@ async function get(call: Call): Promise<PowerState> {
 export const ipmiPower: PowerInterface = {
   ...ipmiImplementation,
   get,
+  reset: async (call) => void (await askBmc(call, COMMANDS.chassisControl, CHASSIS_CONTROL.reset)),
 
   async set(call, { state, soft, timeoutMs }): Promise<boolean> {
     if ((await get(call)) === state) return false;

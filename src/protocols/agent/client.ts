@@ -3,8 +3,9 @@ import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
 import { jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
+import type { StepKind } from '../../model/recipes.ts';
 import { requestJson, Unreachable } from '../http.ts';
-import type { AgentStep, CommandResult, StepKind } from './messages.ts';
+import type { AgentStep, CommandResult } from './messages.ts';
 import { agentStep, commandResult } from './messages.ts';
 
 export interface AgentEndpoint {

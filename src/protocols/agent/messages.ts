@@ -5,9 +5,6 @@ import { integer, jsonObject, jsonValue } from '../../model/parse.ts';
 export const AGENT_PORT = 9999;
 export const VERSION_HEADER = 'X-OpenStack-Ironic-API-Version';
 
-/** Which family of steps a command is about. */
-export type StepKind = 'deploy' | 'clean' | 'service';
-
 export const agentStep = z
   .object({
     step: z.string(),

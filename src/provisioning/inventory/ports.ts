@@ -1,15 +1,16 @@
-import { assertUnlocked } from '../model/lifecycle.ts';
-import type { Node } from '../model/node.ts';
-import { labelOf } from '../model/node.ts';
-import type { Port } from '../model/port.ts';
-import { PORT_DEFAULTS } from '../model/port.ts';
-import { conflict } from '../model/problem.ts';
-import { timestamp } from '../model/time.ts';
-import { newUuid } from '../model/uuid.ts';
-import { dropReservations } from '../networking/addresses.ts';
-import type { Tx } from '../store/engine.ts';
-import { ports, revise } from '../store/tables.ts';
-import { referredNode } from './nodes.ts';
+import { assertUnlocked } from '../../model/lifecycle.ts';
+import type { Node } from '../../model/node.ts';
+import { labelOf } from '../../model/node.ts';
+import type { Port } from '../../model/port.ts';
+import { PORT_DEFAULTS } from '../../model/port.ts';
+import { conflict } from '../../model/problem.ts';
+import { timestamp } from '../../model/time.ts';
+import { newUuid } from '../../model/uuid.ts';
+import { dropReservations } from '../../networking/addresses.ts';
+import type { Tx } from '../../store/engine.ts';
+import { ports } from '../../store/inventory.ts';
+import { revise } from '../../store/tables.ts';
+import { referredNode } from '../nodes.ts';
 
 export async function createPort(tx: Tx, node: Node, fields: Partial<Port> & Pick<Port, 'address'>): Promise<Port> {
   const port: Port = {

@@ -1,0 +1,7 @@
+import { fakeWork } from '../fake.ts';
+import type { InspectInterface } from '../interfaces.ts';
+import { ALWAYS_VALID } from '../interfaces.ts';
+
+export const INSPECT_IMPLEMENTATIONS: Readonly<Record<string, InspectInterface>> = {
+  fake: { ...ALWAYS_VALID, inspect: () => fakeWork('Fake inspection') },
+};

@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { cidrText, ipv4Text, rangeText } from '../../model/ipv4.ts';
+import { kernelParams } from '../../model/kernel-params.ts';
+import { commaList, flag, integer } from '../../model/parse.ts';
+import { alsoNamed, optional, port, setting } from './declare.ts';
+
+export const NETBOOT_SETTINGS = {
+  netboot: {
+    interfaces: setting(
+      commaList,
+      '',
+      'The interfaces that face the machines, by name or address. Nothing is served to machines without one. Flag: `--interface`.',
+    ),
+    http_port: setting(port, '6388', 'The port for boot files, images and agents.'),
+  },
+  dhcp: {
+    port: setting(port, '67', "The server's port, which relays use too."),
+    client_port: setting(port, '68', 'The port that clients listen on.'),
+    unknown_clients: setting(flag, 'true', 'Give addresses (never boot files) to machines that are not enrolled.'),
+  },
+  pxe: {
+    tftp_enabled: setting(flag, 'true', 'Serve the boot loaders over TFTP.'),
+    tftp_port: setting(port, '69', "The TFTP server's port."),
+    kernel_append_params: alsoNamed(
+      setting(kernelParams, 'nofb vga=normal', "Added to the agent's kernel command line."),
+      '[pxe] pxe_append_params',
+    ),
+  },
+} as const;
+
+/** The keys of each `[subnet:NAME]` section. */
+export const SUBNET_SETTINGS = {
+  cidr: optional(cidrText, 'The network. Needed only behind a relay: otherwise it is that of the interface.'),
+  range: optional(
+    rangeText,
+    'Addresses to lease, as `FIRST-LAST`. Without it, only reservations. Flag: `--dhcp-range`.',
+  ),
+  router: optional(ipv4Text, 'The default gateway. Flag: `--dhcp-router`.'),
+  dns_servers: setting(commaList.pipe(z.array(ipv4Text).max(8)), '', 'Name servers. Flag: `--dhcp-dns`.'),
+  lease_seconds: setting(integer(60, 30 * 24 * 3600), '3600', 'How long a lease lasts.'),
+} as const;

@@ -1,0 +1,25 @@
+import { hostname } from 'node:os';
+import * as z from 'zod';
+import { httpUrl, integer } from '../../model/parse.ts';
+import { optional, port, setting, text } from './declare.ts';
+
+export const SERVER_SETTINGS = {
+  DEFAULT: {
+    host: setting(text, hostname(), "This conductor's name."),
+    log_level: setting(
+      z.enum(['debug', 'info', 'warn', 'error', 'silent']),
+      'info',
+      '`debug`, `info`, `warn`, `error` or `silent`.',
+    ),
+  },
+  api: {
+    host_ip: setting(text, '127.0.0.1', 'Where the API listens. Flag: `--listen`.'),
+    port: setting(port, '6385', "The API's port. Flag: `--listen`."),
+    public_endpoint: optional(httpUrl, 'The URL that clients use, if a proxy stands in front.'),
+    max_limit: setting(integer(1), '1000', 'The most items on one page.'),
+  },
+  database: {
+    connection: optional(text, 'A `postgres://` URL. Without it, SQLite in the data folder. Flag: `--database`.'),
+    secrets_key_file: optional(text, 'The key that encrypts secrets. Without it, `secrets.key` in the data folder.'),
+  },
+} as const;

@@ -1,0 +1,44 @@
+/** Nodes inside other nodes, such as a DPU in a server. */
+import type { RelativesArgs } from '../drivers/tasks.ts';
+import { ON_RELATIVES } from '../drivers/tasks.ts';
+import type { Node } from '../model/node.ts';
+import { labelOf } from '../model/node.ts';
+import { invalid } from '../model/problem.ts';
+import type { Outcome } from '../model/step.ts';
+import { DONE } from '../model/step.ts';
+import type { Reader } from '../store/engine.ts';
+import { nodes, runs } from '../store/tables.ts';
+import { act } from './actions.ts';
+import type { ServerStep } from './services.ts';
+
+const POLL_MS = 200;
+
+export const childrenOf = (db: Reader, { uuid }: Node): Promise<Node[]> => nodes.list(db, { parent_node: uuid });
+
+export async function assertMayBeChildOf(db: Reader, child: string, parent: string): Promise<void> {
+  for (let above: string | null = parent; above; above = (await nodes.require(db, above)).parent_node) {
+    if (above === child) throw invalid('A node cannot be its own parent, or the parent of one of its ancestors.');
+  }
+}
+
+/** Each of the other nodes gets a run of its own, and so its own lock and journal. This step waits for them all. */
+export const onRelatives: ServerStep<RelativesArgs, true> = {
+  name: ON_RELATIVES,
+  onCrash: 'repeat',
+  async run({ args, memory, write }, kit): Promise<Outcome<true>> {
+    const waiting = { kind: 'wait', reason: 'the related nodes', pollMs: POLL_MS, alive: true, memory: true } as const;
+    if (!memory) {
+      write(async (tx) => {
+        for (const uuid of args.nodes)
+          await act({ tx, kit, node: await nodes.require(tx, uuid), actor: null }, args.steps);
+        return undefined;
+      });
+      return waiting;
+    }
+    const theirs = { oneOf: args.nodes };
+    if ((await runs.count(kit.store.read, { node_uuid: theirs, lane: 'action' })) > 0) return waiting;
+    const failures = await nodes.list(kit.store.read, { uuid: theirs, last_error: { not: null } });
+    if (failures.length === 0) return DONE;
+    return { kind: 'failed', error: failures.map((node) => `On ${labelOf(node)}: ${node.last_error}`).join(' ') };
+  },
+};

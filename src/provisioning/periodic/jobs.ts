@@ -1,0 +1,75 @@
+/** The conductor's periodic work. Time-outs are not here: a waiting run is woken at its own deadline. */
+import { hasRun, STATE_NAMES } from '../../model/states.ts';
+import { formatDuration, timestamp } from '../../model/time.ts';
+import { pruneJournal, record } from '../../store/journal.ts';
+import { allocations, conductors, nodes, revise } from '../../store/tables.ts';
+import { settleAllocation } from '../allocations.ts';
+import type { Services } from '../services.ts';
+import { liveness } from './liveness.ts';
+import { powerRecovery, powerSync } from './power-sync.ts';
+import type { PeriodicJob } from './rounds.ts';
+import { ifUnchanged, visitNodes } from './rounds.ts';
+
+/** Any conductor takes these up, so an allocation does not depend on the process that accepted it. */
+const pendingAllocations = (kit: Services): PeriodicJob => ({
+  name: 'pending allocations',
+  seconds: 1,
+  async round(): Promise<void> {
+    for (const { uuid } of await allocations.list(kit.store.read, { state: 'allocating' })) {
+      await kit.store.write(async (tx) => {
+        const allocation = await allocations.find(tx, { uuid, state: 'allocating' });
+        if (allocation) await settleAllocation({ tx, kit }, allocation);
+      });
+    }
+  },
+});
+
+/** Only says so. Some steps, such as a NIC's firmware update, do take the network away, so the run keeps its own time-out. */
+const silentAgents = (kit: Services): PeriodicJob => ({
+  name: 'silent agents',
+  seconds: Math.min(30, kit.settings.api.ramdisk_heartbeat_timeout),
+  round: (signal) =>
+    visitNodes(
+      kit,
+      { where: { provision_state: { oneOf: STATE_NAMES.filter(hasRun) } }, width: 1, signal },
+      async (node) => {
+        const { agent } = node;
+        const silence = Date.now() - (agent?.contact?.at ?? Number.POSITIVE_INFINITY);
+        if (!agent || agent.silent || silence < 1000 * kit.settings.api.ramdisk_heartbeat_timeout) return;
+        await ifUnchanged(kit, node, async ({ tx }) => {
+          await nodes.update(tx, node, { ...node, agent: { ...agent, silent: true } });
+          const message = `No heartbeat from the agent at ${agent.contact?.url} for ${formatDuration(silence)}. Look at the machine's console`;
+          await record(tx, node.uuid, { kind: 'agent', severity: 'warning', message });
+        });
+      },
+    ),
+});
+
+function journalTrimming({ store, settings }: Services): PeriodicJob {
+  let trimmed = 0;
+  return {
+    name: 'journal trimming',
+    seconds: 30,
+    async round(): Promise<void> {
+      trimmed = await pruneJournal(store, settings.conductor.node_history_max_entries, trimmed);
+    },
+  };
+}
+
+export const ANNOUNCE_SECONDS = 10;
+
+/** Puts this conductor in the list of conductors, or freshens its entry there. */
+export function announce({ store, settings, hardwareTypes }: Services): Promise<void> {
+  const entry = { hostname: settings.DEFAULT.host, conductor_group: '', drivers: [...hardwareTypes.keys()] };
+  return store.write(async (tx) => {
+    const known = await conductors.get(tx, entry.hostname);
+    const now = timestamp(Date.now());
+    if (known) await revise(tx, conductors, known, entry);
+    else await conductors.insert(tx, { ...entry, created_at: now, updated_at: now });
+  });
+}
+
+export const periodicJobs = (kit: Services): PeriodicJob[] => [
+  ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
+  { name: 'announcing', seconds: ANNOUNCE_SECONDS, round: () => announce(kit) },
+];

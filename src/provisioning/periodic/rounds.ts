@@ -1,0 +1,64 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Node } from '../../model/node.ts';
+import { inParallel } from '../../platform/parallel.ts';
+import type { Where } from '../../store/table.ts';
+import { nodes } from '../../store/tables.ts';
+import type { Job, Services } from '../services.ts';
+
+/** Something that the conductor does every so often. */
+export interface PeriodicJob {
+  readonly name: string;
+  /** The pause between rounds. 0 turns the job off. */
+  readonly seconds: number;
+  /** `signal` aborts when the server stops. */
+  round(signal: AbortSignal): Promise<unknown>;
+}
+
+const PAGE = 100;
+
+/** Visits the nodes that meet a condition, holding no lock. One node's trouble does not end the round. */
+export function visitNodes(
+  kit: Services,
+  { where, width, signal }: { readonly where: Where<Node>; readonly width: number; readonly signal: AbortSignal },
+  visit: (node: Node) => Promise<void>,
+): Promise<void> {
+  async function* matching(): AsyncGenerator<Node> {
+    for await (const page of nodes.scan(kit.store.read, where, PAGE)) {
+      for (const node of page) if (!signal.aborted) yield node;
+      if (signal.aborted) return;
+      // Visits that wait for nothing would otherwise keep requests waiting for the whole round.
+      await breathe();
+    }
+  }
+  return inParallel(matching(), width, (node) =>
+    visit(node).catch((err: unknown) => {
+      if (!signal.aborted) kit.log.error({ err, node: node.uuid }, 'A periodic check failed');
+    }),
+  );
+}
+
+/** Acts on what was observed, unless someone has touched the node since it was read: the next round looks again. */
+export function ifUnchanged(kit: Services, seen: Node, work: (job: Job) => Promise<unknown>): Promise<void> {
+  return kit.store.write(async (tx) => {
+    const node = await nodes.get(tx, seen.uuid);
+    if (JSON.stringify(node) === JSON.stringify(seen)) await work({ tx, kit, node: seen, actor: null });
+  });
+}
+
+/** Counts how many rounds in a row have gone wrong for each node. A node that a round leaves out starts afresh. */
+export class Streaks {
+  #last = new Map<string, number>();
+  #present = new Map<string, number>();
+
+  nextRound(): void {
+    this.#last = this.#present;
+    this.#present = new Map();
+  }
+
+  /** Returns the streak's length with this round. */
+  extend({ uuid }: Node): number {
+    const length = (this.#last.get(uuid) ?? 0) + 1;
+    this.#present.set(uuid, length);
+    return length;
+  }
+}

@@ -1,0 +1,3 @@
+import type { Statements } from '../columns.ts';
+
+export const inspectionTables: Statements = () => [];

@@ -1,0 +1,31 @@
+import type { Statements } from '../columns.ts';
+import { OF_NODE } from '../columns.ts';
+
+export const nodeTables: Statements = ({ id, doc }) => [
+  `create table nodes (${id}, uuid text not null unique, name text unique, instance_uuid text unique,
+     driver text not null, provision_state text not null, resource_class text, conductor_group text not null,
+     maintenance integer not null, retired integer not null, fault text, owner text, lessee text, shard text,
+     chassis_uuid text, parent_node text, system_guid text, ${doc})`,
+  'create index nodes_by_state on nodes (provision_state, id)',
+  'create index nodes_by_resource_class on nodes (resource_class, id)',
+  'create index nodes_by_guid on nodes (system_guid) where system_guid is not null',
+  'create index nodes_by_parent on nodes (parent_node) where parent_node is not null',
+  'create index nodes_by_chassis on nodes (chassis_uuid) where chassis_uuid is not null',
+
+  `create table facts (${id}, ${OF_NODE}, kind text not null, ${doc}, unique (node_uuid, kind))`,
+
+  `create table allocations (${id}, uuid text not null unique, name text unique, state text not null,
+     node_uuid text unique references nodes (uuid) on delete cascade, owner text, ${doc})`,
+  'create index allocations_by_state on allocations (state)',
+
+  `create table runs (${id}, uuid text not null unique, ${OF_NODE}, lane text not null, owner text,
+     wake_at bigint, ${doc}, unique (node_uuid, lane))`,
+  'create index runs_by_wake_at on runs (wake_at) where wake_at is not null',
+
+  `create table conductors (${id}, hostname text not null unique, ${doc})`,
+  'create table leases (uuid text primary key, hostname text not null, expires_at bigint not null)',
+
+  `create table addresses (${id}, address bigint not null unique, kind text not null, mac text, expires_at bigint,
+     ${doc})`,
+  'create index addresses_by_mac on addresses (mac)',
+];
