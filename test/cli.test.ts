@@ -4,6 +4,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { compiled } from '../bin/compile.js';
 import { writeBundle } from '../src/artifacts/boot-bundle.ts';
 import { ALL_BOOT_FILES } from '../src/artifacts/boot-files.ts';
+import { Client } from '../src/client/client.ts';
+import { findConnection } from '../src/client/connection.ts';
 import { MiB } from '../src/model/size.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
 import { bindUdp, closeUdp } from '../src/protocols/udp.ts';
@@ -31,10 +33,11 @@ async function bench() {
   return {
     ...simulated,
     server,
+    folder,
     command,
     node: (words) => attempt(command(words)),
-    add: (password = ipmi_password) =>
-      attempt(command(`add vm --bmc 127.0.0.1:${ipmi_port}`), { env: { RACKWAKE_BMC_PASSWORD: password } }),
+    add: (password = ipmi_password, name = 'vm') =>
+      attempt(command(`add ${name} --bmc 127.0.0.1:${ipmi_port}`), { env: { RACKWAKE_BMC_PASSWORD: password } }),
     deploy: `deploy vm --image ${origin}/images/os.raw`,
     restart: () =>
       serve(['--data', folder.root, '--interface', '127.0.0.1', '--listen', new URL(server.url).host], {
@@ -50,6 +53,10 @@ test("a BMC's address and an image's URL are enough to get a running machine", a
     stderr: expect.stringMatching(/^rackwake: .*rejected the password.* The node was not added\.\n$/),
   });
   expect(await add()).toMatchObject({ status: 0, stdout: expect.stringContaining('vm is enrolled') });
+  expect(await add(undefined, 'twin')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('already belongs to the node vm'),
+  });
 
   expect(await node(deploy)).toMatchObject({ status: 1, stderr: expect.stringContaining('add --yes') });
   expect(machine.on).toBe(false);
@@ -66,6 +73,24 @@ test("a BMC's address and an image's URL are enough to get a running machine", a
   });
   await node('delete vm --yes');
   expect(JSON.parse((await node('list --json')).stdout)).toEqual([]);
+});
+
+test('a password file is read as people save it, and a slip in a key is pointed out', async () => {
+  const { node, driverInfo, server, folder } = await bench();
+  const file = join(scratch(), 'password');
+  const add = (content) => {
+    writeFileSync(file, content);
+    return node(`add vm --bmc 127.0.0.1:${driverInfo.ipmi_port} --password-file ${file}`);
+  };
+  expect((await add(' \n')).stderr).toContain('is empty');
+  expect((await add(`${driverInfo.ipmi_password} \n`)).stderr).toContain('ends with white space');
+  expect((await add(`\uFEFF${driverInfo.ipmi_password}\r\n  \r\n`)).status).toBe(0);
+
+  const client = new Client(await findConnection({ url: server.url, data: folder.root }, {}));
+  await client.patchNode('vm', [{ op: 'add', path: '/driver_info/ipmi_priv_levl', value: 'USER' }]);
+  expect((await node('show vm')).stdout).toMatch(
+    /Check +Nothing reads driver_info.ipmi_priv_levl: did you mean ipmi_priv_level\?/,
+  );
 });
 
 test('a deploy, and the command that follows it, outlast a server that is killed inside a step', async () => {

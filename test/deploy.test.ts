@@ -151,6 +151,7 @@ describe("the machines' listener", () => {
     const { asMachine, machine, uuid, origin, node } = await waitingForAgent();
     const lookup = `/v1/lookup?addresses=junk,${machine.options.mac.toUpperCase().replaceAll(':', '-')}`;
     const { body } = await asMachine('GET', lookup);
+    expect(body.node.instance_info).toEqual({});
     expect(body).toMatchObject({
       node: { uuid },
       config: { agent_token: expect.stringMatching(/^\w{64}$/), heartbeat_timeout: 300 },

@@ -34,11 +34,18 @@ function report(node: ApiNode, { json }: Common, sentence: string): void {
   else console.log(`${labelOf(node)} ${sentence}`);
 }
 
+async function passwordIn(file: string): Promise<string> {
+  const [password, ...more] = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
+  if (password === undefined) throw invalid(`${file} is empty. It must hold the password.`);
+  if (more.length > 0) throw invalid(`${file} has several lines. It must hold the password alone.`);
+  if (password !== password.trim())
+    console.error(`The password in ${file} starts or ends with white space, which is kept.`);
+  return password;
+}
+
 /** There is no flag for the password itself: other users of a host can read command lines. */
 async function bmcPassword(file: string | undefined, username: string): Promise<string> {
-  const stored = file ? (await readTextFile(file)).replace(/\n+$/, '') : process.env.RACKWAKE_BMC_PASSWORD;
-  if (stored?.includes('\n'))
-    throw invalid(`${file ?? 'RACKWAKE_BMC_PASSWORD'} has several lines. It must hold the password alone.`);
+  const stored = file ? await passwordIn(file) : process.env.RACKWAKE_BMC_PASSWORD;
   const password = stored ?? (await askSecret(`BMC password for ${username}`));
   if (password === undefined)
     throw invalid("The BMC's password is needed. Give --password-file, or set RACKWAKE_BMC_PASSWORD.");
@@ -91,9 +98,18 @@ export async function list(options: Common): Promise<void> {
 export async function show(ident: string, options: Common): Promise<void> {
   const client = await connect(options);
   const node = await client.node(ident);
-  const [ports, journal] = await Promise.all([client.ports(ident), client.journal(ident, { limit: 25 })]);
-  if (options.json) printJson({ ...node, ports, journal });
-  else console.log(nodeDetails(node, ports, journal));
+  const [ports, journal, verdicts] = await Promise.all([
+    client.ports(ident),
+    client.journal(ident, { limit: 25 }),
+    client.validate(ident),
+  ]);
+  // Most nodes lack some interface, or an image. Only what is probably a slip is worth a line.
+  const slips = Object.values(verdicts).flatMap(({ result, reason }) =>
+    reason && (result || /did you mean/i.test(reason)) ? reason : [],
+  );
+  const advice = [...new Set(slips)];
+  if (options.json) printJson({ ...node, ports, journal, advice });
+  else console.log(nodeDetails(node, ports, journal, advice));
 }
 
 export async function deploy(

@@ -39,7 +39,12 @@ export function journalLine({ at, kind, severity, message }: ApiJournalEntry, st
   return `${paint('dim', `${new Date(at).toTimeString().slice(0, 8)}  ${kind.padEnd(5)}`, stream)}  ${paint(style, printable(message), stream)}`;
 }
 
-export function nodeDetails(node: ApiNode, ports: readonly Port[], journal: readonly ApiJournalEntry[]): string {
+export function nodeDetails(
+  node: ApiNode,
+  ports: readonly Port[],
+  journal: readonly ApiJournalEntry[],
+  advice: readonly string[],
+): string {
   const facts = {
     Name: node.name,
     UUID: node.uuid,
@@ -53,6 +58,7 @@ export function nodeDetails(node: ApiNode, ports: readonly Port[], journal: read
     'Root disk': text(node.instance_info.root_device ?? node.properties.root_device),
     Maintenance: node.maintenance && (node.maintenance_reason ?? 'yes'),
     'Last error': node.last_error,
+    Check: advice.join(' '),
   };
   const rows = Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
   return [formatTable(rows), '', ...journal.map((entry) => journalLine(entry, process.stdout))].join('\n');

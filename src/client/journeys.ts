@@ -1,5 +1,6 @@
 /** Takes a node through as many states as a wish needs, reporting its journal on the way. */
-import type { JsonObject } from '../model/json.ts';
+import type { Json, JsonObject } from '../model/json.ts';
+import { isObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
 import { invalid, Problem, upstream } from '../model/problem.ts';
@@ -61,12 +62,22 @@ export interface Enrolment {
   readonly address?: string | undefined;
 }
 
+/** Two nodes with one BMC are one machine, and deploying either would cut off what the other is running. */
+async function assertNewBmc(client: Client, info: Json | undefined): Promise<void> {
+  const bmcOf = (each: Json | undefined): string | undefined =>
+    isObject(each) && each.ipmi_address ? `${each.ipmi_address}:${each.ipmi_port ?? 623}`.toLowerCase() : undefined;
+  const bmc = bmcOf(info);
+  const twin = bmc && (await client.nodes()).find((node) => bmcOf(node.driver_info) === bmc);
+  if (twin) throw invalid(`The BMC at ${bmc} already belongs to the node ${labelOf(twin)}. The node was not added.`);
+}
+
 /** Enrols a node and proves that its BMC answers. If anything fails the node is removed, so the command can be repeated. */
 export async function addNode(
   client: Client,
   { node: fields, macs, address }: Enrolment,
   watch: Watcher,
 ): Promise<ApiNode> {
+  await assertNewBmc(client, fields.driver_info);
   const node = await client.createNode(fields);
   try {
     for (const mac of macs) await client.createPort(node.uuid, mac);
@@ -114,7 +125,11 @@ export async function deployNode(
   ]);
   // Before cleaning: a deploy that is bound to be refused must not cost a wiped disk first.
   const verdicts = await client.validate(from.uuid);
-  const reasons = new Set(['power', 'management', 'boot', 'deploy'].flatMap((kind) => verdicts[kind]?.reason ?? []));
+  const reasons = new Set(
+    ['power', 'management', 'boot', 'deploy'].flatMap((kind) =>
+      verdicts[kind]?.result ? [] : (verdicts[kind]?.reason ?? []),
+    ),
+  );
   if (reasons.size > 0) throw invalid(`Cannot deploy ${labelOf(from)}: ${[...reasons].join(' ')}`);
 
   const node = await makeAvailable(client, from, watch);

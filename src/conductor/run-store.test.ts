@@ -12,7 +12,8 @@ test('one of several claimants gets a run, and an older fence is worthless even 
   const { run: first } = await store.write(async (tx) => {
     await nodes.insert(tx, node);
     const workflow = { steps: [{ name: 'a', args: {} }], finish: null };
-    return save(tx, { node, run: null }, begin({ node, run: null, notes: [] }, workflow, 'run', owner('one'), 0));
+    const begun = begin({ node, run: null, notes: [] }, workflow, { uuid: 'run', actor: null }, owner('one'), 0);
+    return save(tx, { node, run: null }, begun, { conductor: 'one', actor: null });
   });
   await store.write(releaseOrphans);
   const due = await runs.get(store.read, 'run');

@@ -6,7 +6,7 @@ const DISKS = [
   aDisk('sda', 2, { serial: 'STICK', tran: 'usb' }),
   aDisk('sdb', 960, { serial: 'BIG', wwn: '0x5000a', model: 'Toshiba MG04', rotational: true }),
   aDisk('sdc', 960, { serial: 'BIG', wwn: '0x5000a', model: 'Toshiba MG04', rotational: true }),
-  aDisk('sdd', 10, { serial: 'LUN1', wwn: '0x6000b', tran: 'fc' }),
+  aDisk('sdd', 10, { serial: 'LUN1', wwn: '0x6000b', wwn_with_extension: '0x6000b01', tran: 'fc' }),
   aDisk('sde', 8, { vendor: 'iDRAC', model: 'Virtual Floppy', tran: 'usb' }),
   aDisk('nvme0n1', 480, { serial: 'FAST', model: 'Samsung PM983', tran: 'nvme' }),
   aDisk('nvme1n1', 20, { serial: 'REMOTE', tran: 'nvme-of' }),
@@ -41,6 +41,7 @@ test.each([
   [{ model: '<all-in> mg04 toshiba' }, 'sdb'],
   [{ model: 's!= Samsung PM983', size: '>= 4' }, 'sdb'],
   [{ wwn: '0x6000B' }, 'sdd'],
+  [{ wwn: '0x6000b01' }, 'sdd'],
 ])('%j chooses %s', (hints, name) => {
   expect(root(hints)).toBe(`/dev/${name}`);
 });

@@ -59,6 +59,8 @@ function textTest(expression: string): ((text: string) => boolean) | undefined {
   return compare && ((text) => compare(text, operand));
 }
 
+const isExact = (expression: string): boolean => ['s==', '<or>', undefined].includes(split(expression).operator);
+
 function hintTest(key: string, expression: string): ((disk: Disk) => boolean) | undefined {
   if (key === 'rotational') {
     const wanted = parseBoolean(expression);
@@ -70,7 +72,11 @@ function hintTest(key: string, expression: string): ((disk: Disk) => boolean) | 
   }
   const field = TEXT_KEYS.find((name) => name === key);
   const test = textTest(expression);
-  return field && test && ((disk) => disk[field] !== null && test(disk[field].trim().toLowerCase()));
+  // lsblk prints a WWN with its extension, and that is where people copy one from.
+  const fields = field === 'wwn' && isExact(expression) ? ([field, 'wwn_with_extension'] as const) : field && [field];
+  return (
+    fields && test && ((disk) => fields.some((each) => disk[each] !== null && test(disk[each].trim().toLowerCase())))
+  );
 }
 
 /** Refuses any hint that it does not understand: ignoring one would widen the choice of disk. */
@@ -83,8 +89,7 @@ export function parseDiskHints(hints: Json, subject: string): DiskHints {
     const expression = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
     const test = hintTest(key, expression);
     if (!test) throw invalid(`${subject}.${key} is not a valid hint: ${JSON.stringify(value)}.`);
-    const exact = ['s==', '<or>', undefined].includes(split(expression).operator);
-    namesDisk ||= exact && IDENTITY_KEYS.some((name) => name === key);
+    namesDisk ||= isExact(expression) && IDENTITY_KEYS.some((name) => name === key);
     return test;
   });
   return { matches: (disk) => tests.every((test) => test(disk)), namesDisk };

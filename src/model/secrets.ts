@@ -12,9 +12,12 @@ export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sea
 const SECRET_KEY =
   /pass(word|phrase|wd)|_pass$|secret|token|community|(auth|priv|private|kg|api|ssl)_?key$|^configdrive$|^image_url$/i;
 
-/** Hides the password in every URL of a text. */
+const URL_LOGIN = /(:\/\/[^\s/:@]*:|:\/\/)[^\s/]*@/g;
+const URL_SIGNATURE = /([?&][\w.-]{0,40}(?:sig|signature|token|secret|password|credential|key)=)[^\s&#]+/gi;
+
+/** Hides what lets one in, in every URL of a text: a password, a token in place of the user, or a signature. */
 export const maskUrls = (text: string): string =>
-  text.includes('@') ? text.replace(/(:\/\/[^\s/:]*:)[^\s/]*@/g, `$1${MASK}@`) : text;
+  text.includes('://') ? text.replace(URL_LOGIN, `$1${MASK}@`).replace(URL_SIGNATURE, `$1${MASK}`) : text;
 
 /** In a pair such as `{"name": "SetupPassword", "value": ...}` it is the name that says what the value is. */
 const labelIn = (object: JsonObject, key: string): string =>

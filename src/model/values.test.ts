@@ -91,6 +91,11 @@ describe('secrets', () => {
     user: 'u',
     nested: [{ Token: 't' }],
     url: 'https://me:p@ss@host/a@b',
+    signed: 'https://t0ken@host/i?temp_url_sig=abc&temp_url_expires=1&X-Amz-Signature=def',
+    settings: [
+      { name: 'SetupPassword', value: 'p' },
+      { name: 'Turbo', value: 'on' },
+    ],
   };
   const masked = {
     ipmi_password: '******',
@@ -99,6 +104,11 @@ describe('secrets', () => {
     user: 'u',
     nested: [{ Token: '******' }],
     url: 'https://me:******@host/a@b',
+    signed: 'https://******@host/i?temp_url_sig=******&temp_url_expires=1&X-Amz-Signature=******',
+    settings: [
+      { name: 'SetupPassword', value: '******' },
+      { name: 'Turbo', value: 'on' },
+    ],
   };
 
   test('they are masked at any depth, and inside URLs', () => {

@@ -121,6 +121,7 @@ describe('addresses', () => {
     const { ask, lease, reserve } = await bench();
     await lease(1);
     await expect(reserve('192.0.2.10', 2)).rejects.toThrow(`already leased to ${mac(1)}`);
+    await expect(reserve('198.51.100.1', 2)).rejects.toThrow("the router's address");
     await reserve('192.0.2.200', 1);
     await reserve('192.0.2.12', 2);
     expect((await ask('request', 1, { clientAddress: ip('192.0.2.10') })).type).toBe('nak');

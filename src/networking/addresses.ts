@@ -4,6 +4,7 @@ import type { Ipv4, Range } from '../model/ipv4.ts';
 import { formatIpv4, hostRange, inCidr, inRange } from '../model/ipv4.ts';
 import type { Mac } from '../model/mac.ts';
 import { conflict, invalid, notFound } from '../model/problem.ts';
+import { isOwnAddress } from '../platform/listening.ts';
 import { firstUnassigned } from '../store/address-search.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { takeTurn } from '../store/meta.ts';
@@ -102,6 +103,11 @@ export async function returnAddress(tx: Tx, claimant: Claimant, address: Ipv4, i
 export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address: Ipv4, mac: Mac): Promise<Assignment> {
   const subnet = subnets.find(({ cidr }) => inCidr(cidr, address));
   if (!subnet) throw invalid(`${formatIpv4(address)} is on no subnet that this server answers DHCP for.`);
+  if (address === subnet.router || isOwnAddress(formatIpv4(address))) {
+    throw conflict(
+      `${formatIpv4(address)} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`,
+    );
+  }
   await takeTurn(tx, 'addresses');
   const other = await addresses.get(tx, address);
   if (other?.mac && other.mac !== mac && !isLapsed(other, Date.now())) {

@@ -1,3 +1,4 @@
+import { networkInterfaces } from 'node:os';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
 
 export interface Listener {
@@ -31,3 +32,6 @@ export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|
 /** `host:port`, with the brackets that an IPv6 address needs. */
 export const hostPort = (host: string, port: number): string =>
   host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+
+export const isOwnAddress = (text: string): boolean =>
+  Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ address }) => address === text));

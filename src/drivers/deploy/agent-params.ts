@@ -4,9 +4,11 @@ import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
 
-/** Secrets stay masked: this goes to whoever claims to be the machine. */
+/** It goes to whoever claims to be the machine, so it has nothing of the instance but its choice of disk. */
 export function nodeForAgent(node: Node): JsonObject {
-  const { uuid, properties, instance_info } = node;
+  const { uuid, properties } = node;
+  const { root_device } = node.instance_info;
+  const instance_info: JsonObject = root_device === undefined ? {} : { root_device };
   return { uuid, properties, instance_info, driver_internal_info: { is_whole_disk_image: true } };
 }
 

@@ -75,7 +75,15 @@ export async function virtualMachine(
     ...(uefi
       ? ['-drive', 'if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd']
       : ['-machine', 'graphics=off']),
-    ...(uefi ? ['-drive', `if=pflash,format=raw,file=${at('vars.fd')}`] : []),
+    // With IPv6 the firmware spends three minutes on boot entries that nobody answers before it tries the disk.
+    ...(uefi
+      ? [
+          '-drive',
+          `if=pflash,format=raw,file=${at('vars.fd')}`,
+          '-fw_cfg',
+          'name=opt/org.tianocore/IPv6PXESupport,string=n',
+        ]
+      : []),
     ...['-netdev', 'tap,id=net,ifname=tap0,script=no,downscript=no'],
     // With no ROM, UEFI uses its own PXE client, which has to fetch iPXE over TFTP.
     ...['-device', `${nic},netdev=net,mac=${MAC},bootindex=NIC_BOOT_INDEX${uefi ? ',romfile=' : ''}`],
