@@ -1,0 +1,90 @@
+/** What benchmarks share. They run in the checkout's root. */
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+
+export async function run(program: string, ...args: string[]): Promise<string> {
+  return (await promisify(execFile)(program, args, { maxBuffer: 2 ** 28 })).stdout;
+}
+
+/** A folder that goes when the benchmark ends. */
+export function scratch(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'rackwake-bench-'));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** `VmRSS` is now, and `VmHWM` the most that it has been. */
+export function memoryMiB(pid: number, measure: 'VmRSS' | 'VmHWM' = 'VmRSS'): number {
+  return Number(new RegExp(`${measure}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
+}
+
+export interface Running {
+  readonly url: string;
+  readonly pid: number;
+  /** From the start of the process until it is ready. */
+  readonly startMs: number;
+  stop(signal?: NodeJS.Signals): Promise<unknown>;
+}
+
+/** `rackwake serve` on a free loopback port, asking for no credentials. Its log goes to a file in `data`. */
+export async function serve(data: string, args: readonly string[] = [], env: NodeJS.ProcessEnv = {}): Promise<Running> {
+  const began = performance.now();
+  const command = ['bin/rackwake.js', 'serve', '--no-auth', '--data', data, '--listen', '127.0.0.1:0', ...args];
+  const log = join(data, `serve-${Math.round(began)}.log`);
+  const child = spawn(process.execPath, command, {
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', openSync(log, 'a')],
+  });
+  const ended = once(child, 'close');
+  process.on('exit', () => child.kill('SIGKILL'));
+  let printed = '';
+  for await (const chunk of child.stdout?.iterator({ destroyOnReturn: false }) ?? []) {
+    printed += chunk;
+    const url = /is ready at (\S+)\n/.exec(printed)?.[1];
+    if (!url) continue;
+    const stop = (signal: NodeJS.Signals = 'SIGTERM'): Promise<unknown> => {
+      child.stdout?.resume();
+      child.kill(signal);
+      return ended;
+    };
+    return { url, pid: child.pid ?? 0, startMs: performance.now() - began, stop };
+  }
+  throw new Error(`The server did not start:\n${readFileSync(log, 'utf8')}`);
+}
+
+export interface Target {
+  readonly measured: number;
+  readonly atLeast?: number;
+  readonly atMost?: number;
+}
+
+const round = (_: string, value: unknown): unknown =>
+  typeof value === 'number' ? Number(value.toPrecision(4)) : value;
+
+/** Prints a table, then the line of JSON that every benchmark ends with. */
+export function report(figures: object, targets: Readonly<Record<string, Target>>): void {
+  const judged = Object.entries(targets).map(([name, target]) => {
+    const { measured, atLeast = Number.NEGATIVE_INFINITY, atMost = Number.POSITIVE_INFINITY } = target;
+    return [name, { ...target, met: measured >= atLeast && measured <= atMost }] as const;
+  });
+  const result = JSON.stringify(
+    { figures, targets: Object.fromEntries(judged), met: judged.every(([, { met }]) => met) },
+    round,
+  );
+  console.table(JSON.parse(result).targets);
+  console.log(result);
+}
