@@ -9,10 +9,10 @@ import { newUuid } from '../model/uuid.ts';
 import { hostPort } from '../platform/listening.ts';
 import type { Services } from '../provisioning/services.ts';
 import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
-import { failureOf, Unrouted } from './errors.ts';
-import { assertSupported, MAX_VERSION, RANGE_HEADERS, requestedVersion } from './microversions.ts';
+import { failureOf } from './errors.ts';
 import type { Route, View } from './route.ts';
-import { PUBLIC, readInput, requireVersion } from './route.ts';
+import { PUBLIC, readInput } from './route.ts';
+import { choose, isIronicOptions, negotiate, normalise, unrouted } from './routing.ts';
 
 export interface AppOptions {
   readonly services: Services;
@@ -24,38 +24,7 @@ export interface AppOptions {
   admit(request: FastifyRequest): Promise<Access>;
 }
 
-const VERSION_HEADER = 'x-openstack-ironic-api-version';
 const NO_QUERY = z.strictObject({});
-const noSuchRoute = (): Error => new Unrouted('not-found', 'There is nothing at this path.');
-
-/** Ironic answers with or without `/v1`, a `.json` suffix and a final slash. */
-function normalise(url: string, resources: ReadonlySet<string>): string {
-  const [, path = '', query = ''] = /^([^?]*)(.*)$/s.exec(url) ?? [];
-  const first = /^\/(\w+)/.exec(path)?.[1] ?? '';
-  if (first !== 'v1' && !resources.has(first)) return url;
-  return `${first === 'v1' ? '' : '/v1'}${path.replace(/(\.json)?\/?$/, '')}${query}`;
-}
-
-function negotiate(request: FastifyRequest, reply: FastifyReply): number {
-  if (!request.url.startsWith('/v1')) return MAX_VERSION;
-  const header = request.headers[VERSION_HEADER]?.toString();
-  const version = requestedVersion(header);
-  reply.headers(RANGE_HEADERS);
-  assertSupported(version, header);
-  reply.header(VERSION_HEADER, `1.${version}`);
-  return version;
-}
-
-function choose(candidates: readonly Route[], method: string, version: number): Route {
-  const chosen = candidates.find((route) => route.method === (method === 'HEAD' ? 'GET' : method));
-  const tooOld = version < (chosen?.since ?? 0);
-  if (!chosen || (tooOld && chosen.before === 'wrong-method')) {
-    throw new Unrouted('wrong-method', `This path does not take ${method} at API version 1.${version}.`);
-  }
-  if (chosen.before === 'wrong-version') requireVersion({ version }, chosen.since, 'this route');
-  if (tooOld) throw new Problem('not-found', `This route needs API version 1.${chosen.since} or later.`);
-  return chosen;
-}
 
 function baseOf({ headers: { host }, protocol, socket }: FastifyRequest): string {
   if (host === undefined) return `${protocol}://${hostPort(socket.localAddress ?? '', socket.localPort ?? 0)}`;
@@ -84,29 +53,35 @@ export function createApp({ services, routes, base, tls, admit }: AppOptions): F
     forceCloseConnections: true,
     exposeHeadRoutes: false,
     genReqId: () => `req-${newUuid()}`,
-    rewriteUrl: (request) => normalise(request.url ?? '/', resources),
+    rewriteUrl: (request) => normalise(request, resources),
     routerOptions: { maxParamLength: 1024 },
     frameworkErrors: fail,
   });
   app.setErrorHandler(fail);
-  app.setNotFoundHandler((request, reply) => fail(noSuchRoute(), request, reply));
+  app.setNotFoundHandler(async (request, reply) => {
+    if (isIronicOptions(request)) return reply.send();
+    throw unrouted(request, reply);
+  });
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, text: string) => parseBody(text));
+  app.addContentTypeParser('*', { parseAs: 'string' }, async (request: FastifyRequest, text: string) =>
+    request.is404 ? undefined : parseBody(text),
+  );
   app.decorateRequest('admitted');
 
   for (const url of new Set(routes.map(({ path }) => path))) {
     const candidates = routes.filter(({ path }) => path === url);
     app.all(url, {
       // Before the body is read, so that a stranger cannot make us parse one.
-      async onRequest(request, reply): Promise<void> {
-        reply.header('openstack-request-id', request.id);
+      async onRequest(request, reply): Promise<unknown> {
+        if (isIronicOptions(request)) return reply.send();
         const version = negotiate(request, reply);
-        const route = choose(candidates, request.method, version);
+        const route = choose(candidates, reply, version);
         const access = route.rule === PUBLIC ? STRANGER : await admit(request);
         request.setDecorator<Admitted>('admitted', {
           route,
           view: { version, base: base ?? baseOf(request), access, services },
         });
+        return undefined;
       },
       handler: (request, reply) => answer(request.getDecorator<Admitted>('admitted'), request, reply),
     });
