@@ -1,0 +1,31 @@
+/** What deploy templates and runbooks share: a list of steps whose arguments may hold secrets. */
+import * as z from 'zod';
+import type { Recipe, RequestedStep } from '../../../model/recipes.ts';
+import { MAX_STEPS } from '../../../model/recipes.ts';
+import { restoreSecrets } from '../../../model/secrets.ts';
+import { nameOf } from '../../../model/task.ts';
+import { assertDistinct, keepSteps, stepsOf } from '../../../provisioning/agenda.ts';
+import type { View } from '../../route.ts';
+
+export const stepsField = (step: z.ZodType) =>
+  ({ input: z.array(step).min(1).max(MAX_STEPS), required: true, unsortable: true }) as const;
+
+/** A patch may move steps about, so it works on them with their secrets in place. */
+export const withSecrets = <T extends Recipe<RequestedStep>>(recipe: T, { services }: View): T => ({
+  ...recipe,
+  steps: stepsOf(services.vault, recipe),
+});
+
+/** The fields that keep a client's steps. A mask that was sent back keeps the secret of the step with that name. */
+export function storedSteps<Step extends RequestedStep>(
+  { services: { vault } }: View,
+  steps: readonly Step[],
+  before?: Recipe<Step>,
+): Pick<Recipe<Step>, 'steps' | 'secrets'> {
+  assertDistinct(steps, 'The steps');
+  const known = new Map((before ? stepsOf(vault, before) : []).map((step) => [nameOf(step), step.args]));
+  return keepSteps(
+    vault,
+    steps.map((step) => ({ ...step, args: restoreSecrets(step.args, known.get(nameOf(step)) ?? {}) })),
+  );
+}
