@@ -1,13 +1,14 @@
 import * as z from 'zod';
+import type { Operation } from '../../../formats/json-patch.ts';
 import { macText } from '../../../model/mac.ts';
-import { flag } from '../../../model/parse.ts';
+import { flag, jsonObject } from '../../../model/parse.ts';
 import type { Portgroup } from '../../../model/portgroup.ts';
 import { PORTGROUP_DEFAULTS } from '../../../model/portgroup.ts';
 import { createPortgroup, deletePortgroup, updatePortgroup } from '../../../provisioning/inventory/portgroups.ts';
 import { portgroups } from '../../../store/inventory.ts';
 import type { Where } from '../../../store/table.ts';
 import type { Request, Route } from '../../route.ts';
-import { since } from '../../route.ts';
+import { requireVersion, since } from '../../route.ts';
 import { listRoutes } from '../collection.ts';
 import { showRoute } from '../crud.ts';
 import type { Resource } from '../resource.ts';
@@ -51,8 +52,8 @@ export const PORTGROUP: Resource<Portgroup> = {
     extra: WRITABLE_OBJECT,
     internal_info: OBJECT,
     ports: linkField('portgroups', 'ports'),
-    mode: { since: MODE_SINCE, input: mode, required: true },
-    properties: { since: MODE_SINCE, ...WRITABLE_OBJECT },
+    mode: { input: mode, required: true },
+    properties: WRITABLE_OBJECT,
     physical_network: { since: 102, input: physicalNetwork },
     category: { since: 103, input: category },
     dynamic_portgroup: { since: 111, ...FLAG },
@@ -69,15 +70,30 @@ const where = async (request: Request<z.output<z.ZodObject<typeof filters>>>): P
 
 const listing = { withDetailRoute: true, filters, where };
 
+/**
+ * Before 1.26 Ironic refuses a request that names `mode` or `properties`. Yet it shows both, and lets a patch reach
+ * the keys inside `properties`, and its own tests rely on that. So they are not simply fields of that version.
+ */
+const guardingMode = (route: Route): Route => ({
+  ...route,
+  async handle(request: Request<{ fields?: string[]; sort_key?: string }>) {
+    const { fields = [], sort_key } = request.query;
+    const patched = route.method === 'PATCH' ? (request.body as Operation[]).map(({ path }) => path.slice(1)) : [];
+    const named = [...fields, sort_key, ...patched].find((name) => name === 'mode' || name === 'properties');
+    if (named) requireVersion(request, MODE_SINCE, `the field "${named}"`);
+    return route.handle(request);
+  },
+});
+
 export const PORTGROUP_ROUTES: readonly Route[] = [
   ...listRoutes(PORTGROUP, listing),
   ...listRoutes(PORTGROUP, { ...listing, path: '/v1/nodes/:node/portgroups', since: MEMBERS_SINCE }),
   createPartRoute<Portgroup, Partial<Portgroup>>(PORTGROUP, {
     // A patch cannot remove the mode, but a new group need not state one.
-    also: { mode: since(MODE_SINCE, mode.nullish()) },
+    also: { mode: since(MODE_SINCE, mode.nullish()), properties: since(MODE_SINCE, jsonObject.nullish()) },
     create: createPortgroup,
   }),
   showRoute(PORTGROUP),
   patchPartRoute(PORTGROUP, updatePortgroup),
   deletePartRoute(PORTGROUP, deletePortgroup),
-];
+].map(guardingMode);
