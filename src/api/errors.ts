@@ -13,6 +13,7 @@ const STATUS: Record<ProblemKind, number> = {
   'wrong-version': 406,
   conflict: 409,
   'too-large': 413,
+  'too-many': 429,
   upstream: 502,
   unavailable: 503,
 };
@@ -22,6 +23,7 @@ export class Unrouted extends Problem {}
 
 export interface Failure {
   readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
   readonly body: object;
 }
 
@@ -37,6 +39,12 @@ function describe(error: unknown, requestId: string): { status: number; message:
   return { status: 500, message: `An internal error occurred. The server's log has it under ${requestId}.` };
 }
 
+function headersOf(error: unknown): Failure['headers'] {
+  if (!(error instanceof Problem)) return {};
+  if (error.kind === 'unauthenticated') return { 'www-authenticate': 'Basic realm="Baremetal API"' };
+  return error.retryAfterSeconds === undefined ? {} : { 'retry-after': String(error.retryAfterSeconds) };
+}
+
 /** Ironic's error: an object whose only value is JSON in a string. */
 export function failureOf(error: unknown, requestId: string): Failure {
   const { status, message } = describe(error, requestId);
@@ -44,5 +52,5 @@ export function failureOf(error: unknown, requestId: string): Failure {
     error instanceof Unrouted
       ? { code: status, title: STATUS_CODES[status], description: message }
       : { faultcode: status < 500 ? 'Client' : 'Server', faultstring: message, debuginfo: null };
-  return { status, body: { error_message: JSON.stringify(inner) } };
+  return { status, headers: headersOf(error), body: { error_message: JSON.stringify(inner) } };
 }

@@ -1,4 +1,5 @@
-import { Problem } from '../model/problem.ts';
+import type { Caller } from '../model/caller.ts';
+import { callerOf } from '../model/caller.ts';
 import { timestamp } from '../model/time.ts';
 import { sameSecret, sha256 } from '../platform/vault.ts';
 import { credentials } from '../store/credentials.ts';
@@ -21,20 +22,9 @@ export async function setAdministrator(tx: Tx, password: string): Promise<void> 
   });
 }
 
-/** Checks an `Authorization` header, and returns the caller's name. */
-export async function authenticate(db: Reader, header: string | undefined): Promise<string> {
-  const encoded = /^basic +(\S+)$/i.exec(header ?? '')?.[1];
-  if (!encoded) {
-    throw new Problem(
-      'unauthenticated',
-      "Credentials are required. The administrator's are in clouds.yaml in the server's data folder.",
-    );
-  }
-  const [, name = '', password = ''] = /^([^:\0]*):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString()) ?? [];
-  const credential = await credentials.get(db, name);
-  if (credential && sameSecret(credential.sha256, sha256(password))) return credential.name;
-  throw new Problem(
-    'unauthenticated',
-    "Incorrect user name or password. The administrator's are in clouds.yaml in the server's data folder.",
-  );
+/** `undefined` unless the name and password are the built-in administrator's. */
+export async function administratorWith(db: Reader, name: string, password: string): Promise<Caller | undefined> {
+  const credential = name === ADMINISTRATOR ? await credentials.get(db, name) : undefined;
+  if (!credential || !sameSecret(credential.sha256, sha256(password))) return undefined;
+  return callerOf(name, { roles: credential.roles, project: null });
 }

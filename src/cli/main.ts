@@ -3,6 +3,7 @@ import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addNodeCommands } from './node-commands.ts';
+import { addTokenCommands } from './token-commands.ts';
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => codeOf(error) === 'EPIPE' || console.error(error));
@@ -13,6 +14,7 @@ const program = new Command('rackwake')
   .showHelpAfterError('Add --help to see the usage.');
 addLocalCommands(program);
 addNodeCommands(program);
+addTokenCommands(program);
 
 try {
   await program.parseAsync();

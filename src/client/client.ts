@@ -6,6 +6,7 @@ import type { Port } from '../model/port.ts';
 import { Problem } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
 import { VERSION_HEADER } from '../protocols/agent/messages.ts';
+import type { HttpOptions } from '../protocols/http.ts';
 import { requestJson, Unreachable } from '../protocols/http.ts';
 import type { Connection } from './connection.ts';
 
@@ -19,11 +20,25 @@ export type PatchOperation = {
 
 const API_VERSION = '1.82';
 const LOCK_RETRIES = 20;
+const WAYS_TO_LOG_IN = 'Name that folder with --data, or set OS_CLOUD, RACKWAKE_TOKEN or RACKWAKE_PASSWORD.';
 
 function faultOf(body: Json | undefined): string | undefined {
   const inner = isObject(body) && typeof body.error_message === 'string' ? tryParseJson(body.error_message) : undefined;
   const text = isObject(inner) ? (inner.faultstring ?? inner.description) : undefined;
   return typeof text === 'string' ? text : undefined;
+}
+
+function loginOf({ token, username, password }: Connection): Record<string, string> {
+  if (token !== undefined) return { authorization: `Bearer ${token}` };
+  if (password === undefined) return {};
+  return { authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` };
+}
+
+function explained({ message }: Unreachable): Problem {
+  const advice = /certificate/i.test(message)
+    ? 'Use a name that its certificate has, and name its CA with RACKWAKE_CACERT or with cacert in clouds.yaml.'
+    : 'Is `rackwake serve` running there? Choose another with --url.';
+  return new Problem('unavailable', `${message}. ${advice}`);
 }
 
 const nodePath = (ident: string): string => `/v1/nodes/${encodeURIComponent(ident)}`;
@@ -32,13 +47,12 @@ const nodePath = (ident: string): string => `/v1/nodes/${encodeURIComponent(iden
 export class Client {
   readonly #url: string;
   readonly #headers: Record<string, string>;
+  readonly #tls: HttpOptions['tls'];
 
-  constructor({ url, username, password }: Connection) {
-    this.#url = url;
-    const login = password !== undefined && {
-      authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`,
-    };
-    this.#headers = { [VERSION_HEADER]: API_VERSION, ...login };
+  constructor(connection: Connection) {
+    this.#url = connection.url;
+    this.#headers = { [VERSION_HEADER]: API_VERSION, ...loginOf(connection) };
+    this.#tls = connection.ca === undefined ? undefined : { ca: connection.ca };
   }
 
   async request<T = void>(method: string, path: string, json?: unknown): Promise<T> {
@@ -47,14 +61,10 @@ export class Client {
         method,
         json,
         headers: this.#headers,
+        tls: this.#tls,
         timeoutMs: 120_000,
       }).catch((error: unknown) => {
-        throw error instanceof Unreachable
-          ? new Problem(
-              'unavailable',
-              `${error.message}. Is \`rackwake serve\` running there? Choose another with --url.`,
-            )
-          : error;
+        throw error instanceof Unreachable ? explained(error) : error;
       });
       if (status < 300) return body as T;
       const fault = faultOf(body) ?? `${this.#url} answered HTTP ${status}. Is it a Rackwake server?`;
@@ -62,7 +72,7 @@ export class Client {
       if (status !== 409 || !fault.includes('is locked') || attempt === LOCK_RETRIES) {
         throw new Problem(
           status === 503 ? 'unavailable' : 'upstream',
-          status === 401 ? `${fault} Name that folder with --data, or set OS_CLOUD or RACKWAKE_PASSWORD.` : fault,
+          status === 401 && fault.includes('data folder') ? `${fault} ${WAYS_TO_LOG_IN}` : fault,
         );
       }
       await sleep(500);

@@ -7,6 +7,7 @@ export type ProblemKind =
   | 'wrong-version'
   | 'conflict'
   | 'too-large'
+  | 'too-many'
   /** A BMC, an agent or another outside party failed us. */
   | 'upstream'
   | 'unavailable';
@@ -14,16 +15,20 @@ export type ProblemKind =
 /** A failure that we expect and can explain. Its message gives the cause and, where there is one, the next action. */
 export class Problem extends Error {
   readonly kind: ProblemKind;
+  /** When it is worth trying again, if we know. */
+  readonly retryAfterSeconds: number | undefined;
 
-  constructor(kind: ProblemKind, message: string) {
+  constructor(kind: ProblemKind, message: string, { retryAfterSeconds }: { readonly retryAfterSeconds?: number } = {}) {
     super(message);
     this.kind = kind;
+    this.retryAfterSeconds = retryAfterSeconds;
   }
 }
 
 export const invalid = (message: string): Problem => new Problem('invalid', message);
 export const conflict = (message: string): Problem => new Problem('conflict', message);
 export const notFound = (message: string): Problem => new Problem('not-found', message);
+export const unauthenticated = (message: string): Problem => new Problem('unauthenticated', message);
 export const upstream = (message: string): Problem => new Problem('upstream', message);
 
 export function messageOf(error: unknown): string {

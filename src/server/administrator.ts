@@ -6,11 +6,21 @@ import { decodeText, ifExists, writePrivateFile } from '../platform/files.ts';
 import { newToken } from '../platform/vault.ts';
 import type { Services } from '../provisioning/services.ts';
 
+interface Address {
+  readonly endpoint: string;
+  /** A file that makes clients trust the server's certificate. */
+  readonly cacert: string | undefined;
+}
+
 /** Makes the administrator on the first start, and keeps the address in its clouds.yaml current after that. */
-export async function keepAdministrator({ store, folder }: Services, endpoint: string, reset: boolean): Promise<void> {
+export async function keepAdministrator(
+  { store, folder }: Services,
+  { endpoint, cacert }: Address,
+  reset: boolean,
+): Promise<void> {
   if (reset || !(await hasAdministrator(store.read))) {
     const password = newToken();
-    const cloud = { auth_type: 'http_basic', auth: { endpoint, username: ADMINISTRATOR, password } };
+    const cloud = { auth_type: 'http_basic', auth: { endpoint, username: ADMINISTRATOR, password }, cacert };
     // The file comes first. A crash between the two then means starting over, not a password that nobody has.
     await writePrivateFile(folder.clouds, stringify({ clouds: { [OWN_CLOUD]: cloud } }));
     await store.write((tx) => setAdministrator(tx, password));
@@ -19,7 +29,9 @@ export async function keepAdministrator({ store, folder }: Services, endpoint: s
   const bytes = await ifExists(readFile(folder.clouds));
   const document = bytes && parseDocument(decodeText(bytes));
   const path = ['clouds', OWN_CLOUD, 'auth', 'endpoint'];
-  if (document?.errors.length !== 0 || !document.hasIn(path) || document.getIn(path) === endpoint) return;
+  if (document?.errors.length !== 0 || !document.hasIn(path)) return;
+  const before = document.toString();
   document.setIn(path, endpoint);
-  await writePrivateFile(folder.clouds, document.toString());
+  if (cacert) document.setIn(['clouds', OWN_CLOUD, 'cacert'], cacert);
+  if (document.toString() !== before) await writePrivateFile(folder.clouds, document.toString());
 }

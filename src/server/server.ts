@@ -3,6 +3,8 @@ import type { FastifyInstance } from 'fastify';
 import { admitOperators } from '../api/admission.ts';
 import { createApp } from '../api/app.ts';
 import { MACHINE_ROUTES, OPERATOR_ROUTES } from '../api/routes.ts';
+import type { Gate } from '../auth/gate.ts';
+import { openGate } from '../auth/gate.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
@@ -18,6 +20,8 @@ import type { Services } from '../provisioning/services.ts';
 import { keepAdministrator } from './administrator.ts';
 import type { OnClose, Site } from './services.ts';
 import { startServices } from './services.ts';
+import type { Tls } from './tls.ts';
+import { loadTls, nameIn } from './tls.ts';
 
 export interface Server {
   /** The operators' API. */
@@ -38,20 +42,27 @@ function assertSafe({ DEFAULT, api, netboot, subnets }: Settings): void {
     throw invalid('DHCP needs an interface to answer on. Name one with --interface.');
 }
 
-async function listen(app: FastifyInstance, where: Omit<Listener, 'protocol'>, onClose: OnClose): Promise<string> {
+async function listen(
+  app: FastifyInstance,
+  where: Omit<Listener, 'protocol'>,
+  onClose: OnClose,
+  tls?: Tls,
+): Promise<string> {
   onClose(() => app.close());
   await app.listen({ host: where.host, port: where.port }).catch((error: unknown) => {
     throw listenProblem(error, { ...where, protocol: 'tcp' });
   });
   // Nobody can connect to the wildcard address.
   const host = ['0.0.0.0', '::'].includes(where.host) ? '127.0.0.1' : where.host;
-  return `http://${hostPort(host, (app.server.address() as AddressInfo).port)}`;
+  const { port } = app.server.address() as AddressInfo;
+  return tls ? `https://${hostPort(nameIn(tls.certificate, host), port)}` : `http://${hostPort(host, port)}`;
 }
 
 /** Opens every listener that it can, and then names all that it could not, so that one restart mends them all. */
 async function startListeners(
   services: Services,
   attachments: readonly Attachment[],
+  { gate, tls }: { readonly gate: Gate | undefined; readonly tls: Tls | undefined },
   onClose: OnClose,
 ): Promise<Pick<Server, 'url' | 'machineUrls'>> {
   const { settings, subnets, store, log } = services;
@@ -90,9 +101,12 @@ async function startListeners(
     services,
     routes: OPERATOR_ROUTES,
     base: public_endpoint?.replace(/\/$/, ''),
-    admit: admitOperators(services),
+    tls: tls?.options,
+    admit: admitOperators(services, gate),
   });
-  const url = await attempt(listen(api, { service: 'the API', host: host_ip, port, setting: '--listen' }, onClose));
+  const url = await attempt(
+    listen(api, { service: 'the API', host: host_ip, port, setting: '--listen' }, onClose, tls),
+  );
   if (!url || problems.length > 0) throw invalid(problems.join('\n'));
   return { url, machineUrls };
 }
@@ -104,6 +118,11 @@ export async function startServer(
 ): Promise<Server> {
   const { settings } = site;
   assertSafe(settings);
+  const tls = await loadTls(settings);
+  const gate = settings.DEFAULT.auth_strategy === 'noauth' ? undefined : await openGate(settings, site.log);
+  if (gate && !tls && !isLoopback(settings.api.host_ip) && !settings.api.public_endpoint?.startsWith('https:')) {
+    site.log.warn('Credentials cross the network unencrypted. Set [api] enable_ssl_api, cert_file and key_file.');
+  }
   const attachments = await findAttachments(settings.netboot.interfaces);
   const subnets = resolveSubnets(
     settings.subnets,
@@ -117,8 +136,9 @@ export async function startServer(
   };
   try {
     const services = await startServices(site, subnets, onClose);
-    const { url, machineUrls } = await startListeners(services, attachments, onClose);
-    await keepAdministrator(services, settings.api.public_endpoint ?? url, options.resetAdministrator ?? false);
+    const { url, machineUrls } = await startListeners(services, attachments, { gate, tls }, onClose);
+    const address = { endpoint: settings.api.public_endpoint ?? url, cacert: tls?.trustFile };
+    await keepAdministrator(services, address, options.resetAdministrator ?? false);
     return { url, machineUrls, services, close };
   } catch (error) {
     await close();
