@@ -1,0 +1,105 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { bearer, guardedServer } from './support/logins.ts';
+
+/** A stand-in for an identity provider: discovery, a key set and signed tokens. */
+async function standInProvider() {
+  const keys = [];
+  const server = createServer((request, response) => {
+    const documents = {
+      '/realm/.well-known/openid-configuration': { issuer, jwks_uri: `${issuer}/keys` },
+      '/realm/keys': { keys },
+    };
+    response.writeHead(provider.down ? 500 : 200).end(JSON.stringify(documents[request.url]));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const issuer = `http://127.0.0.1:${server.address().port}/realm`;
+  const claims = (more) => ({ iss: issuer, aud: 'rackwake', sub: 'ana', exp: Date.now() / 1000 + 600, ...more });
+  const provider = {
+    down: false,
+    claims,
+    settings: { 'oidc.issuer': issuer, 'oidc.audience': 'rackwake' },
+    /** Returns a function that signs with the new key. */
+    async addKey(kid, { published = true } = {}) {
+      const { publicKey, privateKey } = await generateKeyPair('ES256');
+      if (published) keys.push({ ...(await exportJWK(publicKey)), kid });
+      return async (more = {}) =>
+        bearer(await new SignJWT(claims(more)).setProtectedHeader({ alg: 'ES256', kid }).sign(privateKey));
+    },
+  };
+  return provider;
+}
+
+function skipAhead(seconds) {
+  vi.setSystemTime(Date.now() + seconds * 1000);
+  onTestFinished(() => vi.useRealTimers());
+}
+
+test("a provider's token gives its roles, and no other token gets in", async () => {
+  const provider = await standInProvider();
+  const signed = await provider.addKey('one');
+  const { whoami, as } = await guardedServer(provider.settings);
+  expect((await whoami(await signed({ roles: ['Member'] }))).body).toEqual({
+    name: 'oidc:ana',
+    roles: ['member', 'reader'],
+    project: null,
+  });
+  expect((await whoami(await signed())).body.roles).toEqual([]);
+  expect((await (await as('reader')).call('GET', '/v1/nodes')).status).toBe(200);
+
+  const symmetric = new SignJWT(provider.claims()).setProtectedHeader({ alg: 'HS256', kid: 'one' });
+  for (const [headers, cause] of [
+    [await signed({ aud: 'another' }), '"aud"'],
+    [await signed({ iss: 'another' }), '"iss"'],
+    [await signed({ exp: 1 }), 'it has expired'],
+    [await signed({ exp: undefined }), '"exp"'],
+    [await signed({ sub: undefined }), '"sub"'],
+    [await (await provider.addKey('one', { published: false }))(), 'signature'],
+    [await (await provider.addKey('two', { published: false }))(), 'no applicable key'],
+    [bearer(await symmetric.sign(new Uint8Array(32))), '"alg"'],
+    [bearer(new UnsecuredJWT(provider.claims()).encode()), '"alg"'],
+    [bearer('nonsense'), 'refused'],
+  ]) {
+    expect(await whoami(headers)).toMatchObject({ status: 401, fault: expect.stringContaining(cause) });
+  }
+});
+
+test('claims map to roles and a project, and a missing project is not system scope', async () => {
+  const provider = await standInProvider();
+  const signed = await provider.addKey('one');
+  const { whoami } = await guardedServer({
+    ...provider.settings,
+    'oidc.roles_claim': 'realm_access.roles',
+    'oidc.role_map': 'urn:rack:viewers:reader',
+    'oidc.project_claim': 'urn:example.org/project',
+  });
+  const inProject = async (project) =>
+    whoami(
+      await signed({ realm_access: { roles: ['admin', 'urn:rack:viewers'] }, 'urn:example.org/project': project }),
+    );
+  expect((await inProject('blue')).body).toMatchObject({ roles: ['reader'], project: 'blue' });
+  expect((await inProject('*')).body.project).toBe(null);
+  for (const project of [undefined, '', ['blue', 'red']]) expect((await inProject(project)).status).toBe(401);
+});
+
+test('the server outlasts an outage of the provider, and follows its new keys', async () => {
+  const provider = await standInProvider();
+  const signed = await provider.addKey('one');
+  provider.down = true;
+  const { whoami } = await guardedServer(provider.settings);
+  expect((await whoami(await signed())).status).toBe(503);
+  provider.down = false;
+  skipAhead(6);
+  expect((await whoami(await signed())).status).toBe(200);
+  const rotated = await provider.addKey('two');
+  skipAhead(31);
+  expect((await whoami(await rotated())).status).toBe(200);
+});
+
+test('settings that would let anyone in are refused', async () => {
+  await expect(guardedServer({ 'oidc.issuer': 'https://127.0.0.1/realm' })).rejects.toThrow('needs [oidc] audience');
+  await expect(guardedServer({ 'oidc.issuer': 'http://login.invalid' })).rejects.toThrow('must be an https URL');
+});

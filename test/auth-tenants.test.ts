@@ -1,0 +1,111 @@
+import { expect, test } from 'vitest';
+import { fileWith, guardedServer } from './support/logins.ts';
+
+async function site(values?) {
+  const server = await guardedServer(values);
+  const holders = { leased: { owner: 'blue', lessee: 'green' }, other: { owner: 'red' }, spare: {} };
+  for (const [at, [name, held]] of Object.entries(holders).entries()) {
+    const driver_info = { address: 'bmc-of-the-owner', password: 'hunter2' };
+    const { uuid } = await server.admin.enrol({ name, ...held, resource_class: 'small', driver_info });
+    await server.admin.ok('POST', '/v1/ports', { node_uuid: uuid, address: `52:54:00:00:00:0${at}` });
+  }
+  return server;
+}
+
+test("lists hold only a project's own, whatever the filter", async () => {
+  const { as } = await site();
+  const names = async (api, query = '') => (await api.ok('GET', `/v1/nodes${query}`)).nodes.map(({ name }) => name);
+  expect(await names(await as('reader'))).toEqual(['leased', 'other', 'spare']);
+  expect(await names(await as('admin', 'nobody'))).toEqual([]);
+  for (const project of ['blue', 'green']) {
+    const api = await as('admin', project);
+    expect([await names(api), await names(api, '/detail'), await names(api, '?owner=red')]).toEqual([
+      ['leased'],
+      ['leased'],
+      [],
+    ]);
+    expect((await api.call('GET', '/v1/nodes?project=red')).status).toBe(403);
+    expect((await api.ok('GET', '/v1/ports')).ports.map(({ address }) => address)).toEqual(['52:54:00:00:00:00']);
+    expect((await api.ok('GET', '/v1/ports?address=52:54:00:00:00:01')).ports).toEqual([]);
+  }
+});
+
+test("another project's node cannot be told from one that does not exist", async () => {
+  const { as, admin } = await site();
+  const api = await as('admin', 'blue');
+  const { uuid } = await admin.node('other');
+  const ask = async () => {
+    const answers = await Promise.all([
+      api.call('GET', '/v1/nodes/other'),
+      api.call('DELETE', `/v1/nodes/${uuid}`),
+      api.patch('other', 'remove', '/extra/absent'),
+      api.call('GET', '/v1/ports?node=other'),
+      api.call('GET', '/v1/nodes?parent_node=other'),
+      api.call('POST', '/v1/allocations', { resource_class: 'small', candidate_nodes: ['other'] }),
+    ]);
+    return answers.map(({ status, fault }) => [status, fault]);
+  };
+  const whileItExists = await ask();
+  expect(whileItExists.map(([status]) => status)).toEqual([404, 404, 404, 404, 404, 400]);
+  await admin.ok('DELETE', '/v1/nodes/other');
+  expect(await ask()).toEqual(whileItExists);
+});
+
+test('a lessee sees nothing of the BMC, and nobody its password', async () => {
+  const { as } = await site();
+  const [owner, lessee] = [await as('reader', 'blue'), await as('admin', 'green')];
+  expect((await owner.node('leased')).driver_info).toEqual({ address: 'bmc-of-the-owner', password: '******' });
+  const redacted = (field) => `** Redacted - requires baremetal:node:get:${field} permission. **`;
+  for (const node of [
+    await lessee.node('leased'),
+    (await lessee.ok('GET', '/v1/nodes/detail')).nodes[0],
+    (await lessee.patch('leased', 'add', '/extra/a', 1)).body,
+  ]) {
+    expect(node).toMatchObject({
+      driver_info: { content: redacted('driver_info') },
+      driver_internal_info: { content: redacted('driver_internal_info') },
+      last_error: redacted('last_error'),
+      reservation: redacted('reservation'),
+    });
+  }
+  expect((await lessee.ok('GET', '/v1/nodes/leased/states')).last_error).toBe(redacted('last_error'));
+});
+
+test('each field of a node has its own rule', async () => {
+  const { as } = await site();
+  const callers = [
+    await as('member'),
+    await as('manager', 'blue'),
+    await as('member', 'blue'),
+    await as('member', 'green'),
+  ];
+  for (const [path, value, expected] of [
+    ['/extra/a', 1, [200, 200, 200, 200]],
+    ['/driver_info/a', 1, [200, 200, 200, 403]],
+    ['/lessee', 'green', [200, 200, 200, 403]],
+    ['/driver', 'fake-hardware', [200, 200, 403, 403]],
+    ['/owner', 'blue', [200, 403, 403, 403]],
+    ['/automated_clean', 'false', [403, 403, 403, 403]],
+  ]) {
+    const statuses = [];
+    for (const api of callers) statuses.push((await api.patch('leased', 'add', path, value)).status);
+    expect([path, statuses]).toEqual([path, expected]);
+  }
+});
+
+test('what a project makes is its own', async () => {
+  const api = await (await site()).as('admin', 'blue');
+  expect((await api.enrol()).owner).toBe('blue');
+  expect((await api.call('POST', '/v1/nodes', { driver: 'fake-hardware', owner: 'red' })).status).toBe(400);
+  expect((await api.ok('POST', '/v1/allocations', { resource_class: 'small' })).owner).toBe('blue');
+  expect((await api.call('POST', '/v1/allocations', { resource_class: 'small', owner: 'red' })).status).toBe(403);
+});
+
+test('a policy file changes what a route allows, and a bad one stops the start', async () => {
+  const rule = '"baremetal:node:set_maintenance": "role:technician or rule:ops"\nops: "rule:admin_api"\n';
+  const { as } = await site({ 'oslo_policy.policy_file': fileWith(rule) });
+  const status = async (api) => (await api.call('PUT', '/v1/nodes/spare/maintenance', {})).status;
+  expect([await status(await as('member')), await status(await as('admin'))]).toEqual([403, 202]);
+  const path = fileWith('{"a": "rule:a"}');
+  await expect(site({ 'oslo_policy.policy_file': path })).rejects.toThrow(`${path}: the rule "a" depends on itself`);
+});
