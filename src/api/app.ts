@@ -8,11 +8,14 @@ import { Problem } from '../model/problem.ts';
 import { newUuid } from '../model/uuid.ts';
 import { hostPort } from '../platform/listening.ts';
 import type { Services } from '../provisioning/services.ts';
+import { audited } from './audited.ts';
 import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
 import { failureOf } from './errors.ts';
-import type { Route, View } from './route.ts';
+import { observer } from './observe.ts';
+import type { Reply, Route, View } from './route.ts';
 import { PUBLIC, readInput } from './route.ts';
 import { choose, isIronicOptions, negotiate, normalise, unrouted } from './routing.ts';
+import { Streams } from './streams.ts';
 
 export interface AppOptions {
   readonly services: Services;
@@ -32,18 +35,68 @@ function baseOf({ headers: { host }, protocol, socket }: FastifyRequest): string
   return `${protocol}://${host}`;
 }
 
+interface Admitted {
+  readonly route: Route;
+  readonly view: View;
+  counted?: boolean;
+}
+
+function call({ route, view }: Admitted, request: FastifyRequest): Promise<Reply> {
+  const params = request.params as Record<string, string>;
+  const search = new URLSearchParams(/\?(.*)$/s.exec(request.url)?.[1]);
+  for (const text of [...Object.values(params), ...search.values()]) assertStorable(text);
+  const { access, write } = audited(route, view, request);
+  // Spelt out: spreading an object and then adding to it is many times slower.
+  return route.handle({
+    version: view.version,
+    base: view.base,
+    services: view.services,
+    access,
+    write,
+    search,
+    headers: request.headers,
+    query: readInput(route.query ?? NO_QUERY, Object.fromEntries(search), 'query', view),
+    body: route.body && readInput(route.body, request.body ?? {}, 'body', view),
+    param: (name) => params[name] ?? '',
+  });
+}
+
 /** An HTTP server for a set of routes, with Ironic's conventions for paths, versions and errors. */
 export function createApp({ services, routes, base, tls, admit }: AppOptions): FastifyInstance {
-  const fail = (error: unknown, request: FastifyRequest, reply: FastifyReply): void => {
-    const { status, body } = failureOf(error, request.id);
-    if (status === 500)
-      services.log.error(
-        { err: error, request: request.id, method: request.method, route: request.routeOptions.url },
-        'A request failed',
-      );
+  const observe = observer(services);
+  const streams = new Streams();
+
+  const logFailure = (err: unknown, { id, method, routeOptions }: FastifyRequest): void =>
+    services.log.error({ err, request: id, method, route: routeOptions.url }, 'A request failed');
+
+  function fail(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+    const { status, body, ...rest } = failureOf(error, request.id);
+    if (status === 500) logFailure(error, request);
     if (status === 401) reply.header('www-authenticate', 'Basic realm="Baremetal API"');
-    reply.code(status).send(body);
-  };
+    reply
+      .code(status)
+      .headers((rest as { headers?: Record<string, string> }).headers ?? {})
+      .send(body);
+  }
+
+  async function answer(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+    const admitted = request.getDecorator<Admitted>('admitted');
+    const { route, view } = admitted;
+    const { status = route.status ?? 200, body, type, stream, location } = await call(admitted, request);
+    reply.code(status);
+    if (type) reply.type(type);
+    if (location) reply.header('location', view.base + encodeURI(location));
+    if (!stream) return reply.send(body);
+
+    // Counted as it opens: how long a client stays is no latency.
+    admitted.counted = true;
+    observe(reply, route, view.access.caller);
+    return streams
+      .send(reply, (signal) => stream({ signal, admitAgain: () => admit(request) }))
+      .catch((error: unknown) => {
+        if (!(error instanceof Problem)) logFailure(error, request);
+      });
+  }
 
   const resources = new Set(routes.flatMap(({ path }) => /^\/v1\/(\w+)/.exec(path)?.[1] ?? []));
   const app = Fastify({
@@ -67,6 +120,12 @@ export function createApp({ services, routes, base, tls, admit }: AppOptions): F
     request.is404 ? undefined : parseBody(text),
   );
   app.decorateRequest('admitted');
+  app.addHook('onResponse', (request, reply, done) => {
+    const admitted = request.getDecorator<Admitted | undefined>('admitted');
+    if (!admitted?.counted) observe(reply, admitted?.route, admitted?.view.access.caller);
+    done();
+  });
+  app.addHook('preClose', () => streams.endAll());
 
   for (const url of new Set(routes.map(({ path }) => path))) {
     const candidates = routes.filter(({ path }) => path === url);
@@ -83,33 +142,8 @@ export function createApp({ services, routes, base, tls, admit }: AppOptions): F
         });
         return undefined;
       },
-      handler: (request, reply) => answer(request.getDecorator<Admitted>('admitted'), request, reply),
+      handler: answer,
     });
   }
   return app;
-}
-
-interface Admitted {
-  readonly route: Route;
-  readonly view: View;
-}
-
-async function answer({ route, view }: Admitted, request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
-  const params = request.params as Record<string, string>;
-  const search = new URLSearchParams(/\?(.*)$/s.exec(request.url)?.[1]);
-  for (const text of [...Object.values(params), ...search.values()]) assertStorable(text);
-  const {
-    status = route.status ?? 200,
-    body,
-    location,
-  } = await route.handle({
-    ...view,
-    search,
-    query: readInput(route.query ?? NO_QUERY, Object.fromEntries(search), 'query', view),
-    body: route.body && readInput(route.body, request.body ?? {}, 'body', view),
-    param: (name) => params[name] ?? '',
-    write: (unit) => view.services.store.write(unit),
-  });
-  if (location) reply.header('location', view.base + encodeURI(location));
-  return reply.code(status).send(body);
 }

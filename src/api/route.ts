@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import * as z from 'zod';
 import type { Access, Rules } from '../auth/access.ts';
 import { authorize } from '../auth/access.ts';
@@ -34,16 +35,29 @@ export interface Request<Query = unknown, Body = unknown> extends View {
   readonly body: Body;
   /** The query as it was sent, for links that must repeat it. */
   readonly search: URLSearchParams;
+  readonly headers: IncomingHttpHeaders;
   /** A `:name` of the route's path. */
   param(name: string): string;
   /** The way for a route to write: the audit trail gets its entry in the same transaction. */
   write<T>(unit: Unit<T>, subjectOf?: (result: T) => Subject): Promise<T>;
 }
 
+/** What an answer that lasts has to heed. */
+export interface Live {
+  /** The client has gone, or the server is stopping. */
+  readonly signal: AbortSignal;
+  /** Checks the caller's credentials again, since they may have been revoked. */
+  admitAgain(): Promise<Access>;
+}
+
 export interface Reply {
   /** Where it is not the route's usual one. */
   readonly status?: number;
   readonly body?: unknown;
+  /** The media type of a body that is text, or of a stream. */
+  readonly type?: string;
+  /** In place of a body: pieces of text, each asked for when the client has taken the last. */
+  stream?(live: Live): AsyncIterable<string>;
   /** A path, for the `Location` header. */
   readonly location?: string;
 }
@@ -63,6 +77,8 @@ export interface Description<Query = unknown, Body = unknown> {
   readonly body?: z.ZodType<Body> | undefined;
   /** The shape of the answer. Only the OpenAPI document asks for it. */
   readonly answer?: (() => z.ZodType) | undefined;
+  /** The media types that it answers in, other than JSON. */
+  readonly media?: readonly string[] | undefined;
 }
 
 /** Machines and probes call these, and they have no credentials. */

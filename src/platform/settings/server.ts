@@ -18,6 +18,12 @@ export const SERVER_SETTINGS = {
     public_endpoint: optional(httpUrl, 'The URL that clients use, if a proxy stands in front.'),
     max_limit: setting(integer(1), '1000', 'The most items on one page.'),
   },
+  audit: {
+    retention_days: setting(integer(1, 36_500), '90', 'Days that an entry of the audit trail is kept.'),
+  },
+  events: {
+    max_entries: setting(integer(1), '100000', 'How many events are kept for readers that resume.'),
+  },
   database: {
     connection: optional(text, 'A `postgres://` URL. Without it, SQLite in the data folder. Flag: `--database`.'),
     secrets_key_file: optional(text, 'The key that encrypts secrets. Without it, `secrets.key` in the data folder.'),

@@ -1,6 +1,8 @@
 /** The conductor's periodic work. Time-outs are not here: a waiting run is woken at its own deadline. */
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
 import { formatDuration, timestamp } from '../../model/time.ts';
+import { trimAudit } from '../../store/audit.ts';
+import { trimEvents } from '../../store/events.ts';
 import { pruneJournal, record } from '../../store/journal.ts';
 import { allocations, conductors, nodes, revise } from '../../store/tables.ts';
 import { settleAllocation } from '../allocations.ts';
@@ -56,6 +58,17 @@ function journalTrimming({ store, settings }: Services): PeriodicJob {
   };
 }
 
+const DAY_MS = 24 * 3600 * 1000;
+
+const recordTrimming = ({ store, settings }: Services): PeriodicJob => ({
+  name: 'trimming of events and the audit trail',
+  seconds: 30,
+  async round(signal): Promise<void> {
+    await trimEvents(store, settings.events.max_entries, signal);
+    await trimAudit(store, Date.now() - settings.audit.retention_days * DAY_MS, signal);
+  },
+});
+
 export const ANNOUNCE_SECONDS = 10;
 
 /** Puts this conductor in the list of conductors, or freshens its entry there. */
@@ -71,5 +84,6 @@ export function announce({ store, settings, hardwareTypes }: Services): Promise<
 
 export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
+  recordTrimming(kit),
   { name: 'announcing', seconds: ANNOUNCE_SECONDS, round: () => announce(kit) },
 ];
