@@ -121,11 +121,16 @@ describe('addresses', () => {
     const { ask, lease, reserve } = await bench();
     await lease(1);
     await expect(reserve('192.0.2.10', 2)).rejects.toThrow(`already leased to ${mac(1)}`);
-    await expect(reserve('198.51.100.1', 2)).rejects.toThrow("the router's address");
+
     await reserve('192.0.2.200', 1);
     await reserve('192.0.2.12', 2);
     expect((await ask('request', 1, { clientAddress: ip('192.0.2.10') })).type).toBe('nak');
     expect([await lease(3), await lease(1), await lease(2)]).toEqual(['192.0.2.13', '192.0.2.200', '192.0.2.12']);
+  });
+
+  test("the router's address cannot be reserved", async () => {
+    const { reserve } = await bench({ 'subnet:near.router': '192.0.2.1' });
+    await expect(reserve('192.0.2.1', 2)).rejects.toThrow("the router's address");
   });
 
   test('a declined address is not offered again, and only its holder can decline or release it', async () => {

@@ -7,10 +7,11 @@ import { uuidText } from '../../model/uuid.ts';
 import type { ScalarField, Where } from '../../store/table.ts';
 import { allOf } from '../../store/table.ts';
 import type { Reply, Request, Route, View } from '../route.ts';
-import { since } from '../route.ts';
 import { fieldsParameter } from './crud.ts';
 import type { Resource } from './resource.ts';
 import { answerSchema, fieldNamed, renderer } from './resource.ts';
+
+const DETAIL_SINCE = 43;
 
 const paging = {
   limit: integer(1).optional(),
@@ -18,7 +19,7 @@ const paging = {
   sort_key: z.string().optional(),
   sort_dir: z.enum(['asc', 'desc']).optional(),
 };
-const listQuery = z.object({ ...paging, fields: fieldsParameter, detail: since(43, flag.optional()) });
+const listQuery = z.object({ ...paging, fields: fieldsParameter, detail: flag.optional() });
 
 export const pageSize = ({ services }: View, asked: number | undefined): number =>
   Math.min(asked ?? Number.POSITIVE_INFINITY, services.settings.api.max_limit);
@@ -93,6 +94,9 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
     query: z.strictObject({ ...shape, marker, ...listing.filters }),
     answer: () => z.object({ [plural]: z.array(answerSchema(resource)), next: z.string().optional() }),
     async handle(request: Request<Query>): Promise<Reply> {
+      // Ironic answers 400 to this one, not 406.
+      if (request.query.detail && request.version < DETAIL_SINCE)
+        throw invalid(`?detail needs API version 1.${DETAIL_SINCE} or later.`);
       const allowed = table.clause(visible(resource, request));
       const wanted = table.clause((await listing.where?.(request)) ?? {});
       return page(resource, request, path, allOf(allowed, wanted), detail ?? request.query.detail);

@@ -40,7 +40,10 @@ export function rootRoutes(routes: readonly Route[]): Route[] {
       handle: async (view) => ({
         body: {
           id: 'v1',
-          links: [{ href: `${view.base}/v1/`, rel: 'self' }],
+          links: [
+            { href: `${view.base}/v1/`, rel: 'self' },
+            { href: `${view.base}/api/openapi.json`, rel: 'describedby', type: 'application/json' },
+          ],
           media_types: { base: 'application/json', type: 'application/vnd.openstack.ironic.v1+json' },
           version: versionDocument(view),
           ...Object.fromEntries(resourcesAt(view)),

@@ -81,7 +81,7 @@ export async function virtualMachine(
           '-drive',
           `if=pflash,format=raw,file=${at('vars.fd')}`,
           '-fw_cfg',
-          'name=opt/org.tianocore/IPv6PXESupport,string=n',
+          'name=opt/org.tianocore/IPv6Support,string=n',
         ]
       : []),
     ...['-netdev', 'tap,id=net,ifname=tap0,script=no,downscript=no'],
