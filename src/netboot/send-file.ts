@@ -5,10 +5,16 @@ import type { FastifyReply } from 'fastify';
 import parseRange from 'range-parser';
 import { MiB } from '../model/size.ts';
 
-/** Opens a regular file below a folder. Hidden files are not served, and that rules out `..` as well. */
-export async function openBelow(folder: string, name: string): Promise<FileHandle | undefined> {
+/** The steps of a name that may be served. Hidden files are not, and that rules out `..` as well. */
+export function partsOf(name: string): string[] | undefined {
   const parts = name.split('/').filter(Boolean);
-  if (parts.some((part) => part.startsWith('.') || part.includes('\0'))) return undefined;
+  return parts.some((part) => part.startsWith('.') || part.includes('\0')) ? undefined : parts;
+}
+
+/** Opens a regular file below a folder. */
+export async function openBelow(folder: string, name: string): Promise<FileHandle | undefined> {
+  const parts = partsOf(name);
+  if (!parts) return undefined;
   const path = join(folder, ...parts);
   // Checked first, because opening a FIFO would block. Any failure here comes from a name that a stranger chose.
   const found = await stat(path).catch(() => undefined);

@@ -1,3 +1,4 @@
+import type { FileHandle } from 'node:fs/promises';
 import { formatIpv4 } from '../model/ipv4.ts';
 import { listenProblem } from '../platform/listening.ts';
 import { bindToDevice } from '../protocols/device-socket.ts';
@@ -9,6 +10,7 @@ import type { Attachment } from './attachments.ts';
 import type { DhcpSite } from './dhcp.ts';
 import { answerDhcp } from './dhcp.ts';
 import { destinationOf } from './dhcp-reply.ts';
+import { openOwnForTftp } from './own-files.ts';
 import { openBelow } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
 
@@ -49,16 +51,16 @@ export async function startDhcp(
   return { close: () => closeUdp(socket) };
 }
 
-export function startTftp(
-  { settings, folder }: Services,
-  traffic: Traffic,
-  { address }: Attachment,
-): Promise<Closable> {
+export function startTftp(services: Services, traffic: Traffic, { address }: Attachment): Promise<Closable> {
+  const { settings, folder } = services;
   const host = formatIpv4(address);
   const port = settings.pxe.tftp_port;
   return serveTftp(host, port, {
-    // Some boot ROMs leave a stray 0xFF at the end of the name.
-    open: (name) => openBelow(folder.boot, name.replace(/\xff+$/, '')),
+    async open(asked): Promise<FileHandle | undefined> {
+      // Some boot ROMs leave a stray 0xFF at the end of the name.
+      const name = asked.replace(/\xff+$/, '');
+      return (await openBelow(folder.boot, name)) ?? openOwnForTftp(services, name);
+    },
     failed: traffic.failed,
     finished(client, name, result): void {
       if (result === 'declined') return;

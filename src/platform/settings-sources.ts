@@ -4,6 +4,8 @@ import type { Setting } from './settings/declare.ts';
 import { SUBNET_SETTINGS } from './settings/netboot.ts';
 import type { Settings } from './settings.ts';
 import { SETTINGS } from './settings.ts';
+import type { LookUp, Variable } from './settings-variables.ts';
+import { expand } from './settings-variables.ts';
 
 /** One value for one setting, and where it was written. */
 export interface Given {
@@ -12,6 +14,8 @@ export interface Given {
   readonly value: string;
   /** Such as `rackwake.conf line 4` or `--listen`. */
   readonly origin: string;
+  /** Its `$variables` are replaced. Only those in files are: a shell has had its turn at the others. */
+  readonly expands?: boolean;
 }
 
 /** `RACKWAKE_API__PORT`, or OpenStack's `OS_API__PORT`, sets `port` in `[api]`. Ours wins. */
@@ -26,6 +30,20 @@ export function fromEnvironment(environment: NodeJS.ProcessEnv): Given[] {
 
 const sectionName = (name: string): string => (name.toLowerCase() === 'default' ? 'DEFAULT' : name.toLowerCase());
 
+const nameOf = (section: string, key: string): string => `[${sectionName(section)}] ${key.toLowerCase()}`;
+
+/** Any key that was given can be a variable, even one with no effect of its own, such as `my_ip`. */
+function variablesIn(values: readonly Given[]): LookUp {
+  const known = new Map<string, Variable>();
+  for (const [section, declared] of Object.entries(SETTINGS)) {
+    for (const [key, { fallback }] of Object.entries(declared)) {
+      if (fallback !== undefined) known.set(nameOf(section, key), { value: fallback, literal: true });
+    }
+  }
+  for (const { section, key, value, expands } of values) known.set(nameOf(section, key), { value, literal: !expands });
+  return (section, key) => known.get(nameOf(section, key));
+}
+
 export interface Resolved {
   readonly settings: Settings;
   /** Given, but meaning nothing here, as `[section] key`. */
@@ -34,7 +52,8 @@ export interface Resolved {
 
 /** Later values override earlier ones. Every bad value is reported, not just the first. */
 export function resolveSettings(values: readonly Given[]): Resolved {
-  const given = new Map(values.map((one) => [`[${sectionName(one.section)}] ${one.key.toLowerCase()}`, one]));
+  const given = new Map(values.map((one) => [nameOf(one.section, one.key), one]));
+  const lookUp = variablesIn(values);
   const problems: string[] = [];
 
   function read(section: string, declared: Readonly<Record<string, Setting>>): Record<string, unknown> {
@@ -42,12 +61,15 @@ export function resolveSettings(values: readonly Given[]): Resolved {
     for (const [key, { schema, fallback, aliases = [] }] of Object.entries(declared)) {
       const name = `[${section}] ${key}`;
       const written = [name, ...aliases].find((each) => given.has(each)) ?? name;
-      const { value, origin } = given.get(written) ?? { value: fallback, origin: 'default' };
+      const one = given.get(written);
       given.delete(written);
-      if (value === undefined || (value === '' && fallback === undefined)) continue;
-      problems.push(
-        ...problemsOf(() => Object.assign(resolved, { [key]: parse(schema, value, `${origin}: ${written}`) })),
-      );
+      const subject = `${one?.origin ?? 'default'}: ${written}`;
+      const take = (): void => {
+        const value = one?.expands ? expand(one, one.section, lookUp, subject) : (one?.value ?? fallback);
+        if (value !== undefined && (value !== '' || fallback !== undefined))
+          resolved[key] = parse(schema, value, subject);
+      };
+      problems.push(...problemsOf(take));
     }
     return resolved;
   }

@@ -12,7 +12,7 @@ host = café#1
 
 [api]
 port = 7000
-enable_ssl_api = False
+api_workers = 4
 
 [pxe]
 kernel_append_params = console=ttyS0
@@ -34,7 +34,7 @@ test.each([
     'with other case, quotes and colons',
     CLEAN.replace('[api]', '[ API ]  ; note').replace('port = 7000', 'Port: "7000"'),
   ],
-  ['with keys indented unevenly', CLEAN.replace('enable_ssl', '  enable_ssl')],
+  ['with keys indented unevenly', CLEAN.replace('api_workers', '  api_workers')],
 ])('a file reads the same %s', async (_, content) => {
   expect(await load(content)).toMatchObject({
     settings: {
@@ -42,7 +42,7 @@ test.each([
       api: { port: 7000 },
       pxe: { kernel_append_params: ['console=ttyS0', 'nomodeset'] },
     },
-    unused: ['[api] enable_ssl_api'],
+    unused: ['[api] api_workers'],
   });
 });
 

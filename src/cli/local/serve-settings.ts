@@ -1,12 +1,14 @@
+import { unknownDrivers } from '../../drivers/hardware-types.ts';
 import { parseIni } from '../../formats/ini.ts';
 import { invalid } from '../../model/problem.ts';
 import { readTextFile } from '../../platform/files.ts';
 import type { Given, Resolved } from '../../platform/settings-sources.ts';
 import { fromEnvironment, resolveSettings } from '../../platform/settings-sources.ts';
 import { splitHostPort } from '../options.ts';
+import { machineSide } from './machine-side.ts';
 
 export interface SettingFlags {
-  readonly config?: string;
+  readonly config?: string | readonly string[];
   readonly listen?: string;
   readonly auth?: boolean;
   readonly database?: string;
@@ -42,14 +44,16 @@ async function fromFile(path: string): Promise<Given[]> {
   return parseIni(await readTextFile(path), path).map(({ line, ...entry }) => ({
     ...entry,
     origin: `${path} line ${line}`,
+    expands: true,
   }));
 }
 
-/** Flags override the environment, and that overrides the file. */
+/** Flags override the environment, and that overrides the files, of which the last wins. */
 export async function loadSettings(flags: SettingFlags, environment: NodeJS.ProcessEnv): Promise<Resolved> {
-  return resolveSettings([
-    ...(flags.config ? await fromFile(flags.config) : []),
-    ...fromEnvironment(environment),
-    ...fromFlags(flags),
-  ]);
+  const files = await Promise.all([flags.config ?? []].flat().map(fromFile));
+  const given = [...files.flat(), ...fromEnvironment(environment), ...fromFlags(flags)];
+  const written = resolveSettings(given);
+  const { implied, unused } = await machineSide(written.settings);
+  const { settings } = implied.length > 0 ? resolveSettings([...implied, ...given]) : written;
+  return { settings, unused: [...written.unused, ...unused, ...unknownDrivers(settings)] };
 }

@@ -44,7 +44,8 @@ export async function serve(
 ): Promise<void> {
   const { settings, unused } = await loadSettings(options, process.env);
   const stop = stopRequested();
-  const site = { settings, folder: dataFolder(options.data), log: createLog(settings.DEFAULT.log_level) };
+  const { debug, log_level } = settings.DEFAULT;
+  const site = { settings, folder: dataFolder(options.data), log: createLog(debug ? 'debug' : log_level) };
   const server = await startServer(site, { resetAdministrator: options.resetAdmin });
   console.log(overview(server, unused));
   await stop;

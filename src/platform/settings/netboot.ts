@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { cidrText, ipv4Text, rangeText } from '../../model/ipv4.ts';
 import { kernelParams } from '../../model/kernel-params.ts';
-import { commaList, flag, integer } from '../../model/parse.ts';
-import { alsoNamed, optional, port, setting } from './declare.ts';
+import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
+import { alsoNamed, optional, port, setting, text } from './declare.ts';
 
 export const NETBOOT_SETTINGS = {
   netboot: {
@@ -13,6 +13,13 @@ export const NETBOOT_SETTINGS = {
     ),
     http_port: setting(port, '6388', 'The port for boot files, images and agents.'),
   },
+  deploy: {
+    http_url: optional(
+      httpUrl,
+      "If it has one of this host's IPv4 addresses, the default for `[netboot] interfaces` and `http_port`.",
+    ),
+    http_root: optional(text, 'A folder of your own files to serve to machines over HTTP.'),
+  },
   dhcp: {
     port: setting(port, '67', "The server's port, which relays use too."),
     client_port: setting(port, '68', 'The port that clients listen on.'),
@@ -21,6 +28,8 @@ export const NETBOOT_SETTINGS = {
   pxe: {
     tftp_enabled: setting(flag, 'true', 'Serve the boot loaders over TFTP.'),
     tftp_port: setting(port, '69', "The TFTP server's port."),
+    tftp_server: optional(text, "If it is one of this host's IPv4 addresses, the default for `[netboot] interfaces`."),
+    tftp_root: optional(text, 'A folder of your own files to serve to machines over TFTP.'),
     kernel_append_params: alsoNamed(
       setting(kernelParams, 'nofb vga=normal', "Added to the agent's kernel command line."),
       '[pxe] pxe_append_params',

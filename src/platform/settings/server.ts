@@ -1,11 +1,18 @@
 import { hostname } from 'node:os';
 import * as z from 'zod';
-import { httpUrl, integer } from '../../model/parse.ts';
+import { flag, httpUrl, integer } from '../../model/parse.ts';
 import { optional, port, setting, text } from './declare.ts';
+
+/** The message never repeats the URL, which holds a password. */
+const databaseLocation = text.refine(
+  (location) => !location.includes('://') || /^postgres(ql)?:\/\//.test(location),
+  "must be a postgres:// URL: Rackwake has a database of its own, and cannot use MySQL, MariaDB or Ironic's tables. Leave it out for the embedded database, or override it with --database",
+);
 
 export const SERVER_SETTINGS = {
   DEFAULT: {
     host: setting(text, hostname(), "This conductor's name."),
+    debug: setting(flag, 'false', 'Log at `debug`, whatever `log_level` says.'),
     log_level: setting(
       z.enum(['debug', 'info', 'warn', 'error', 'silent']),
       'info',
@@ -25,7 +32,10 @@ export const SERVER_SETTINGS = {
     max_entries: setting(integer(1), '100000', 'How many events are kept for readers that resume.'),
   },
   database: {
-    connection: optional(text, 'A `postgres://` URL. Without it, SQLite in the data folder. Flag: `--database`.'),
+    connection: optional(
+      databaseLocation,
+      'A `postgres://` URL. Without it, SQLite in the data folder. Flag: `--database`.',
+    ),
     secrets_key_file: optional(text, 'The key that encrypts secrets. Without it, `secrets.key` in the data folder.'),
   },
 } as const;

@@ -1,0 +1,62 @@
+/** The operator's own files, under `[deploy] http_root` and `[pxe] tftp_root`. */
+import type { FileHandle } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
+import { relative } from 'node:path';
+import { unescape as decodePercents } from 'node:querystring';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { parseMac } from '../model/mac.ts';
+import type { DataFolder } from '../platform/data-folder.ts';
+import type { Services } from '../provisioning/services.ts';
+import { openBelow, partsOf, sendFile } from './send-file.ts';
+import type { Traffic } from './traffic.ts';
+
+const isInside = (folder: string, path: string): boolean => path.startsWith(folder.replace(/\/?$/, '/'));
+
+/** Links are followed only while they stay inside the root. A root that holds the data folder does not expose it. */
+async function openOwn(root: string, name: string, folder: DataFolder): Promise<FileHandle | undefined> {
+  const parts = partsOf(name);
+  if (!parts) return undefined;
+  try {
+    const [top, data, path] = await Promise.all([
+      realpath(root),
+      realpath(folder.root),
+      realpath([root, ...parts].join('/')),
+    ]);
+    if (!isInside(top, path) || (isInside(data, path) && !isInside(data, top))) return undefined;
+    return await openBelow(top, relative(top, path));
+  } catch {
+    // A stranger chose the name, and learns no more than that there is nothing to be had under it.
+    return undefined;
+  }
+}
+
+const withoutPrefix = (name: string, prefix: string): string =>
+  isInside(prefix, name) ? name.slice(prefix.length) : name;
+
+/** Boot configurations made for Ironic name files by their whole path, and Windows's loaders use backslashes. */
+export async function openOwnForTftp({ settings, folder }: Services, name: string): Promise<FileHandle | undefined> {
+  const root = settings.pxe.tftp_root;
+  return root ? openOwn(root, withoutPrefix(name.replaceAll('\\', '/'), root), folder) : undefined;
+}
+
+/** An `images` or `boot` folder is common under an `http_root`, so those paths are shared with our own routes. */
+function mayBeOwn({ method, is404, routeOptions, url }: FastifyRequest): boolean {
+  if (method !== 'GET' && method !== 'HEAD') return false;
+  if (is404 || routeOptions.url === '/images/*') return true;
+  return url.startsWith('/boot/') && !parseMac(decodePercents(url.split('/')[2] ?? ''));
+}
+
+/** Serves `http_root` on the machines' listener, at `/` and under the path of `http_url`. */
+export function addOwnFiles(app: FastifyInstance, { settings, folder }: Services, traffic: Traffic): void {
+  const { http_root, http_url } = settings.deploy;
+  if (!http_root) return;
+  const prefix = http_url ? decodePercents(new URL(http_url).pathname) : '/';
+  app.addHook('onRequest', async (request, reply) => {
+    if (!mayBeOwn(request)) return undefined;
+    const name = decodePercents(request.originalUrl.split('?', 1)[0] ?? '');
+    const file = await openOwn(http_root, withoutPrefix(name, prefix), folder);
+    if (!file) return undefined;
+    traffic.noteFrom(request.ip, { kind: 'http', message: `Asked for ${name}` });
+    return sendFile(reply, file);
+  });
+}
