@@ -70,13 +70,9 @@ export function createApp({ services, routes, base, tls, admit }: AppOptions): F
     services.log.error({ err, request: id, method, route: routeOptions.url }, 'A request failed');
 
   function fail(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
-    const { status, body, ...rest } = failureOf(error, request.id);
+    const { status, headers, body } = failureOf(error, request.id);
     if (status === 500) logFailure(error, request);
-    if (status === 401) reply.header('www-authenticate', 'Basic realm="Baremetal API"');
-    reply
-      .code(status)
-      .headers((rest as { headers?: Record<string, string> }).headers ?? {})
-      .send(body);
+    reply.code(status).headers(headers).send(body);
   }
 
   async function answer(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
