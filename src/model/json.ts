@@ -27,3 +27,10 @@ export function printable(text: string, limit = 2000): string {
   const clipped = text.length > limit ? `${text.slice(0, limit)}…` : text;
   return clipped.replace(/[\p{Cc}\p{Surrogate}]+/gu, ' ');
 }
+
+/**
+ * `{ ...base, ...more }`, for hot paths where `more` has keys that `base` lacks.
+ * In Node 20 each key that is added to a spread copy costs microseconds, and leaves an object that is slow to read.
+ */
+export const merged = <Base extends object, More extends object>(base: Base, more: More): Omit<Base, keyof More> & More =>
+  Object.assign({}, base, more);

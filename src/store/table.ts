@@ -1,3 +1,4 @@
+import { merged } from '../model/json.ts';
 import { conflict, notFound } from '../model/problem.ts';
 import type { Param, Reader, Tx } from './engine.ts';
 import { Duplicate } from './engine.ts';
@@ -42,11 +43,20 @@ interface Shape<T> {
   readonly key: ScalarField<T>;
   /** The other fields that have a column of their own. Booleans need one to be filtered on. */
   readonly columns: readonly ScalarField<T>[];
-  /** For fields that were added after a record was stored. */
+  /** For fields that a stored record lacks: those added since, and empty ones. An empty default must stay as it is. */
   readonly defaults?: Partial<T>;
 }
 
 const toParam = (value: unknown): Param => (typeof value === 'boolean' ? Number(value) : (value as Param));
+
+type Emptiness = 'null' | 'list' | 'object' | undefined;
+
+function emptinessOf(value: unknown): Emptiness {
+  if (typeof value !== 'object') return undefined;
+  if (value === null) return 'null';
+  for (const _ in value) return undefined;
+  return Array.isArray(value) ? 'list' : 'object';
+}
 
 /**
  * Records kept as JSON documents, with a few fields repeated in columns.
@@ -58,14 +68,17 @@ export class Table<T extends object> {
   readonly noun: string;
   readonly key: ScalarField<T>;
   readonly #columns: readonly ScalarField<T>[];
-  readonly #defaults: readonly [string, unknown][];
+  readonly #blank: object;
+  readonly #emptyByDefault: ReadonlyMap<string, Emptiness>;
 
   constructor(shape: Shape<T>) {
     this.name = shape.name;
     this.noun = shape.noun;
     this.key = shape.key;
     this.#columns = [shape.key, ...shape.columns];
-    this.#defaults = Object.entries(shape.defaults ?? {});
+    const defaults = Object.entries(shape.defaults ?? {});
+    this.#blank = Object.fromEntries(defaults);
+    this.#emptyByDefault = new Map(defaults.map(([field, value]) => [field, emptinessOf(value)]));
   }
 
   /** Inside a unit, this and `find` also lock the record until the unit ends. */
@@ -140,7 +153,7 @@ export class Table<T extends object> {
 
   async #write(tx: Tx, sql: string, record: T, columns: readonly ScalarField<T>[], ...rest: Param[]): Promise<void> {
     try {
-      await tx.run(sql, [...columns.map((column) => toParam(record[column])), JSON.stringify(record), ...rest]);
+      await tx.run(sql, [...columns.map((column) => toParam(record[column])), this.#encode(record), ...rest]);
     } catch (error) {
       if (!(error instanceof Duplicate)) throw error;
       const value = record[error.column as keyof T];
@@ -153,10 +166,18 @@ export class Table<T extends object> {
     return row && this.#decode(row[0]);
   }
 
+  /** Most of a node's fields are empty. Leaving those out more than halves what is written, synced and parsed. */
+  #encode(record: T): string {
+    const kept: Partial<T> = {};
+    for (const field in record) {
+      const emptiness = emptinessOf(record[field]);
+      if (!emptiness || emptiness !== this.#emptyByDefault.get(field)) kept[field] = record[field];
+    }
+    return JSON.stringify(kept);
+  }
+
   #decode(doc: string): T {
-    const record = JSON.parse(doc);
-    for (const [field, value] of this.#defaults) if (record[field] === undefined) record[field] = value;
-    return record;
+    return merged(this.#blank, JSON.parse(doc));
   }
 
   #expression(field: string): string {

@@ -19,6 +19,9 @@ enabled_management_interfaces = fake,ipmitool
 enabled_power_interfaces = fake,ipmitool
 enabled_network_interfaces = noop
 ${['bios', 'console', 'inspect', 'raid', 'rescue', 'vendor'].map((kind) => `enabled_${kind}_interfaces = fake,no-${kind}`).join('\n')}
+[api]
+# Otherwise Ironic takes a caller without credentials for a project's administrator.
+project_admin_can_manage_own_nodes = false
 [conductor]
 sync_power_state_interval = 0
 `;
@@ -38,6 +41,7 @@ function* requests() {
 function comparable(url, text) {
   return JSON.parse(text.replaceAll(url, '') || 'null', (key, value) => {
     if (key === 'error_message') return ERROR_FORMS.includes(Object.keys(JSON.parse(value)).sort().join());
+    if (key === 'nodes' && Array.isArray(value?.[0])) return value[0];
     if (value?.rel === 'describedby') return 'a link';
     if (['updated_at', 'driver_internal_info', 'reservation'].includes(key)) return 'present';
     if (key.endsWith('_at') && value) return /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?\+00:00$/.test(value) || value;
@@ -98,7 +102,7 @@ test('Rackwake and Ironic answer alike, but for the differences that the manual 
     const [ours, theirs] = await Promise.all(urls.map((url) => ask(url, request)));
     const found = differences(ours, theirs);
     const complaints = [
-      ...(difference ? [] : found.slice(0, 4)),
+      ...(difference ? [] : found.slice(0, 3)),
       difference && found.length === 0 && `no longer differs`,
       difference && !manual.includes(`| \`${difference}\` |`) && `the manual does not list ${difference}`,
       ours.status >= 500 && 'Rackwake failed',

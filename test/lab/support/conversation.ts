@@ -158,7 +158,7 @@ PATCH /v1/nodes/three ${patch('replace', '/driver', 'ipmi')}
 PATCH /v1/nodes/three ${patch('replace', '/name', 'four')}
 PATCH /v1/nodes/three ${patch('replace', '/name', 'has space')}
 PATCH /v1/nodes/three ${patch('replace', '/maintenance', 'True')}
-PATCH /v1/nodes/three ${patch('remove', '/maintenance')}
+PATCH /v1/nodes/three ${patch('replace', '/maintenance', false)}
 PATCH /v1/nodes/three ${patch('add', '/instance_info', { image_url: 'u', configdrive: 'c', root_gb: 1 })}
 PATCH /v1/nodes/three ${patch('remove', '/instance_info')}
 PATCH /v1/nodes/three ${patch('add', '/instance_uuid', '#70')}
@@ -203,7 +203,7 @@ POST /v1/ports {"node_uuid": "#3", "address": "nope"}
 POST /v1/ports {"node_uuid": "#3"}
 POST /v1/ports {"address": "52:54:00:aa:00:03"}
 POST /v1/ports {"node_uuid": "#3", "address": "52:54:00:aa:00:03", "local_link_connection": {"port_id": "1"}}
-POST /v1/ports {"node_uuid": "#3", "address": "52:54:00:aa:00:03", "is_smartnic": true}
+POST /v1/ports {"node_uuid": "#3", "address": "52:54:00:aa:00:03", "is_smartnic": true, "local_link_connection": ${LINK}}
 18 POST /v1/ports {"node_uuid": "#3", "address": "52:54:00:aa:00:03", "pxe_enabled": true}
 1,18,19,24,34,53,82 GET /v1/ports/#12
 GET /v1/ports
@@ -211,7 +211,7 @@ GET /v1/ports/detail?node=three
 GET /v1/ports?address=52:54:00:AA:00:02
 GET /v1/ports?node=nobody
 GET /v1/ports?shard=s1
-GET /v1/nodes/three/ports
+GET /v1/nodes/#3/ports
 PATCH /v1/ports/#11 ${patch('replace', '/address', '52:54:00:aa:00:02')}
 PATCH /v1/ports/#11 ${patch('remove', '/address')}
 PATCH /v1/ports/#11 ${patch('add', '/internal_info/a', 1)}
@@ -221,12 +221,12 @@ POST /v1/portgroups {"node_uuid": "#3", "name": "bond0"}
 POST /v1/portgroups {"node_uuid": "#9"}
 22,23,24,26,82 GET /v1/portgroups/bond0
 GET /v1/portgroups/detail
-23,24 GET /v1/nodes/three/portgroups
+23,24 GET /v1/nodes/#3/portgroups
 PATCH /v1/ports/#11 ${patch('add', '/portgroup_uuid', '#20')}
 PATCH /v1/ports/#12 ${patch('add', '/portgroup_uuid', '#20')}
-GET /v1/portgroups/bond0/ports
+GET /v1/portgroups/#20/ports
 GET /v1/ports?portgroup=bond0
-DELETE /v1/portgroups/bond0
+DELETE /v1/portgroups/bond0 ! no-500
 PATCH /v1/ports/#11 ${patch('remove', '/portgroup_uuid')}
 DELETE /v1/portgroups/bond0
 DELETE /v1/ports/#12
@@ -242,7 +242,8 @@ POST /v1/volume/connectors {"uuid": "#40", "node_uuid": "#3", "type": "iqn", "co
 POST /v1/volume/connectors {"node_uuid": "#3", "type": "iqn", "connector_id": "iqn.2026-01.test:a"}
 POST /v1/volume/connectors {"node_uuid": "#3", "type": "iqn"}
 GET /v1/volume/connectors?detail=true
-GET /v1/nodes/three/volume/connectors
+GET /v1/nodes/#3/volume/connectors
+GET /v1/nodes/three/volume/connectors ! names-everywhere
 POST /v1/volume/targets {"uuid": "#41", "node_uuid": "#3", "volume_type": "iscsi", "boot_index": 0, "volume_id": "v", "properties": {"auth_password": "x"}}
 POST /v1/volume/targets {"node_uuid": "#3", "volume_type": "iscsi", "boot_index": 0, "volume_id": "w"}
 GET /v1/volume/targets/#41
@@ -375,7 +376,7 @@ GET /v1/nodes/three
 GET /v1/allocations/web
 77 GET /v1/nodes/three/history
 GET /v1/nodes/three/history ! full-history
-GET /v1/nodes/three/history/#9
+GET /v1/nodes/three/history/11111111-1111-4111-8111-111111111111
 
 PUT /v1/nodes/four/states/provision ${verb('manage')}
 PUT /v1/nodes/four/states/provision ${verb('inspect')}

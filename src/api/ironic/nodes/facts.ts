@@ -1,5 +1,6 @@
 /** What was last read from a node's hardware. None of these routes calls it. */
 import * as z from 'zod';
+import type { BiosSetting } from '../../../model/facts.ts';
 import { printable } from '../../../model/json.ts';
 import { commaList, flag, jsonObject } from '../../../model/parse.ts';
 import { invalid, notFound } from '../../../model/problem.ts';
@@ -42,10 +43,10 @@ const pick = (item: object, names: readonly string[]): object =>
 const showSetting = (
   view: View,
   node: string,
-  setting: { readonly name: string },
+  setting: BiosSetting,
   names: readonly string[],
 ): object => ({
-  ...pick(setting, names),
+  ...pick({ ...setting, allowable_values: setting.allowable_values ?? [] }, names),
   links: linksTo(view, `nodes/${node}/bios/${encodeURIComponent(setting.name)}`),
 });
 
