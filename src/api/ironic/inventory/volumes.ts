@@ -2,7 +2,6 @@ import * as z from 'zod';
 import type { Entity } from '../../../model/entity.ts';
 import { newEntity } from '../../../model/entity.ts';
 import type { Node } from '../../../model/node.ts';
-import { flag } from '../../../model/parse.ts';
 import type { VolumeConnector, VolumeTarget } from '../../../model/volume.ts';
 import { CONNECTOR_DEFAULTS, TARGET_DEFAULTS } from '../../../model/volume.ts';
 import { assertStorageIdle, keepProperties } from '../../../provisioning/inventory/volumes.ts';
@@ -69,8 +68,13 @@ const TARGET: Resource<VolumeTarget> = {
   },
 };
 
-/** These lists had `detail` before the others did. */
-const filters = { node: z.string().optional(), detail: flag.optional() };
+const filters = { node: z.string().optional() };
+
+/** These lists had `detail` before the others got it at 1.43, and differ in nothing else between those versions. */
+const withEarlyDetail = (list: Route): Route => ({
+  ...list,
+  handle: (request) => list.handle({ ...request, version: Math.max(request.version, 43) }),
+});
 
 /** `stored` turns the fields that a client gave into those that are kept. */
 function volumeRoutes<T extends Entity & { readonly node_uuid: string }>(
@@ -83,8 +87,8 @@ function volumeRoutes<T extends Entity & { readonly node_uuid: string }>(
   const where = async (request: Request<{ node?: string | undefined }>): Promise<Where<T>> =>
     ({ node_uuid: await listedNode(request, request.query.node) }) as Where<unknown> as Where<T>;
   return [
-    ...listRoutes(resource, { filters, where }),
-    ...listRoutes(resource, { filters, where, path: `/v1/nodes/:node/${path}` }),
+    ...listRoutes(resource, { filters, where }).map(withEarlyDetail),
+    ...listRoutes(resource, { filters, where, path: `/v1/nodes/:node/${path}` }).map(withEarlyDetail),
     createPartRoute<T, Partial<T>>(resource, {
       async create(tx, _, given, request): Promise<T> {
         const record = { ...stored({ ...defaults, ...given }, request), ...newEntity(given) } as T;
