@@ -77,7 +77,11 @@ test('writes and failures are logged at info and reads at debug, with no query o
 
 test('the OpenAPI document has every route, each with an id of its own', async () => {
   const { ok } = await testServer();
-  const { paths } = await ok('GET', '/api/openapi.json');
+  const document = await ok('GET', '/api/openapi.json');
+  const { paths } = document;
+  for (const [, pointer] of JSON.stringify(document).matchAll(/"\$ref":"#\/?([^"]*)"/g)) {
+    expect(document).toHaveProperty(pointer.split('/'));
+  }
   const ids = Object.values(paths).flatMap((item) => Object.values(item).map(({ operationId }) => operationId));
   expect(new Set(ids).size).toBe(OPERATOR_ROUTES.length);
   expect(paths['/healthz'].get.security).toEqual([]);

@@ -8,6 +8,7 @@ import { trimEvents } from '../src/store/events.ts';
 import { record, recordAlone } from '../src/store/journal.ts';
 import { postgresServer, testStore } from './support/database.ts';
 import { follow } from './support/events.ts';
+import { guardedServer } from './support/logins.ts';
 import { apiAt, testServer } from './support/server.ts';
 
 const note = (message) => ({ kind: 'bmc', message });
@@ -156,6 +157,25 @@ test('a project hears only of what it holds, and only while its credentials last
   red.credentials.revoked = true;
   later(16_000);
   expect(await stream.ended).toBe(true);
+});
+
+test('under the default policy, a tenant hears of its own allocations and nodes and cannot read the trail', async () => {
+  const { admin, as } = await guardedServer();
+  const [red, blue] = [await as('member', 'red'), await as('member', 'blue')];
+  await admin.enrol({ owner: 'red' });
+  await admin.enrol();
+  await admin.ok('POST', '/v1/chassis', {});
+  const { uuid } = await blue.ok('POST', '/v1/allocations', { resource_class: 'small' });
+  await blue.ok('DELETE', `/v1/allocations/${uuid}`);
+
+  const heard = async (api) =>
+    (await api.ok('GET', '/api/events')).events.map(({ kind, action = 'noted' }) => `${kind} ${action}`);
+  expect(await heard(red)).toEqual(['state noted', 'node created']);
+  expect(await heard(blue)).toEqual(['allocation created', 'allocation deleted']);
+  expect(await heard(admin)).toEqual(expect.arrayContaining(['token created', 'chassis created']));
+  expect(await heard(await as('reader'))).not.toContain('token created');
+  expect((await blue.call('GET', '/api/audit')).status).toBe(403);
+  expect((await admin.ok('GET', '/api/audit?project=blue')).entries).toHaveLength(2);
 });
 
 test('a cursor that is no longer kept, or was never given, is told so', async () => {

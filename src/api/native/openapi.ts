@@ -66,6 +66,17 @@ const toJsonSchema = (schema: z.ZodType): JsonObject =>
     },
   }) as JsonObject;
 
+/** A recursive schema refers to its own root and `$defs`. In the document, those need a place and a name. */
+function hoist(schema: JsonObject, name: string): { root: JsonObject; parts: JsonObject } {
+  const place = `#/components/schemas/${name}`;
+  const text = JSON.stringify(schema);
+  const { $defs = {}, ...root } = JSON.parse(
+    text.replaceAll('"$ref":"#"', `"$ref":"${place}"`).replaceAll('"$ref":"#/$defs/', `"$ref":"${place}`),
+  );
+  const parts = Object.fromEntries(Object.entries<Json>($defs).map(([key, part]) => [name + key, part]));
+  return { root, parts: text.includes('"$ref":"#"') ? { ...parts, [name]: root } : parts };
+}
+
 function operationOf(route: Route, describe: (schema: z.ZodType) => JsonObject): object {
   const { method, path, summary, rule, status = 200, query, body, answer, media = [] } = route;
   const inPath = [...path.matchAll(PARAMETER)].map(([, name]) => ({
@@ -107,7 +118,11 @@ function operationOf(route: Route, describe: (schema: z.ZodType) => JsonObject):
 
 export function openApiDocument(routes: readonly Route[], version: number, base: string): object {
   const schemas: JsonObject = {};
-  const describe = (schema: z.ZodType): JsonObject => tidy(toJsonSchema(schema), version, schemas) as JsonObject;
+  function describe(schema: z.ZodType): JsonObject {
+    const { root, parts } = hoist(toJsonSchema(schema), `part${Object.keys(schemas).length}`);
+    Object.assign(schemas, tidy(parts, version, schemas));
+    return tidy(root, version, schemas) as JsonObject;
+  }
   const paths: Record<string, object> = {};
   for (const route of routes.filter(({ since = 0 }) => version >= since)) {
     const path = route.path.replace(PARAMETER, '{$1}');
