@@ -108,6 +108,7 @@ describe('failed logins', () => {
     expect(answers.map(({ status }) => status).sort()).toEqual([401, 401, 401, 429, 429, 429, 429, 429]);
     const refused = await admin.call('GET', '/v1/nodes');
     expect(refused.fault).toMatch(/3 failed logins from 127.0.0.1. Try again in \d+ s/);
+    expect(refused.fault).toContain(` ${refused.headers['retry-after']} s.`);
     expect((await call('GET', '/v1')).status).toBe(200);
   });
 

@@ -135,8 +135,9 @@ test("Ironic's own client logs in over TLS: from clouds.yaml, by htpasswd and by
   const asToken = { ...at, OS_AUTH_TYPE: 'admin_token', OS_TOKEN: token.trim() };
 
   const create = 'node create --driver fake-hardware --name';
-  expect(await baremetal(`${create} own --owner blue`, asAdmin)).toMatchObject({ status: 0 });
-  expect(await baremetal(`${create} other`, asAna)).toMatchObject({ status: 0 });
+  expect(await baremetal(`${create} own`, asAdmin)).toMatchObject({ status: 0, stderr: '' });
+  expect(await baremetal('node set own --owner blue', asAna)).toMatchObject({ status: 0, stderr: '' });
+  expect(await baremetal(`${create} other`, asAna)).toMatchObject({ status: 0, stderr: '' });
   expect(await baremetal('node list -f value -c Name', asToken)).toMatchObject({ stdout: 'own\n' });
   expect((await baremetal('node power on own', asToken)).stderr).toContain('baremetal:node:set_power_state');
 });
