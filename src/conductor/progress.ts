@@ -53,7 +53,6 @@ export function begin(
   now: number,
 ): Progress {
   const run: Run = {
-    ...workflow,
     uuid,
     node_uuid: before.node.uuid,
     lane: workflow.finish ? 'provision' : 'action',
@@ -67,6 +66,7 @@ export function begin(
     waiting: null,
     inbox: [],
     received: 0,
+    ...workflow,
   };
   const node = { ...before.node, reservation: owner.hostname };
   return moveTo({ ...before, node, run }, workflow.steps, now);

@@ -1,5 +1,6 @@
 /** The conductor's units of writing. Each reads the node before the run, which is the order of their locks. */
 import type { Actor } from '../model/caller.ts';
+import { merged } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
 import type { Run } from '../model/run.ts';
 import { STATES } from '../model/states.ts';
@@ -32,7 +33,11 @@ export async function save(tx: Tx, before: Stored, { node, run, notes }: Progres
   else if (run) await runs.insert(tx, run);
   const { provision_state: state, target_provision_state: target } = before.node;
   const context = { state, target, conductor: by.conductor, ...by.actor };
-  await record(tx, node.uuid, ...notes.map((note) => ({ ...note, detail: { ...context, ...note.detail } })));
+  await record(
+    tx,
+    node.uuid,
+    ...notes.map(({ detail, ...note }) => ({ detail: merged(context, detail ?? {}), ...note })),
+  );
   return { node: saved, run };
 }
 

@@ -29,8 +29,12 @@ export function printable(text: string, limit = 2000): string {
 }
 
 /**
- * `{ ...base, ...more }`, for hot paths where `more` has keys that `base` lacks.
- * In Node 20 each key that is added to a spread copy costs microseconds, and leaves an object that is slow to read.
+ * Like spreading each part in turn, for hot paths where later parts add keys.
+ * In Node 20 each key that is added to a literal that starts with a spread costs microseconds.
  */
-export const merged = <Base extends object, More extends object>(base: Base, more: More): Omit<Base, keyof More> & More =>
-  Object.assign({}, base, more);
+export const merged = <Parts extends object[]>(...parts: Parts): Merged<Parts> => Object.assign({}, ...parts);
+
+type Merged<Parts> = Parts extends [...infer Earlier, infer Last]
+  ? Omit<Merged<Earlier>, RequiredKey<Last>> & Last
+  : unknown;
+type RequiredKey<T> = { [Key in keyof T]-?: object extends Pick<T, Key> ? never : Key }[keyof T];

@@ -47,7 +47,7 @@ export class Vault {
   /** The fields under which a node keeps this information: masked, with the original sealed beside it. */
   conceal({ driver_info, instance_info }: NodeInfo): NodeInfo & Pick<Node, 'secrets'> {
     const { masked, sealed } = this.veil({ driver_info, instance_info });
-    return { ...masked, secrets: sealed };
+    return { secrets: sealed, ...masked };
   }
 
   reveal({ driver_info, instance_info, secrets }: NodeInfo & Pick<Node, 'secrets'>): NodeInfo {

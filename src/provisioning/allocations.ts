@@ -2,6 +2,7 @@
 import type { Allocation } from '../model/allocation.ts';
 import { ALLOCATION_DEFAULTS, explainFailure, missingTraits } from '../model/allocation.ts';
 import { newEntity } from '../model/entity.ts';
+import { merged } from '../model/json.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
@@ -80,7 +81,8 @@ export async function settleAllocation(unit: Unit, allocation: Allocation): Prom
   const ruledOut = new Map<string, number>();
   for await (const seen of freeNodes(tx, free, allocation.name)) {
     // Read again to lock it: where units run side by side, another may have taken it since it was listed.
-    const node = missingTraits(allocation, seen).length > 0 ? seen : await nodes.find(tx, { ...free, uuid: seen.uuid });
+    const node =
+      missingTraits(allocation, seen).length > 0 ? seen : await nodes.find(tx, merged(free, { uuid: seen.uuid }));
     if (!node) continue;
     const [trait] = missingTraits(allocation, node);
     if (trait === undefined && node.reservation === null) return void (await hold(unit, allocation, node));
@@ -127,7 +129,7 @@ export async function backfillAllocation(unit: Unit, node: Node, fields: Partial
 }
 
 async function insert(tx: Tx, fields: Partial<Allocation>): Promise<Allocation> {
-  const allocation = { ...ALLOCATION_DEFAULTS, ...fields, ...newEntity(fields) };
+  const allocation = merged(ALLOCATION_DEFAULTS, fields, newEntity(fields));
   await allocations.insert(tx, allocation);
   return allocation;
 }

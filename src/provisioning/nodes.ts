@@ -2,6 +2,7 @@ import { ownKernelParams } from '../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../drivers/hardware-types.ts';
 import { newEntity } from '../model/entity.ts';
 import type { JsonObject } from '../model/json.ts';
+import { merged } from '../model/json.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
 import { labelOf, NODE_DEFAULTS } from '../model/node.ts';
@@ -35,15 +36,16 @@ export async function createNode(
   fields: NodeChange & Pick<Node, 'driver'>,
 ): Promise<Node> {
   const resource_class = kit.settings.DEFAULT.default_resource_class ?? null;
-  const given = { ...NODE_DEFAULTS, resource_class, ...fields };
-  ownKernelParams(given);
-  const node: Node = {
-    ...given,
-    ...consequencesOf(NODE_DEFAULTS, fields),
-    ...resolveInterfaces(kit.hardwareTypes, fields.driver, fields),
-    ...kit.vault.conceal(given),
-    ...newEntity(fields),
-  };
+  const info = { driver_info: fields.driver_info ?? {}, instance_info: fields.instance_info ?? {} };
+  ownKernelParams(info);
+  const node: Node = merged(
+    NODE_DEFAULTS,
+    { resource_class, ...fields },
+    consequencesOf(NODE_DEFAULTS, fields),
+    resolveInterfaces(kit.hardwareTypes, fields.driver, fields),
+    kit.vault.conceal(info),
+    newEntity(fields),
+  );
   await nodes.insert(tx, node);
   const detail = { to: node.provision_state, ...actor };
   await record(tx, node.uuid, { kind: 'state', message: `Enrolled as ${node.driver}`, detail });

@@ -48,7 +48,7 @@ async function automatedCleaning(job: Job): Promise<Workflow> {
   const { kit, node } = job;
   const wanted = node.automated_clean ?? kit.settings.conductor.automated_clean;
   const work = wanted ? upkeep(job, await automaticAgenda(job, 'clean')) : { steps: [] };
-  return { ...work, finish: node.retired ? 'manage' : 'done' };
+  return { finish: node.retired ? 'manage' : 'done', ...work };
 }
 
 async function listedSteps(
@@ -79,7 +79,7 @@ async function deploy(job: Job, { steps = [], configdrive }: Wishes): Promise<Or
   const agenda = await automaticAgenda(job, 'deploy', [...steps, ...(await templateSteps(tx, job))]);
   return {
     change: { ...(configdrive ? withInstanceInfo(job, { configdrive }) : {}), unreachable_since: null },
-    workflow: { ...deploy.work(job, agenda), finish: 'done' },
+    workflow: { finish: 'done', ...deploy.work(job, agenda) },
   };
 }
 
@@ -102,7 +102,7 @@ export const ORDERS = {
 
   clean: async (job, wishes): Promise<Order> => ({
     heading: 'manageable',
-    workflow: { ...(await listedSteps(job, 'clean', wishes)), finish: 'manage' },
+    workflow: { finish: 'manage', ...(await listedSteps(job, 'clean', wishes)) },
   }),
 
   /** The machine is running something already, so nothing is asked of it but its power state. */
@@ -116,7 +116,7 @@ export const ORDERS = {
   },
 
   service: async (job, wishes): Promise<Order> => ({
-    workflow: { ...(await listedSteps(job, 'service', wishes)), finish: 'done' },
+    workflow: { finish: 'done', ...(await listedSteps(job, 'service', wishes)) },
   }),
 
   rescue(job, { rescuePassword }): Order {
@@ -125,7 +125,7 @@ export const ORDERS = {
     assertValid(kit, node, 'rescue', ['power', 'rescue', 'network']);
     return {
       change: withInstanceInfo(job, { rescue_password: rescuePassword }),
-      workflow: { ...kit.interfacesOf(node).rescue.rescue(job), finish: 'done' },
+      workflow: { finish: 'done', ...kit.interfacesOf(node).rescue.rescue(job) },
     };
   },
 
@@ -135,7 +135,7 @@ export const ORDERS = {
     assertValid(kit, node, 'unrescue', ['power']);
     return {
       change: { ...withInstanceInfo(job, { rescue_password: undefined }), unreachable_since: null },
-      workflow: { ...kit.interfacesOf(node).rescue.unrescue(job), finish: 'done' },
+      workflow: { finish: 'done', ...kit.interfacesOf(node).rescue.unrescue(job) },
     };
   },
 

@@ -36,7 +36,7 @@ export async function provision(job: Job, action: Action, wishes: Wishes = {}): 
   return kit.conductor.order(
     tx,
     node,
-    { ...order, event: action, change: { last_error: null, ...order.change } },
+    { event: action, ...order, change: { last_error: null, ...order.change } },
     actor,
   );
 }

@@ -37,7 +37,11 @@ class Connection implements Reader {
     return this.#prepare(sql, true).get(params) as Row | undefined;
   }
 
-  async run(sql: string, params: readonly Param[] = []): Promise<number> {
+  async run(sql: string, params?: readonly Param[]): Promise<number> {
+    return this.execute(sql, params);
+  }
+
+  execute(sql: string, params: readonly Param[] = []): number {
     try {
       return this.#prepare(sql, false).run(params).changes;
     } catch (error) {
@@ -123,7 +127,8 @@ class SqliteStore implements Store {
     try {
       this.#writer = new Connection(
         path,
-        'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on',
+        // Savepoints keep their undo pages in a temporary file, unless told otherwise.
+        'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on; pragma temp_store = memory',
       );
       // Reading through the writer would show changes that may yet be rolled back.
       this.read = new Connection(path, 'pragma query_only = on');
@@ -170,11 +175,11 @@ class SqliteStore implements Store {
   async #attempt(job: Job): Promise<() => void> {
     const { database } = this.#writer;
     const tx = new Savepoint(this.#writer);
-    database.exec('savepoint unit');
+    this.#writer.execute('savepoint unit');
     this.#inUnit = true;
     try {
       const value = await withoutYielding(job.unit, tx);
-      database.exec('release unit');
+      this.#writer.execute('release unit');
       return () => {
         for (const effect of tx.effects) queueMicrotask(effect);
         job.resolve(value);

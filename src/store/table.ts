@@ -177,7 +177,7 @@ export class Table<T extends object> {
   }
 
   #decode(doc: string): T {
-    return merged(this.#blank, JSON.parse(doc));
+    return merged(this.#blank, JSON.parse(doc) as T) as T;
   }
 
   #expression(field: string): string {

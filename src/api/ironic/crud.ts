@@ -6,7 +6,7 @@ import type { Operation } from '../../formats/json-patch.ts';
 import { applyPatch, keysOf, patchDocument } from '../../formats/json-patch.ts';
 import type { Entity } from '../../model/entity.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
-import { own, printable } from '../../model/json.ts';
+import { merged, own, printable } from '../../model/json.ts';
 import { commaList, parse } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Tx } from '../../store/engine.ts';
@@ -76,7 +76,7 @@ export function createRoute<T extends Entity, Given = Partial<T>>(
           authorize(
             request.access,
             rule,
-            await resource.tenancy?.targetOf({ ...resource.defaults, ...given } as object as T, tx),
+            await resource.tenancy?.targetOf(merged(resource.defaults, given as object) as T, tx),
           );
           return creation.create(tx, given, request);
         },
@@ -98,7 +98,7 @@ function fieldPatchedBy<T extends object>(resource: Resource<T>, operation: Oper
   if (view.version < ESCAPED_KEYS_SINCE && operation.path.includes('~')) {
     throw invalid(`A patch can address keys with "~" or "/" from API version 1.${ESCAPED_KEYS_SINCE} on.`);
   }
-  return { ...fieldNamed(resource, name, view), name, input };
+  return { name, ...fieldNamed(resource, name, view), input };
 }
 
 /** The new values of the fields that a patch touches. */

@@ -98,18 +98,31 @@ export function fieldNamed<T extends object>(resource: Resource<T>, name: string
   return field;
 }
 
+type Shown<T> = readonly { readonly name: string; readonly show: Field<T>['show'] }[];
+
+/** Each resource's fields by microversion, worked out when first asked for. */
+const shownAt = new WeakMap<object, Shown<never>[]>();
+
+function fieldsAt<T extends object>(resource: Resource<T>, version: number): Shown<T> {
+  const byVersion = shownAt.get(resource) ?? [];
+  shownAt.set(resource, byVersion);
+  byVersion[version] ??= Object.entries(resource.fields)
+    .filter(([, { since = 0 }]) => version >= since)
+    .map(([name, { show }]) => ({ name, show }));
+  return byVersion[version] as Shown<T>;
+}
+
 /** Renders the named fields, or all of them, as far as the microversion has them. */
 export function renderer<T extends object>(
   resource: Resource<T>,
   view: View,
   names?: readonly string[],
 ): (record: T) => Record<string, unknown> {
-  const fields = Object.entries(resource.fields).filter(
-    ([name, field]) => view.version >= (field.since ?? 0) && (!names || names.includes(name)),
-  );
+  const all = fieldsAt(resource, view.version);
+  const fields = names ? all.filter(({ name }) => names.includes(name)) : all;
   return (record) => {
     const shown: Record<string, unknown> = {};
-    for (const [name, field] of fields) shown[name] = field.show ? field.show(record, view) : record[name as keyof T];
+    for (const { name, show } of fields) shown[name] = show ? show(record, view) : record[name as keyof T];
     shown.links = linksTo(view, `${resource.path}/${resource.table.keyOf(record)}`);
     return shown;
   };

@@ -40,12 +40,7 @@ function chosenFields(
 const pick = (item: object, names: readonly string[]): object =>
   Object.fromEntries([...names, ...DATES].map((name) => [name, item[name as keyof object] ?? null]));
 
-const showSetting = (
-  view: View,
-  node: string,
-  setting: BiosSetting,
-  names: readonly string[],
-): object => ({
+const showSetting = (view: View, node: string, setting: BiosSetting, names: readonly string[]): object => ({
   ...pick({ ...setting, allowable_values: setting.allowable_values ?? [] }, names),
   links: linksTo(view, `nodes/${node}/bios/${encodeURIComponent(setting.name)}`),
 });

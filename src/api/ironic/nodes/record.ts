@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { authorize, nodeTarget } from '../../../auth/access.ts';
 import { actorOf } from '../../../model/caller.ts';
+import { merged } from '../../../model/json.ts';
 import type { Node } from '../../../model/node.ts';
 import { INTERFACE_KINDS, labelOf } from '../../../model/node.ts';
 import { flag } from '../../../model/parse.ts';
@@ -49,15 +50,15 @@ function ownerFor({ access }: View, wanted: string | null | undefined): string |
 export const NODE_RECORD_ROUTES: readonly Route[] = [
   createRoute<Node, Partial<Node> & Pick<Node, 'driver'>>(NODE, {
     rule: ['baremetal:node:create', 'baremetal:node:create:self_owned_node'],
-    prepare: async (_, given, request) => ({ ...given, owner: ownerFor(request, given.owner) }),
+    prepare: async (_, given, request) => merged(given, { owner: ownerFor(request, given.owner) }),
     async create(tx, given, request): Promise<Node> {
       const { services, access, version } = request;
       if (given.automated_clean === false)
         authorize(access, 'baremetal:node:disable_cleaning', nodeTarget({ owner: null, lessee: null, ...given }));
-      const provision_state = version < ENROLL_STATE_SINCE ? 'available' : 'enroll';
+      const provision_state: Node['provision_state'] = version < ENROLL_STATE_SINCE ? 'available' : 'enroll';
       return createNode(
         { tx, kit: services, actor: actorOf(access.caller) },
-        { ...(await resolved(tx, given, request)), provision_state },
+        merged(await resolved(tx, given, request), { provision_state }),
       );
     },
   }),
