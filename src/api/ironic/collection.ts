@@ -74,6 +74,8 @@ interface Listing<T, Filters extends z.ZodRawShape> {
   readonly since?: number;
   /** There is also a `/detail` route, as Ironic's older resources have. */
   readonly withDetailRoute?: boolean;
+  /** If it had `?detail` before the others. */
+  readonly detailSince?: number | undefined;
   readonly filters?: Filters;
   where?(request: Request<z.output<z.ZodObject<Filters>>>): Where<T> | Promise<Where<T>>;
 }
@@ -84,6 +86,7 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
 ): Route[] {
   type Query = z.output<typeof listQuery> & z.output<z.ZodObject<Filters>>;
   const { rules, tenancy, plural, table } = resource;
+  const { detailSince = DETAIL_SINCE } = listing;
   const marker = table.key === 'uuid' ? paging.marker : z.string().optional();
   const declare = (path: string, shape: z.ZodRawShape, detail?: true): Route => ({
     method: 'GET',
@@ -95,8 +98,8 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
     answer: () => z.object({ [plural]: z.array(answerSchema(resource)), next: z.string().optional() }),
     async handle(request: Request<Query>): Promise<Reply> {
       // Ironic answers 400 to this one, not 406.
-      if (request.query.detail && request.version < DETAIL_SINCE)
-        throw invalid(`?detail needs API version 1.${DETAIL_SINCE} or later.`);
+      if (request.query.detail && request.version < detailSince)
+        throw invalid(`?detail needs API version 1.${detailSince} or later.`);
       const allowed = table.clause(visible(resource, request));
       const wanted = table.clause((await listing.where?.(request)) ?? {});
       return page(resource, request, path, allOf(allowed, wanted), detail ?? request.query.detail);

@@ -13,6 +13,8 @@ interface Traits<T> {
   /** What earlier microversions answer to a read and to a write, if not 404. */
   readonly before?: { readonly read: 'wrong-version'; readonly write: 'wrong-method' };
   readonly rules: { readonly list: string; readonly set: string; readonly delete: string };
+  /** Removing a trait that is not there succeeds. */
+  readonly forgiving?: boolean;
   save(tx: Tx, record: T, traits: readonly string[]): Promise<unknown>;
 }
 
@@ -21,7 +23,7 @@ const traitList = z.strictObject({ traits: z.array(trait) });
 /** The routes for the traits of a resource that has them. */
 export function traitRoutes<T extends { readonly traits: readonly string[] }>(
   resource: Resource<T>,
-  { since, before, rules, save }: Traits<T>,
+  { since, before, rules, forgiving, save }: Traits<T>,
 ): Route[] {
   const { singular, path } = resource;
   const writing = { since, before: before?.write };
@@ -71,7 +73,7 @@ export function traitRoutes<T extends { readonly traits: readonly string[] }>(
       rule: rules.delete,
       write(tx, record, { param }): Promise<unknown> {
         const unwanted = param('trait');
-        if (!record.traits.includes(unwanted))
+        if (!forgiving && !record.traits.includes(unwanted))
           throw notFound(`The ${singular} does not have the trait ${printable(unwanted, 255)}.`);
         return save(
           tx,

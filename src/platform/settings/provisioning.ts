@@ -21,6 +21,7 @@ const INTERFACE_SETTINGS = Object.fromEntries(
 export const PROVISIONING_SETTINGS = {
   DEFAULT: {
     default_resource_class: optional(text.max(80), 'For new nodes that name none.'),
+    default_portgroup_mode: setting(text.max(255), 'active-backup', 'For new portgroups that name none.'),
     enabled_hardware_types: optional(commaList, 'The hardware types that nodes may be given. Without it, all.'),
     ...INTERFACE_SETTINGS,
   },

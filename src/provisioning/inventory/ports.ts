@@ -7,6 +7,7 @@ import {
   firstChanged,
 } from '../../model/cabling.ts';
 import { newEntity } from '../../model/entity.ts';
+import { merged } from '../../model/json.ts';
 import { assertUnlocked } from '../../model/lifecycle.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
@@ -42,7 +43,7 @@ function assertNoVif(node: Node, port: Port, action: string): void {
 
 /** Steps call this too, so it does not mind the node being locked. */
 export async function createPort(tx: Tx, node: Node, fields: Partial<Port> & Pick<Port, 'address'>): Promise<Port> {
-  const port: Port = { ...PORT_DEFAULTS, ...fields, ...newEntity(fields), node_uuid: node.uuid };
+  const port: Port = merged(PORT_DEFAULTS, fields, newEntity(fields), { node_uuid: node.uuid });
   const group = await groupFor(tx, port);
   // As in Ironic, a client that says nothing of pxe_enabled is not refused for its default.
   if (group && fields.pxe_enabled) assertNotStandalone(port, group);

@@ -91,7 +91,8 @@ export const PORTGROUP_ROUTES: readonly Route[] = [
   createPartRoute<Portgroup, Partial<Portgroup>>(PORTGROUP, {
     // A patch cannot remove the mode, but a new group need not state one.
     also: { mode: since(MODE_SINCE, mode.nullish()), properties: since(MODE_SINCE, jsonObject.nullish()) },
-    create: createPortgroup,
+    create: (tx, node, given, { services }) =>
+      createPortgroup(tx, node, { mode: services.settings.DEFAULT.default_portgroup_mode, ...given }),
   }),
   showRoute(PORTGROUP),
   patchPartRoute(PORTGROUP, updatePortgroup),

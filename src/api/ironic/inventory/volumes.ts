@@ -70,12 +70,6 @@ const TARGET: Resource<VolumeTarget> = {
 
 const filters = { node: z.string().optional() };
 
-/** These lists had `detail` before the others got it at 1.43, and differ in nothing else between those versions. */
-const withEarlyDetail = (list: Route): Route => ({
-  ...list,
-  handle: (request) => list.handle({ ...request, version: Math.max(request.version, 43) }),
-});
-
 /** `stored` turns the fields that a client gave into those that are kept. */
 function volumeRoutes<T extends Entity & { readonly node_uuid: string }>(
   resource: Resource<T>,
@@ -87,8 +81,8 @@ function volumeRoutes<T extends Entity & { readonly node_uuid: string }>(
   const where = async (request: Request<{ node?: string | undefined }>): Promise<Where<T>> =>
     ({ node_uuid: await listedNode(request, request.query.node) }) as Where<unknown> as Where<T>;
   return [
-    ...listRoutes(resource, { filters, where }).map(withEarlyDetail),
-    ...listRoutes(resource, { filters, where, path: `/v1/nodes/:node/${path}` }).map(withEarlyDetail),
+    ...listRoutes(resource, { filters, where, detailSince: resource.since }),
+    ...listRoutes(resource, { filters, where, path: `/v1/nodes/:node/${path}`, detailSince: resource.since }),
     createPartRoute<T, Partial<T>>(resource, {
       async create(tx, _, given, request): Promise<T> {
         const record = { ...stored({ ...defaults, ...given }, request), ...newEntity(given) } as T;

@@ -117,6 +117,7 @@ export const RUNBOOK_ROUTES: readonly Route[] = [
     { ...RUNBOOK, writesBefore: undefined },
     {
       since: TRAITS_SINCE,
+      forgiving: true,
       rules: { list: 'baremetal:runbook:get', set: 'baremetal:runbook:update', delete: 'baremetal:runbook:update' },
       save(tx, runbook, wanted): Promise<Runbook> {
         const traits = [...new Set(wanted)].sort();
