@@ -1,0 +1,41 @@
+/** Which node an inventory came from. */
+import type { JsonObject } from '../json.ts';
+import { addressBits, isNowhere } from './networks.ts';
+
+/** The UUIDs that each clue points to. */
+export interface Clues {
+  readonly named: string | undefined;
+  readonly byMac: readonly string[];
+  /** Several nodes may share a BMC, as the blades of a chassis do. */
+  readonly byBmc: readonly string[];
+}
+
+export type Identity =
+  | { readonly kind: 'known'; readonly uuid: string }
+  | { readonly kind: 'unknown' }
+  | { readonly kind: 'ambiguous'; readonly nodes: readonly string[] };
+
+/** Clues that disagree mean that a port or a BMC address is on the wrong node, and a guess would make that worse. */
+export function identify({ named, byMac, byBmc }: Clues): Identity {
+  const direct = [...new Set([...(named ? [named] : []), ...byMac])];
+  const [uuid, rival] = direct.length > 0 ? direct : byBmc;
+  if (uuid === undefined) return { kind: 'unknown' };
+  if (rival === undefined && (byBmc.length === 0 || byBmc.includes(uuid))) return { kind: 'known', uuid };
+  return { kind: 'ambiguous', nodes: [...new Set([...direct, ...byBmc])] };
+}
+
+/** The host of each `..._address`, which may be a URL. */
+export function bmcHostsOf(driverInfo: JsonObject): string[] {
+  return Object.entries(driverInfo).flatMap(([key, value]) => {
+    if (!key.endsWith('_address') || typeof value !== 'string') return [];
+    if (addressBits(value)) return [value];
+    const url = value.includes('//') ? value : `https://${value}`;
+    return URL.canParse(url) ? [new URL(url).hostname].filter(Boolean) : [];
+  });
+}
+
+export const shareAddress = (ours: readonly string[], theirs: readonly string[]): boolean =>
+  theirs.some((address) => {
+    const bits = addressBits(address);
+    return bits !== undefined && ours.some((own) => addressBits(own) === bits) && !isNowhere(address);
+  });
