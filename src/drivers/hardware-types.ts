@@ -16,6 +16,7 @@ const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {
     ...perKind((kind) => [`no-${kind}`]),
     boot: ['ipxe'],
     deploy: ['direct'],
+    inspect: ['no-inspect', 'agent', 'inspector'],
     management: ['ipmitool'],
     network: ['noop', 'flat'],
     power: ['ipmitool'],

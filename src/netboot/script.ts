@@ -19,8 +19,15 @@ export const entryScript = (origin: string): string =>
   script(`chain ${origin}/boot/${setting('netX/mac:hexhyp')}/${SCRIPT}?uuid=${setting('uuid')}`);
 
 export function agentScript(origin: string, mac: Mac, boot: AgentBoot): string {
+  const callback = boot.inspects ? [`ipa-inspection-callback-url=${origin}/v1/continue_inspection`] : [];
   // UEFI kernels find their ramdisk by the name in `initrd=`. BIOS ones ignore it.
-  const params = [`initrd=${BOOT_FILES.ramdisk}`, `ipa-api-url=${origin}`, `BOOTIF=${mac}`, ...boot.params];
+  const params = [
+    `initrd=${BOOT_FILES.ramdisk}`,
+    `ipa-api-url=${origin}`,
+    `BOOTIF=${mac}`,
+    ...callback,
+    ...boot.params,
+  ];
   return script(
     'imgfree',
     `kernel ${boot.kernel ?? bootUrl(origin, mac, BOOT_FILES.kernel)} ${params.join(' ')} || goto wait`,

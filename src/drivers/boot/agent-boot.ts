@@ -3,6 +3,7 @@ import { kernelParams } from '../../model/kernel-params.ts';
 import type { Node, NodeInfo } from '../../model/node.ts';
 import { httpUrl, parse } from '../../model/parse.ts';
 import { MASK } from '../../model/secrets.ts';
+import { STATES } from '../../model/states.ts';
 import type { Settings } from '../../platform/settings.ts';
 
 /** Boot scripts are served to anyone on the provisioning network. */
@@ -16,6 +17,8 @@ export interface AgentBoot {
   readonly kernel: string | undefined;
   readonly ramdisk: string | undefined;
   readonly params: readonly string[];
+  /** It is to post an inventory. */
+  readonly inspects: boolean;
 }
 
 /** The node's own extra kernel parameters, if it has any. Checks both places where they may stand. */
@@ -29,9 +32,12 @@ export function ownKernelParams(info: NodeInfo): string[] | undefined {
 export function agentBootOf(node: Node, settings: Settings): AgentBoot {
   const { deploy_kernel, deploy_ramdisk } = parse(sources, node.driver_info, 'driver_info');
   const standard = settings.pxe.kernel_append_params;
+  const own = ownKernelParams(node)?.flatMap((word) => (word === '%default%' ? standard : word));
+  const inspects = STATES[node.provision_state].activity === 'inspect';
   return {
     kernel: deploy_kernel ?? undefined,
     ramdisk: deploy_ramdisk ?? undefined,
-    params: ownKernelParams(node)?.flatMap((word) => (word === '%default%' ? standard : word)) ?? standard,
+    params: [...(own ?? standard), ...((inspects && settings.inspector.extra_kernel_params) || [])],
+    inspects,
   };
 }
