@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Argument, Option } from 'commander';
-import { collect } from './options.ts';
+import { collect, withClientOptions } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
 const actions = (): Promise<typeof import('./node-actions.ts')> => import('./node-actions.ts');
@@ -8,12 +8,7 @@ const actions = (): Promise<typeof import('./node-actions.ts')> => import('./nod
 export function addNodeCommands(program: Command): void {
   const group = program.command('node').description('Add, deploy and control machines');
   const command = (usage: string, description: string): Command =>
-    group
-      .command(usage)
-      .description(description)
-      .option('--url <url>', 'the server; or set RACKWAKE_URL or OS_CLOUD')
-      .option('--data <folder>', "take the server and credentials from this data folder's clouds.yaml")
-      .option('--json', 'print the result as JSON');
+    withClientOptions(group.command(usage).description(description));
   const destructive = (usage: string, description: string): Command =>
     command(usage, description).option('-y, --yes', 'do not ask first');
 

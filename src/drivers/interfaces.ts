@@ -7,11 +7,16 @@ import type { StepKind } from '../model/recipes.ts';
 import type { Workflow } from '../model/run.ts';
 import type { PlannedStep } from '../model/step.ts';
 import type { Agenda } from '../model/task.ts';
+import type { Timestamp } from '../model/time.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
+import type { Log } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Vault } from '../platform/vault.ts';
 import type { Store } from '../store/engine.ts';
-import type { IpmiPool } from './ipmi/pool.ts';
+
+export interface Closable {
+  close(): Promise<unknown>;
+}
 
 /** What drivers and their steps work with. */
 export interface Kit {
@@ -19,7 +24,11 @@ export interface Kit {
   readonly folder: DataFolder;
   readonly store: Store;
   readonly vault: Vault;
-  readonly ipmi: IpmiPool;
+  readonly log: Log;
+  /** The server's one instance of a pool or the like, made when first asked for and closed when the server stops. */
+  shared<T extends Closable>(kind: new (kit: Kit) => T): T;
+  /** Whether this process is the one that looks after the node's BMC. */
+  owns(node: Node): boolean;
   interfacesOf(node: Node): Interfaces;
 }
 
@@ -29,6 +38,7 @@ export type DriverStep<Args extends JsonObject, Memory extends Json = never> = S
 export interface Call {
   readonly kit: Kit;
   readonly node: Node;
+  /** Call its `throwIfAborted` just before each send: that is where a conductor finds out that its lease has run out. */
   readonly signal?: AbortSignal;
 }
 
@@ -113,6 +123,29 @@ export interface VirtualMedia {
   detach(call: Call, types: readonly MediaType[]): Promise<void>;
 }
 
+export interface Sensor {
+  readonly name: string;
+  readonly kind: 'temperature' | 'fan' | 'voltage' | 'current' | 'power' | 'other';
+  /** `null` for a sensor that has a state and no number, or no reading just now. */
+  readonly value: number | null;
+  /** `celsius`, `rpm`, `percent`, `volts`, `amperes`, `watts`, or the BMC's own word. */
+  readonly unit: string | null;
+  readonly health: Health | null;
+}
+
+export interface BmcEvent {
+  readonly id: string;
+  readonly at: Timestamp | null;
+  readonly severity: Health | null;
+  readonly message: string;
+}
+
+export interface EventLog {
+  /** The latest entries, oldest first. */
+  read(call: Call, limit: number): Promise<readonly BmcEvent[]>;
+  clear(call: Call): Promise<void>;
+}
+
 /** What a BMC cannot do is absent. */
 export interface ManagementInterface extends Implementation {
   readonly bootDevices: readonly string[];
@@ -122,6 +155,10 @@ export interface ManagementInterface extends Implementation {
   systemGuid?(call: Call): Promise<Buffer | undefined>;
   injectNmi?(call: Call): Promise<void>;
   health?(call: Call): Promise<Health | null>;
+  sensors?(call: Call): Promise<readonly Sensor[]>;
+  /** Restarts the BMC itself, and does not wait for it to come back. */
+  resetBmc?(call: Call): Promise<void>;
+  readonly eventLog?: EventLog;
   readonly bootMode?: Switchable<BootMode>;
   readonly secureBoot?: Switchable<boolean>;
   readonly indicators?: Indicators;

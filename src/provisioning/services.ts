@@ -6,12 +6,10 @@ import type { Subnet } from '../model/address.ts';
 import type { Actor } from '../model/caller.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
-import type { Log } from '../platform/log.ts';
 import type { Tx } from '../store/engine.ts';
 
 /** What operations work with. */
 export interface Services extends Kit {
-  readonly log: Log;
   readonly conductor: Conductor;
   readonly hardwareTypes: HardwareTypes;
   readonly subnets: readonly Subnet[];

@@ -3,7 +3,7 @@ import { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
 import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
-import { IpmiPool } from '../drivers/ipmi/pool.ts';
+import type { Closable, Kit } from '../drivers/interfaces.ts';
 import { DRIVER_STEPS } from '../drivers/steps.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Activity } from '../model/states.ts';
@@ -64,8 +64,12 @@ export async function startServices(
   const store = await openStore(settings.database.connection ?? folder.database);
   onClose(() => store.close());
   const vault = await openVault(store, settings.database.secrets_key_file ?? folder.secretsKey);
-  const ipmi = new IpmiPool();
-  onClose(() => ipmi.close());
+  const instances = new Map<unknown, Closable>();
+  const shared: Kit['shared'] = (kind) => {
+    if (!instances.has(kind)) instances.set(kind, new kind(services));
+    return instances.get(kind) as InstanceType<typeof kind>;
+  };
+  onClose(() => Promise.all([...instances.values()].map((each) => each.close())));
 
   // Steps are handed the services, which include the conductor. It runs none before its first timer fires.
   const steps = [...DRIVER_STEPS, ...PROVISIONING_STEPS].map(
@@ -84,7 +88,8 @@ export async function startServices(
     folder,
     store,
     vault,
-    ipmi,
+    shared,
+    owns: () => true,
     interfacesOf,
     log,
     conductor,

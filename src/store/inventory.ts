@@ -14,7 +14,7 @@ import { Table } from './table.ts';
  */
 class NodeParts<T extends { readonly node_uuid: string }> extends Table<T> {
   override async get(db: Reader, key: Param): Promise<T | undefined> {
-    if (db.lock) await this.#lockNode(db, { sql: `${this.key} = ?`, params: [key] });
+    if (db.lock) await this.#lockNode(db, this.keyIs(key));
     return super.get(db, key);
   }
 

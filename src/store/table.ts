@@ -83,13 +83,17 @@ export class Table<T extends object> {
 
   /** Inside a unit, this and `find` also lock the record until the unit ends. */
   get(db: Reader, key: Param): Promise<T | undefined> {
-    return this.#first(db, { sql: `${this.key} = ?`, params: [key] });
+    return this.#first(db, this.keyIs(key));
   }
 
   async require(db: Reader, key: Param): Promise<T> {
     const record = await this.get(db, key);
     if (!record) throw this.missing(key);
     return record;
+  }
+
+  keyIs(key: Param): Clause {
+    return { sql: `${this.key} = ?`, params: [key] };
   }
 
   keyOf(record: T): Param {

@@ -23,7 +23,7 @@ export default defineConfig({
         include: [
           'src/store/store.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
-          'test/{api*,deploy}.test.ts',
+          'test/{api*,auth*,deploy,periodic}.test.ts',
         ],
         globalSetup: 'test/lab/support/postgres.ts',
       }),

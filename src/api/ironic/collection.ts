@@ -53,9 +53,9 @@ async function page<T extends object>(
   const { marker, sort_key = 'id', sort_dir, fields } = request.query;
   if (detail && fields) throw invalid("Can't specify ?detail=True and fields in the same request.");
   for (const name of fields ?? []) fieldNamed(resource, name, request);
-  if (sort_key !== 'id' && fieldNamed(resource, sort_key, request).unsortable) {
-    throw invalid(`The sort_key value ${sort_key} is an invalid field for sorting.`);
-  }
+  const { unsortable, sortRule } = sort_key === 'id' ? {} : fieldNamed(resource, sort_key, request);
+  if (unsortable) throw invalid(`The sort_key value ${sort_key} is an invalid field for sorting.`);
+  if (sortRule) authorize(request.access, sortRule);
 
   const limit = pageSize(request, request.query.limit);
   const sortBy = sort_key === 'id' ? undefined : (sort_key as ScalarField<T>);
@@ -101,6 +101,11 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
       if (request.query.detail && request.version < detailSince)
         throw invalid(`?detail needs API version 1.${detailSince} or later.`);
       const allowed = table.clause(visible(resource, request));
+      const { marker: after } = request.query;
+      // Another project's record must be as unknown as one that does not exist.
+      if (after && allowed.params.length > 0 && !(await table.find(request.services.store.read, allOf(allowed, table.keyIs(after))))) {
+        throw table.missing(after);
+      }
       const wanted = table.clause((await listing.where?.(request)) ?? {});
       return page(resource, request, path, allOf(allowed, wanted), detail ?? request.query.detail);
     },

@@ -73,11 +73,12 @@ export function createRoute<T extends Entity, Given = Partial<T>>(
       const record = await request.write(
         async (tx) => {
           const given = (await creation.prepare?.(tx, sent, request)) ?? sent;
-          authorize(
-            request.access,
-            rule,
-            await resource.tenancy?.targetOf(merged(resource.defaults, given as object) as T, tx),
-          );
+          const target = await resource.tenancy?.targetOf(merged(resource.defaults, given as object) as T, tx);
+          authorize(request.access, rule, target);
+          for (const [name, value] of Object.entries(sent as object)) {
+            const { guarded, rule: needed } = resource.fields[name] ?? {};
+            if (guarded && value && typeof needed === 'string') authorize(request.access, needed, target);
+          }
           return creation.create(tx, given, request);
         },
         (created) => subjectOf(resource, created),

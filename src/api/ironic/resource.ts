@@ -23,6 +23,10 @@ export interface Field<T> {
   readonly required?: boolean;
   /** What a patch of it needs, if not the resource's `update` rule. */
   readonly rule?: string | ((operation: Operation) => string);
+  /** Giving it a value at creation needs `rule` as well. */
+  readonly guarded?: boolean;
+  /** What sorting by it needs, where its value may be hidden: the order would give that away. */
+  readonly sortRule?: string;
   /** An object, a list or something derived: no use for sorting. */
   readonly unsortable?: boolean;
   /** For a field that is not simply the record's own. */

@@ -5,6 +5,7 @@ import { problemsOf } from '../../model/problem.ts';
 import { CommandRefused } from '../../protocols/ipmi/client.ts';
 import type { Command } from '../../protocols/ipmi/message.ts';
 import type { Call, Implementation } from '../interfaces.ts';
+import { IpmiPool } from './pool.ts';
 
 /** Ironic's client turns `ipmi_password=123456` into a number. */
 const text = z.preprocess((value) => (typeof value === 'number' ? String(value) : value), z.string());
@@ -56,7 +57,7 @@ export const ipmiImplementation: Implementation = {
 export function askBmc(call: Call, command: Command, ...data: number[]): Promise<Buffer> {
   const info = ipmiInfoOf(call);
   const bmcKey = Buffer.from(info.ipmi_hex_kg_key?.replace(/^0x/i, '') ?? '', 'hex');
-  const client = call.kit.ipmi.clientFor({
+  const client = call.kit.shared(IpmiPool).clientFor({
     host: info.ipmi_address.replace(/^\[|\]$/g, ''),
     port: info.ipmi_port ?? 623,
     username: info.ipmi_username ?? '',

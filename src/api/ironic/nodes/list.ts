@@ -70,6 +70,7 @@ async function where(request: Filtered, chassisUuid: string | undefined): Promis
   if (project && project !== access.caller.project && !access.allows('baremetal:node:list_all')) {
     throw new Problem('forbidden', "Listing another project's nodes needs baremetal:node:list_all.");
   }
+  if (chassisUuid && access.allows('baremetal:chassis:get')) await chassis.require(services.store.read, chassisUuid);
   return {
     ...{
       maintenance,
@@ -85,7 +86,7 @@ async function where(request: Filtered, chassisUuid: string | undefined): Promis
     },
     ...(project && heldBy(project)),
     ...(conductor && conductor !== services.settings.DEFAULT.host && { uuid: { oneOf: [] } }),
-    chassis_uuid: chassisUuid && (await chassis.require(services.store.read, chassisUuid)).uuid,
+    chassis_uuid: chassisUuid,
     parent_node: await parentWanted(request),
     instance_uuid: query.instance_uuid,
     shard: query.shard && { oneOf: query.shard },

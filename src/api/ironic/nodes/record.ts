@@ -42,7 +42,8 @@ async function resolved<Fields extends Partial<Node>>(tx: Tx, fields: Fields, vi
 /** A project's administrator enrols nodes for that project alone. */
 function ownerFor({ access }: View, wanted: string | null | undefined): string | null {
   const { project } = access.caller;
-  if (project === null || access.allows('baremetal:node:create')) return wanted ?? null;
+  if (project === null) authorize(access, 'baremetal:node:create');
+  if (access.allows('baremetal:node:create')) return wanted ?? null;
   if (wanted && wanted !== project) throw invalid("A project's administrator can create nodes only for that project.");
   return project;
 }

@@ -19,6 +19,7 @@ import type { Field, Resource } from '../resource.ts';
 import { ENTITY_FIELDS, FLAG, linkField, logicalName, OBJECT, TEXT, WRITABLE_OBJECT } from '../resource.ts';
 
 const NAMES_SINCE = 5;
+const SEES_ALL = 'baremetal:node:get:filter_threshold';
 
 /** When each kind of interface became a field of nodes. */
 export const interfaceSince = (kind: InterfaceKind): number =>
@@ -45,12 +46,12 @@ function internalInfo({ agent, unreachable_since }: Node): JsonObject {
 }
 
 /** For what a lessee may not see of the machine's management. */
-function guarded(name: string, read: (node: Node) => Json, form: 'text' | 'object'): Field<Node>['show'] {
+function redactable(name: string, read: (node: Node) => Json, form: 'text' | 'object'): Field<Node>['show'] {
   const rule = `baremetal:node:get:${name}`;
   const redacted = `** Redacted - requires ${rule} permission. **`;
   return (node, { access }) => {
     const target = nodeTarget(node);
-    if (access.allows('baremetal:node:get:filter_threshold', target) || access.allows(rule, target)) return read(node);
+    if (access.allows(SEES_ALL, target) || access.allows(rule, target)) return read(node);
     return form === 'text' ? redacted : { content: redacted };
   };
 }
@@ -79,9 +80,9 @@ export const NODE: Resource<Node> = {
     driver_info: {
       ...WRITABLE_OBJECT,
       rule: update('driver_info'),
-      show: guarded('driver_info', (node) => node.driver_info, 'object'),
+      show: redactable('driver_info', (node) => node.driver_info, 'object'),
     },
-    driver_internal_info: { since: 3, ...OBJECT, show: guarded('driver_internal_info', internalInfo, 'object') },
+    driver_internal_info: { since: 3, ...OBJECT, show: redactable('driver_internal_info', internalInfo, 'object') },
     instance_info: { ...WRITABLE_OBJECT, rule: 'baremetal:node:update_instance_info' },
     instance_uuid: { input: uuidText, rule: update('instance_uuid') },
     instance_name: { since: 104, input: text(255), rule: 'baremetal:node:update_instance_info' },
@@ -95,13 +96,13 @@ export const NODE: Resource<Node> = {
       input: text(255)
         .regex(/^[\w.-]*$/, 'may hold only letters, digits, "_", "-" and "."')
         .toLowerCase(),
-      rule: update('conductor_group'),
+      rule: update('conductor_group'), guarded: true,
     },
-    shard: { since: 82, input: text(255), rule: update('shard') },
+    shard: { since: 82, input: text(255), rule: update('shard'), guarded: true },
     owner: { since: 50, input: text(255), rule: update('owner') },
     lessee: { since: 65, input: text(255), rule: update('lessee') },
     traits: { since: 37, output: z.array(z.string()), unsortable: true },
-    chassis_uuid: { input: uuidText, rule: update('chassis_uuid') },
+    chassis_uuid: { input: uuidText, rule: update('chassis_uuid'), guarded: true },
     parent_node: { since: 83, input: text(255), rule: update('parent_node') },
     allocation_uuid: { since: 52, ...TEXT },
     ...Object.fromEntries(
@@ -116,15 +117,15 @@ export const NODE: Resource<Node> = {
     provision_updated_at: TEXT,
     power_state: TEXT,
     target_power_state: TEXT,
-    reservation: { ...TEXT, show: guarded('reservation', (node) => node.reservation, 'text') },
-    last_error: { ...TEXT, show: guarded('last_error', (node) => node.last_error, 'text') },
+    reservation: { ...TEXT, sortRule: SEES_ALL, show: redactable('reservation', (node) => node.reservation, 'text') },
+    last_error: { ...TEXT, sortRule: SEES_ALL, show: redactable('last_error', (node) => node.last_error, 'text') },
     clean_step: { since: 7, ...OBJECT },
     deploy_step: { since: 44, ...OBJECT },
     service_step: { since: 87, ...OBJECT },
     inspection_started_at: { since: 6, ...TEXT },
     inspection_finished_at: { since: 6, ...TEXT },
 
-    maintenance: { input: flag, rule: 'baremetal:node:set_maintenance' },
+    maintenance: { input: flag, rule: ({ value }) => `baremetal:node:${flag.safeParse(value).data ? 'set' : 'clear'}_maintenance` },
     maintenance_reason: TEXT,
     fault: { since: 42, ...TEXT },
     health: { since: 109, ...TEXT },
@@ -138,7 +139,7 @@ export const NODE: Resource<Node> = {
       rule: ({ value }) =>
         flag.safeParse(value).data === false ? 'baremetal:node:disable_cleaning' : 'baremetal:node:update',
     },
-    disable_power_off: { since: 95, input: flag, rule: update('disable_power_off') },
+    disable_power_off: { since: 95, input: flag, rule: update('disable_power_off'), guarded: true },
 
     boot_mode: { since: 75, input: z.enum(['bios', 'uefi']), only: 'create' },
     secure_boot: { since: 75, input: flag, only: 'create' },
