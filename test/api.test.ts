@@ -233,7 +233,16 @@ describe('safe defaults', () => {
     const { call, folder, url } = await testServer({ 'DEFAULT.auth_strategy': 'http_basic' });
     const open = [];
     for (const { method, path } of OPERATOR_ROUTES) if ((await call(method, path)).status !== 401) open.push(path);
-    expect(open).toEqual(['/', '/v1', '/v1/lookup', '/v1/heartbeat/:node']);
+    expect(open).toEqual([
+      '/',
+      '/v1',
+      '/v1/continue_inspection',
+      '/v1/continue',
+      '/v1/lookup',
+      '/v1/heartbeat/:node',
+      '/healthz',
+      '/readyz',
+    ]);
 
     const { auth } = parse(readFileSync(folder.clouds, 'utf8')).clouds.rackwake;
     const as = async (login) =>

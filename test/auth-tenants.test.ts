@@ -30,6 +30,23 @@ test("lists hold only a project's own, whatever the filter", async () => {
   }
 });
 
+test('paging and sorting give away nothing that a project may not see', async () => {
+  const { as, admin } = await site();
+  const lessee = await as('admin', 'green');
+  const status = async (path) => (await lessee.call('GET', path)).status;
+  expect(await status(`/v1/nodes?marker=${(await admin.node('other')).uuid}`)).toBe(404);
+  expect(await status(`/v1/nodes?marker=${(await admin.node('leased')).uuid}`)).toBe(200);
+  expect(await status('/v1/nodes?sort_key=last_error')).toBe(403);
+  expect(await status('/v1/chassis/00000000-0000-4000-8000-000000000001/nodes')).toBe(200);
+});
+
+test('what a project may not patch on a node, it may not create the node with', async () => {
+  const { call } = await (await site()).as('admin', 'blue');
+  const create = async (fields) => (await call('POST', '/v1/nodes', { driver: 'fake-hardware', ...fields })).status;
+  const tries = [{}, { shard: 'a' }, { conductor_group: 'a' }, { disable_power_off: true }];
+  expect(await Promise.all(tries.map(create))).toEqual([201, 403, 403, 403]);
+});
+
 test("another project's node cannot be told from one that does not exist", async () => {
   const { as, admin } = await site();
   const api = await as('admin', 'blue');

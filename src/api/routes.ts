@@ -8,6 +8,7 @@ import { NODE_ROUTES } from './ironic/nodes/routes.ts';
 import { RECIPE_ROUTES } from './ironic/recipes/routes.ts';
 import { rootRoutes } from './ironic/root.ts';
 import { ADDRESS_ROUTES } from './native/addresses.ts';
+import { BMC_ROUTES } from './native/bmc.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { operationRoutes } from './native/operations.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
@@ -27,7 +28,13 @@ const IRONIC_ROUTES: readonly Route[] = [
   ...AGENT_ROUTES,
 ];
 
-const PRODUCT_ROUTES = [...withRoot(IRONIC_ROUTES), ...JOURNAL_ROUTES, ...ADDRESS_ROUTES, ...TOKEN_ROUTES];
+const PRODUCT_ROUTES = [
+  ...withRoot(IRONIC_ROUTES),
+  ...JOURNAL_ROUTES,
+  ...ADDRESS_ROUTES,
+  ...TOKEN_ROUTES,
+  ...BMC_ROUTES,
+];
 
 export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];
 

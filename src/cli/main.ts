@@ -1,7 +1,10 @@
 import { Command } from 'commander';
 import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
+import { addConsoleCommands } from './console-commands.ts';
+import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
+import { addDatabaseCommands } from './local/database-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 
@@ -14,7 +17,10 @@ const program = new Command('rackwake')
   .showHelpAfterError('Add --help to see the usage.');
 addLocalCommands(program);
 addNodeCommands(program);
+addConsoleCommands(program);
+addBmcCommands(program);
 addTokenCommands(program);
+addDatabaseCommands(program);
 
 try {
   await program.parseAsync();

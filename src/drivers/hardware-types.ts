@@ -1,27 +1,25 @@
 import { printable } from '../model/json.ts';
-import type { InterfaceKind, InterfaceNames } from '../model/node.ts';
+import type { InterfaceNames } from '../model/node.ts';
 import { INTERFACE_KINDS, perKind } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
 import { offer } from '../model/spelling.ts';
 import type { Settings } from '../platform/settings.ts';
+import { FAMILIES } from './families.ts';
+import type { HardwareType } from './family.ts';
+import { FOR_ANY_HARDWARE } from './generic-family.ts';
 import { IMPLEMENTATIONS } from './implementations.ts';
 
-/** The implementations that a kind of hardware takes. The first of each is its default. */
-export type HardwareType = Readonly<Record<InterfaceKind, readonly string[]>>;
+const completed = (own: Partial<HardwareType>): HardwareType =>
+  perKind((kind) =>
+    [...new Set([...(own[kind] ?? []), ...FOR_ANY_HARDWARE[kind]])].filter((name) => name in IMPLEMENTATIONS[kind]),
+  );
 
 const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {
   // It takes every implementation, so that a test can mix real ones with fake ones.
   'fake-hardware': perKind((kind) => Object.keys(IMPLEMENTATIONS[kind])),
-  ipmi: {
-    ...perKind((kind) => [`no-${kind}`]),
-    boot: ['ipxe'],
-    deploy: ['direct'],
-    inspect: ['no-inspect', 'agent', 'inspector'],
-    management: ['ipmitool'],
-    network: ['noop', 'flat'],
-    power: ['ipmitool'],
-    storage: ['noop'],
-  },
+  ...Object.fromEntries(
+    FAMILIES.flatMap(({ types = {} }) => Object.entries(types).map(([name, own]) => [name, completed(own)])),
+  ),
 };
 
 /** The hardware types as the settings leave them, by name. */

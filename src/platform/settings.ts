@@ -1,9 +1,13 @@
 import { AUTH_SETTINGS } from './settings/auth.ts';
+import { CLUSTER_SETTINGS } from './settings/cluster.ts';
+import { CONSOLE_SETTINGS } from './settings/console.ts';
 import type { Sections, Setting } from './settings/declare.ts';
 import { INSPECTION_SETTINGS } from './settings/inspection.ts';
+import { MEDIA_SETTINGS } from './settings/media.ts';
 import type { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { NETBOOT_SETTINGS } from './settings/netboot.ts';
 import { PROVISIONING_SETTINGS } from './settings/provisioning.ts';
+import { REDFISH_SETTINGS } from './settings/redfish.ts';
 import { SERVER_SETTINGS } from './settings/server.ts';
 
 const SUBJECTS = [
@@ -12,6 +16,10 @@ const SUBJECTS = [
   PROVISIONING_SETTINGS,
   INSPECTION_SETTINGS,
   NETBOOT_SETTINGS,
+  REDFISH_SETTINGS,
+  MEDIA_SETTINGS,
+  CONSOLE_SETTINGS,
+  CLUSTER_SETTINGS,
 ] as const;
 
 type AllOf<List> = List extends readonly [infer First, ...infer Rest] ? First & AllOf<Rest> : unknown;

@@ -10,6 +10,8 @@ import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
 import { addBootRoutes } from '../netboot/http.ts';
+import { addMediaRoutes } from '../netboot/media.ts';
+import { addOwnFiles } from '../netboot/own-files.ts';
 import { Traffic } from '../netboot/traffic.ts';
 import { startDhcp, startTftp } from '../netboot/udp-services.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
@@ -83,6 +85,8 @@ async function startListeners(
       admit: () => Promise.reject(new Problem('forbidden', 'Use the API port.')),
     });
     addBootRoutes(app, services, traffic);
+    addMediaRoutes(app, services, traffic);
+    addOwnFiles(app, services, traffic);
     const where = {
       service: 'boot files',
       host: formatIpv4(attachment.address),

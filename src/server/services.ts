@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
+import { FAMILIES } from '../drivers/families.ts';
 import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
 import type { Closable, Kit } from '../drivers/interfaces.ts';
-import { DRIVER_STEPS } from '../drivers/steps.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Activity } from '../model/states.ts';
 import { every } from '../platform/clock.ts';
@@ -72,7 +72,7 @@ export async function startServices(
   onClose(() => Promise.all([...instances.values()].map((each) => each.close())));
 
   // Steps are handed the services, which include the conductor. It runs none before its first timer fires.
-  const steps = [...DRIVER_STEPS, ...PROVISIONING_STEPS].map(
+  const steps = [...FAMILIES.flatMap(({ steps = [] }) => steps), ...PROVISIONING_STEPS].map(
     (step): Step => ({ ...step, run: (context) => step.run(context, services) }),
   );
   const conductor = await Conductor.start({

@@ -103,7 +103,11 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
       const allowed = table.clause(visible(resource, request));
       const { marker: after } = request.query;
       // Another project's record must be as unknown as one that does not exist.
-      if (after && allowed.params.length > 0 && !(await table.find(request.services.store.read, allOf(allowed, table.keyIs(after))))) {
+      if (
+        after &&
+        allowed.params.length > 0 &&
+        !(await table.find(request.services.store.read, allOf(allowed, table.keyIs(after))))
+      ) {
         throw table.missing(after);
       }
       const wanted = table.clause((await listing.where?.(request)) ?? {});

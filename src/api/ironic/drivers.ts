@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { HardwareType } from '../../drivers/hardware-types.ts';
+import type { HardwareType } from '../../drivers/family.ts';
 import { implementation } from '../../drivers/implementations.ts';
 import { printable } from '../../model/json.ts';
 import { INTERFACE_KINDS } from '../../model/node.ts';

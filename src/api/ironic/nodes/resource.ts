@@ -96,7 +96,8 @@ export const NODE: Resource<Node> = {
       input: text(255)
         .regex(/^[\w.-]*$/, 'may hold only letters, digits, "_", "-" and "."')
         .toLowerCase(),
-      rule: update('conductor_group'), guarded: true,
+      rule: update('conductor_group'),
+      guarded: true,
     },
     shard: { since: 82, input: text(255), rule: update('shard'), guarded: true },
     owner: { since: 50, input: text(255), rule: update('owner') },
@@ -125,7 +126,10 @@ export const NODE: Resource<Node> = {
     inspection_started_at: { since: 6, ...TEXT },
     inspection_finished_at: { since: 6, ...TEXT },
 
-    maintenance: { input: flag, rule: ({ value }) => `baremetal:node:${flag.safeParse(value).data ? 'set' : 'clear'}_maintenance` },
+    maintenance: {
+      input: flag,
+      rule: ({ value }) => `baremetal:node:${flag.safeParse(value).data ? 'set' : 'clear'}_maintenance`,
+    },
     maintenance_reason: TEXT,
     fault: { since: 42, ...TEXT },
     health: { since: 109, ...TEXT },

@@ -1,0 +1,1 @@
+export const MEDIA_SETTINGS = {} as const;

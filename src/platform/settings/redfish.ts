@@ -1,0 +1,1 @@
+export const REDFISH_SETTINGS = {} as const;
