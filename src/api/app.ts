@@ -41,10 +41,22 @@ interface Admitted {
   counted?: boolean;
 }
 
+/** Most requests have no query, and what a schema makes of none never changes. */
+const EMPTY_QUERIES = new WeakMap<z.ZodType, unknown>();
+
+function queryOf(schema: z.ZodType, search: URLSearchParams, view: View): unknown {
+  if (search.size === 0 && EMPTY_QUERIES.has(schema)) return EMPTY_QUERIES.get(schema);
+  for (const text of search.values()) assertStorable(text);
+  const query = readInput(schema, Object.fromEntries(search), 'query', view);
+  if (search.size === 0) EMPTY_QUERIES.set(schema, query);
+  return query;
+}
+
 function call({ route, view }: Admitted, request: FastifyRequest): Promise<Reply> {
   const params = request.params as Record<string, string>;
-  const search = new URLSearchParams(/\?(.*)$/s.exec(request.url)?.[1]);
-  for (const text of [...Object.values(params), ...search.values()]) assertStorable(text);
+  const queryAt = request.url.indexOf('?');
+  const search = new URLSearchParams(queryAt < 0 ? undefined : request.url.slice(queryAt + 1));
+  for (const text of Object.values(params)) assertStorable(text);
   const { access, write } = audited(route, view, request);
   // Spelt out: spreading an object and then adding to it is many times slower.
   return route.handle({
@@ -55,7 +67,7 @@ function call({ route, view }: Admitted, request: FastifyRequest): Promise<Reply
     write,
     search,
     headers: request.headers,
-    query: readInput(route.query ?? NO_QUERY, Object.fromEntries(search), 'query', view),
+    query: queryOf(route.query ?? NO_QUERY, search, view),
     body: route.body && readInput(route.body, request.body ?? {}, 'body', view),
     param: (name) => params[name] ?? '',
   });

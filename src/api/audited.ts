@@ -41,7 +41,6 @@ export function audited(
         const result = await unit(tx);
         const subject = subjectOf?.(result);
         const write: Write = {
-          ...actorOf(access.caller),
           request_id: request.id,
           client,
           method: route.method,
@@ -51,6 +50,7 @@ export function audited(
           subject: subject ? printable(subject.id) : null,
           summary: summarise(route.path, route.body && request.body),
           target: own ?? first,
+          ...actorOf(access.caller),
         };
         await recordWrite(tx, { at: Date.now(), kind: subject?.kind ?? null, node_uuid: subject?.node ?? null, write });
         return result;

@@ -128,7 +128,7 @@ class SqliteStore implements Store {
       this.#writer = new Connection(
         path,
         // Savepoints keep their undo pages in a temporary file, unless told otherwise.
-        'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on; pragma temp_store = memory',
+        'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on; pragma temp_store = memory; pragma wal_autocheckpoint = 4000',
       );
       // Reading through the writer would show changes that may yet be rolled back.
       this.read = new Connection(path, 'pragma query_only = on');

@@ -78,7 +78,7 @@ export function createPartRoute<T extends Part, Given extends Partial<Part>>(
       async prepare(tx, given): Promise<Given & Found> {
         const ident = nodeOf(given);
         const uuid = parseUuid(ident);
-        return { ...given, node: await (uuid ? nodes.get(tx, uuid) : nodes.find(tx, { name: ident })) };
+        return { node: await (uuid ? nodes.get(tx, uuid) : nodes.find(tx, { name: ident })), ...given };
       },
       create(tx, { node, ...rest }, request): Promise<T> {
         const given = rest as Given;

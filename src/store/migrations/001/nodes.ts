@@ -2,10 +2,12 @@ import type { Statements } from '../columns.ts';
 import { OF_NODE } from '../columns.ts';
 
 export const nodeTables: Statements = ({ id, doc }) => [
-  `create table nodes (${id}, uuid text not null unique, name text unique, instance_uuid text unique,
+  `create table nodes (${id}, uuid text not null unique, name text, instance_uuid text,
      driver text not null, provision_state text not null, resource_class text, conductor_group text not null,
      maintenance integer not null, retired integer not null, fault text, owner text, lessee text, shard text,
      chassis_uuid text, parent_node text, system_guid text, ${doc})`,
+  'create unique index nodes_by_name on nodes (name) where name is not null',
+  'create unique index nodes_by_instance on nodes (instance_uuid) where instance_uuid is not null',
   'create index nodes_by_state on nodes (provision_state, id)',
   'create index nodes_by_resource_class on nodes (resource_class, id)',
   'create index nodes_by_guid on nodes (system_guid) where system_guid is not null',
