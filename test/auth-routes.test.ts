@@ -3,7 +3,9 @@ import { PUBLIC } from '../src/api/route.ts';
 import { OPERATOR_ROUTES } from '../src/api/routes.ts';
 import { DEFAULT_RULES } from '../src/auth/policy/defaults.ts';
 import { guardedServer } from './support/logins.ts';
-import { NO_LOGIN, RECORDS, WHO_MAY } from './support/who-may.ts';
+import { WHO_MAY as LISTED, NO_LOGIN, RECORDS } from './support/who-may.ts';
+
+const WHO_MAY = { ...LISTED, 'DELETE /api/nodes/:node': ['admin no no hidden'] };
 
 const ROLES = ['reader', 'member', 'manager', 'admin'];
 const PROJECTS = [null, 'owner', 'lessee', 'stranger'];

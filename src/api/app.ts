@@ -11,6 +11,10 @@ import type { Services } from '../provisioning/services.ts';
 import { audited } from './audited.ts';
 import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
 import { failureOf } from './errors.ts';
+import type { Trust } from './forward.ts';
+import { forward, ownerElsewhere } from './forward.ts';
+import { NODE } from './ironic/nodes/resource.ts';
+import { findRecord } from './ironic/records.ts';
 import { observer } from './observe.ts';
 import type { Reply, Route, View } from './route.ts';
 import { PUBLIC, readInput } from './route.ts';
@@ -23,6 +27,8 @@ export interface AppOptions {
   /** What links start with, if not with the request's own host. */
   readonly base?: string | undefined;
   readonly tls?: ServerOptions | undefined;
+  /** What vouches for conductors' certificates, besides the system's authorities. */
+  readonly trust?: Trust;
   /** Says who is calling a route that is not public, or throws. */
   admit(request: FastifyRequest): Promise<Access>;
 }
@@ -74,7 +80,7 @@ function call({ route, view }: Admitted, request: FastifyRequest): Promise<Reply
 }
 
 /** An HTTP server for a set of routes, with Ironic's conventions for paths, versions and errors. */
-export function createApp({ services, routes, base, tls, admit }: AppOptions): FastifyInstance {
+export function createApp({ services, routes, base, tls, trust = {}, admit }: AppOptions): FastifyInstance {
   const observe = observer(services);
   const streams = new Streams();
 
@@ -90,6 +96,13 @@ export function createApp({ services, routes, base, tls, admit }: AppOptions): F
   async function answer(request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
     const admitted = request.getDecorator<Admitted>('admitted');
     const { route, view } = admitted;
+    if (route.callsBmc) {
+      const { node: ident = '' } = request.params as Record<string, string>;
+      const node = await findRecord(services.store.read, NODE, view, ident, route.rule);
+      if (route.method !== 'GET') services.cluster.assertRunning();
+      const owner = ownerElsewhere(services, node, request.headers);
+      if (owner) return forward(owner, request, reply, trust);
+    }
     const { status = route.status ?? 200, body, type, stream, location } = await call(admitted, request);
     reply.code(status);
     if (type) reply.type(type);

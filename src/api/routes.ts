@@ -9,6 +9,7 @@ import { RECIPE_ROUTES } from './ironic/recipes/routes.ts';
 import { rootRoutes } from './ironic/root.ts';
 import { ADDRESS_ROUTES } from './native/addresses.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
+import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { operationRoutes } from './native/operations.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
@@ -34,9 +35,19 @@ const PRODUCT_ROUTES = [
   ...ADDRESS_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,
+  ...CLUSTER_ROUTES,
 ];
 
 export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];
 
 /** All that the provisioning network sees of the API. */
 export const MACHINE_ROUTES: readonly Route[] = withRoot(IRONIC_ROUTES.filter(({ rule }) => rule === PUBLIC));
+
+const FOR_MONITORS = ['/healthz', '/readyz', '/metrics'];
+
+/** What a process answers on its `--listen` port. A conductor takes what API processes pass on to it. */
+export const routesFor = (roles: readonly string[]): readonly Route[] =>
+  OPERATOR_ROUTES.filter(
+    ({ path, callsBmc }) =>
+      roles.includes('api') || FOR_MONITORS.includes(path) || (callsBmc && roles.includes('conductor')),
+  );

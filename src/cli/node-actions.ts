@@ -152,10 +152,13 @@ export async function power(
   report(node, options, `is ${node.power_state === 'power on' ? 'on' : 'off'}.`);
 }
 
-export async function remove(ident: string, options: Common): Promise<void> {
+export async function remove(ident: string, options: Common & { force?: boolean }): Promise<void> {
   const client = await connect(options);
   const node = await client.node(ident);
-  await confirm(`Remove ${labelOf(node)}, with its ports and journal, from the inventory?`, options.yes);
-  await client.deleteNode(node.uuid);
+  const warning = options.force
+    ? ` It is "${node.provision_state}", and its machine will be left exactly as it is.`
+    : '';
+  await confirm(`Remove ${labelOf(node)}, with its ports and journal, from the inventory?${warning}`, options.yes);
+  await (options.force ? client.request('DELETE', `/api/nodes/${node.uuid}`) : client.deleteNode(node.uuid));
   report(node, options, 'is no longer in the inventory.');
 }

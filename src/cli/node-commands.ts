@@ -53,7 +53,7 @@ export function addNodeCommands(program: Command): void {
     .option('--soft', 'ask the OS to shut down instead of cutting the power')
     .action(async (node, action, options) => (await actions()).power(node, action, options));
 
-  destructive('delete <node>', 'Remove a node that is not deployed from the inventory').action(async (node, options) =>
-    (await actions()).remove(node, options),
-  );
+  destructive('delete <node>', 'Remove a node that is not deployed from the inventory')
+    .option('--force', 'forget it in any state, without asking its BMC')
+    .action(async (node, options) => (await actions()).remove(node, options));
 }

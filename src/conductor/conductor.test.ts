@@ -2,10 +2,12 @@ import { EventEmitter, once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { testStore } from '../../test/support/database.ts';
 import { aNode } from '../../test/support/records.ts';
+import { unavailable } from '../model/problem.ts';
 import { DONE } from '../model/step.ts';
 import { createLog } from '../platform/log.ts';
 import { readJournal } from '../store/journal.ts';
 import { nodes, runs } from '../store/tables.ts';
+import { Cluster } from './cluster.ts';
 import { Conductor } from './conductor.ts';
 
 const planned = (...names) => names.map((name) => ({ name, args: {} }));
@@ -29,15 +31,13 @@ async function bench(behaviours, { timeoutMs = 60_000, leaseMs = 60_000 } = {}) 
     },
   }));
   const startConductor = async (hostname, through = store) => {
-    const conductor = await Conductor.start({
-      store: through,
-      log: createLog('silent'),
-      hostname,
-      leaseMs,
-      steps,
-      timeoutMs: () => timeoutMs,
-    });
+    const log = createLog('silent');
+    const cluster = await Cluster.open({ store: through, log, leaseMs });
+    const conductor = new Conductor({ store: through, log, cluster, steps, timeoutMs: () => timeoutMs });
+    const { stop } = Conductor.prototype;
+    conductor.stop = () => stop.call(conductor).then(() => cluster.close());
     onTestFinished(() => conductor.stop());
+    await cluster.join({ hostname, group: null, drivers: ['fake-hardware'], url: '' });
     return conductor;
   };
   const node = () => nodes.get(store.read, uuid);
@@ -80,7 +80,7 @@ function unreliable(store) {
   const view = {
     down: false,
     read: store.read,
-    write: (unit) => (view.down ? Promise.reject(new Error('down')) : store.write(unit)),
+    write: (unit) => (view.down ? Promise.reject(unavailable('down', 1)) : store.write(unit)),
   };
   return view;
 }
@@ -282,4 +282,57 @@ test('a conductor that stops lets go between two steps, so nothing is in doubt',
   await b.startConductor('two');
   await b.reaches('active');
   expect(b.calls).toEqual(['a', 'b?']);
+});
+
+test.each(['the order', 'an outcome'])(
+  'a commit of %s that is reported as failed, though it happened, skips and repeats no step',
+  async (which) => {
+    const b = await bench({ 'a?': () => DONE, 'b?': () => DONE, 'c?': () => DONE });
+    let lied = false;
+    /** Commits, and then behaves as if the connection had been lost first. */
+    const lying = async (unit) => {
+      await b.store.write((tx) => unit(Object.assign(tx, { afterCommit() {} })));
+      lied = true;
+      throw unavailable('lost', 1);
+    };
+    const isOutcome = (urgent) => which === 'an outcome' && !urgent && !lied && b.calls.length === 1;
+    const view = {
+      read: b.store.read,
+      write: (unit, urgent) => (isOutcome(urgent) ? lying(unit) : b.store.write(unit, urgent)),
+    };
+    const conductor = await b.startConductor('one', view);
+    const workflow = { steps: planned('a?', 'b?', 'c?'), finish: 'done' };
+    const { uuid } = await b.node();
+    await (which === 'the order' ? lying : view.write)(async (tx) =>
+      conductor.order(tx, await nodes.require(tx, uuid), { event: 'deploy', workflow }),
+    ).catch(() => {});
+    await b.reaches('active');
+    expect([lied, b.calls]).toEqual([true, ['a?', 'b?', 'c?']]);
+  },
+);
+
+test('a step that finds the database away is called again, not failed', async () => {
+  const b = await bench({ a: ({ interrupted }) => (interrupted ? DONE : Promise.reject(unavailable('down', 1))) });
+  await b.deploy(await b.startConductor('one'), { steps: planned('a') });
+  await b.reaches('active');
+  expect(b.calls).toEqual(['a', 'a']);
+});
+
+test('a step that wakes after the lease has run out is stopped before its next send, though no timer has fired', async () => {
+  let sent = null;
+  const b = await bench(
+    {
+      a({ signal, interrupted }) {
+        if (interrupted) return DONE;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 550);
+        sent = false;
+        signal.throwIfAborted();
+        sent = true;
+      },
+    },
+    { leaseMs: 500 },
+  );
+  await b.deploy(await b.startConductor('one'), { steps: planned('a') });
+  await b.reaches('active');
+  expect(sent).toBe(false);
 });

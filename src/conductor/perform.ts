@@ -1,6 +1,6 @@
 import type { Note } from '../model/journal.ts';
 import type { Node } from '../model/node.ts';
-import { messageOf, Problem } from '../model/problem.ts';
+import { isOutage, messageOf, Problem } from '../model/problem.ts';
 import type { Run } from '../model/run.ts';
 import type { Outcome } from '../model/step.ts';
 import type { Log } from '../platform/log.ts';
@@ -19,13 +19,13 @@ export const failed = (error: string, notes: readonly Note[] = []): Performed =>
   effects: [],
 });
 
-/** Calls a run's present step once. Whatever happens comes back as an outcome. */
+/** Calls a run's present step once. Whatever happens comes back as an outcome, unless the database let it down. */
 export async function perform(
   steps: ReadonlyMap<string, Step>,
   { node, run }: { node: Node; run: Run },
   signal: AbortSignal,
   log: Log,
-): Promise<Performed> {
+): Promise<Performed | undefined> {
   const [planned] = run.steps;
   const step = planned && steps.get(planned.name);
   if (!step) return failed('This release has no such step. Start the work again.');
@@ -47,6 +47,7 @@ export async function perform(
     });
     return outcome.kind === 'failed' ? failed(outcome.error, notes) : { outcome, notes, effects };
   } catch (error) {
+    if (isOutage(error)) return undefined;
     if (!(error instanceof Problem) && !signal.aborted) {
       log.error({ err: error, node: node.uuid, step: step.name }, 'A step threw');
     }

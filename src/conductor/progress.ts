@@ -45,11 +45,12 @@ export function fire<P extends Progress>(progress: P, event: StateEvent, now: nu
   return { ...progress, node, notes: [...progress.notes, note] };
 }
 
+/** With an owner that has no lease here, the run is left for that owner to claim. The node is reserved either way. */
 export function begin(
   before: Progress,
   workflow: Workflow,
   { uuid, actor }: { readonly uuid: string; readonly actor: Actor | null },
-  owner: Owner,
+  owner: Owner | { readonly uuid: null; readonly hostname: string },
   now: number,
 ): Progress {
   const run: Run = {
@@ -62,7 +63,7 @@ export function begin(
     owner: owner.uuid,
     fence: 1,
     interrupted: false,
-    wake_at: null,
+    wake_at: owner.uuid ? null : now,
     waiting: null,
     inbox: [],
     received: 0,
@@ -90,7 +91,8 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
   if (!present) throw new Error('A stored run has no step.');
   const step = 'memory' in outcome && outcome.memory !== undefined ? { ...present, memory: outcome.memory } : present;
   const inbox = stored.inbox.filter(({ serial }) => serial > seen);
-  const progress: Running = { node, run: { ...stored, steps: [step, ...rest], inbox, interrupted: false }, notes: [] };
+  const run = { ...stored, steps: [step, ...rest], inbox, interrupted: false, fence: stored.fence + 1 };
+  const progress: Running = { node, run, notes: [] };
 
   switch (outcome.kind) {
     case 'again':

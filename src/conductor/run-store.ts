@@ -7,7 +7,6 @@ import { STATES } from '../model/states.ts';
 import type { Callback } from '../model/step.ts';
 import type { Tx } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
-import { dropExpiredLeases, ORPHANED } from '../store/leases.ts';
 import { nodes, revise, runs } from '../store/tables.ts';
 import type { Owner, Progress } from './progress.ts';
 import { claim } from './progress.ts';
@@ -22,7 +21,7 @@ const BEHIND_ACTION_MS = 500;
 
 /** Who is doing a piece of work, and for whom. */
 export interface Signature {
-  readonly conductor: string;
+  readonly conductor: string | null;
   readonly actor: Actor | null;
 }
 
@@ -48,24 +47,27 @@ export async function reload(tx: Tx, known: Run): Promise<{ node: Node; run: Run
   return run && run.fence === known.fence && run.owner === known.owner ? { node, run } : undefined;
 }
 
-export async function claimRun(tx: Tx, due: Run, owner: Owner): Promise<Stored | undefined> {
-  const stored = await reload(tx, due);
-  if (!stored) return undefined;
-  const { node, run } = stored;
+export async function claimRun(tx: Tx, nodeUuid: string, runUuid: string, owner: Owner): Promise<Stored | undefined> {
+  const node = await nodes.get(tx, nodeUuid);
+  const run = node && (await runs.find(tx, { uuid: runUuid, owner: null, wake_at: { between: [0, Date.now()] } }));
+  if (!run) return undefined;
   if (run.lane === 'provision' && (await runs.find(tx, { node_uuid: node.uuid, lane: 'action' }))) {
     await runs.update(tx, run, { ...run, wake_at: Date.now() + BEHIND_ACTION_MS });
     return undefined;
   }
-  return save(tx, stored, claim(node, run, owner, Date.now()), { conductor: owner.hostname, actor: run.actor });
+  return save(tx, { node, run }, claim(node, run, owner, Date.now()), { conductor: owner.hostname, actor: run.actor });
 }
 
-/** Makes the runs of dead conductors due. Their nodes stay reserved: the work is still under way. */
-export async function releaseOrphans(tx: Tx): Promise<void> {
-  await dropExpiredLeases(tx);
-  for (const orphan of await runs.list(tx, { and: [ORPHANED] })) {
-    const { run } = (await reload(tx, orphan)) ?? {};
-    if (run) await runs.update(tx, run, { ...run, owner: null, interrupted: true, wake_at: Date.now() });
-  }
+/** Takes a run from an owner that is not executing it. `interrupted`: its present step may have been under way. */
+export async function release(tx: Tx, known: Run, interrupted: boolean): Promise<void> {
+  const { run } = (await reload(tx, known)) ?? {};
+  if (run)
+    await runs.update(tx, run, {
+      ...run,
+      owner: null,
+      interrupted: interrupted || run.interrupted,
+      wake_at: Date.now(),
+    });
 }
 
 /** Only the latest call-back of each kind is kept, which bounds the inbox. */

@@ -29,7 +29,12 @@ export const invalid = (message: string): Problem => new Problem('invalid', mess
 export const conflict = (message: string): Problem => new Problem('conflict', message);
 export const notFound = (message: string): Problem => new Problem('not-found', message);
 export const unauthenticated = (message: string): Problem => new Problem('unauthenticated', message);
+export const unavailable = (message: string, retryAfterSeconds: number): Problem =>
+  new Problem('unavailable', message, { retryAfterSeconds });
 export const upstream = (message: string): Problem => new Problem('upstream', message);
+
+/** Nothing is wrong with what was asked: it could not be done just now. */
+export const isOutage = (error: unknown): boolean => error instanceof Problem && error.kind === 'unavailable';
 
 export function messageOf(error: unknown): string {
   // Node reports a host whose every address failed as an AggregateError with no message.

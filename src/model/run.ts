@@ -31,7 +31,7 @@ export interface Run extends Workflow {
 
   /** The conductor that is executing the run, if any. */
   readonly owner: string | null;
-  /** Grows with every claim. A conductor that holds an older value can write nothing. */
+  /** Grows with every claim and every outcome. A conductor that holds an older value can write nothing. */
   readonly fence: number;
   readonly interrupted: boolean;
 

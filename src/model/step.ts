@@ -16,9 +16,9 @@ export type PlannedStep = {
   readonly memory?: Json;
 };
 
-/** Something that the machine told us. */
+/** Something that a run may be waiting for. */
 export interface Callback {
-  readonly kind: 'heartbeat' | 'inventory';
+  readonly kind: 'heartbeat' | 'inventory' | 'turn';
   /** The agent session that sent it. `null` if it came before there was one. */
   readonly session: string | null;
 }

@@ -22,7 +22,11 @@ const originOf = ({ socket }: FastifyRequest): string =>
 const macOf = (request: Request): Mac => parse(macText, request.params.mac, 'The path');
 
 /** Adds boot scripts, boot files and images to the machines' listener. */
-export function addBootRoutes(app: FastifyInstance, { store, settings, folder }: Services, traffic: Traffic): void {
+export function addBootRoutes(
+  app: FastifyInstance,
+  { store, settings, folder, cluster }: Services,
+  traffic: Traffic,
+): void {
   const get = (url: string, handler: (request: Request, reply: FastifyReply) => Promise<unknown>): unknown =>
     app.route({ method: ['GET', 'HEAD'], url, handler });
 
@@ -50,7 +54,8 @@ export function addBootRoutes(app: FastifyInstance, { store, settings, folder }:
     const mac = macOf(request);
     const guid = parseUuid(String(request.query.uuid))?.replaceAll('-', '');
     const { node, port } = (await recognise(store, mac, guid ? Buffer.from(guid, 'hex') : undefined)) ?? {};
-    const boot = node?.netboot === 'agent' && port?.pxe_enabled && agentBootOf(node, settings);
+    const boot =
+      node?.netboot === 'agent' && cluster.paused === undefined && port?.pxe_enabled && agentBootOf(node, settings);
     traffic.note(node?.uuid, {
       kind: 'http',
       message: `Boot script for ${mac}: ${boot ? 'start the agent' : 'go on to the disk'}`,

@@ -40,7 +40,7 @@ export async function startDhcp(
   const site: DhcpSite = { services, traffic, address, httpOrigin };
   let pending = 0;
   socket.on('error', traffic.failed).on('message', (bytes) => {
-    const request = pending < MAX_PENDING ? decodeDhcp(bytes) : undefined;
+    const request = pending < MAX_PENDING && services.cluster.paused === undefined ? decodeDhcp(bytes) : undefined;
     if (!request) return;
     pending++;
     answerDhcp(site, request)

@@ -1,12 +1,36 @@
-/** Calls `work` for every item, with at most `width` calls under way. A slow one holds up only its own place. */
+export interface Pace {
+  /** How many calls may be under way, not counting slow ones. */
+  readonly width: number;
+  /** A call that takes longer gives its place to the next, and goes on. So a few that hang do not hold up the rest. */
+  readonly slowMs: number;
+}
+
+/** Calls `work` for every item. It must not reject. */
 export async function inParallel<T>(
   items: AsyncIterable<T>,
-  width: number,
+  { width, slowMs }: Pace,
   work: (item: T) => Promise<void>,
 ): Promise<void> {
   const queue = items[Symbol.asyncIterator]();
+  const slow = new Set<Promise<void>>();
+  const inTime = (call: Promise<void>): Promise<void> =>
+    new Promise((resolve) => {
+      const timer = setTimeout(() => {
+        slow.add(call);
+        resolve();
+      }, slowMs);
+      void call.then(() => {
+        clearTimeout(timer);
+        slow.delete(call);
+        resolve();
+      });
+    });
   const worker = async (): Promise<void> => {
-    for (let next = await queue.next(); !next.done; next = await queue.next()) await work(next.value);
+    for (let next = await queue.next(); !next.done; next = await queue.next()) await inTime(work(next.value));
   };
-  await Promise.all(Array.from({ length: width }, worker));
+  try {
+    await Promise.all(Array.from({ length: width }, worker));
+  } finally {
+    await Promise.all(slow);
+  }
 }

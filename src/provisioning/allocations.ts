@@ -96,6 +96,7 @@ export async function settleAllocation(unit: Unit, allocation: Allocation): Prom
 
 /** Returns the allocation as it was accepted, which is what Ironic's clients expect to be shown. */
 export async function createAllocation(unit: Unit, fields: Partial<Allocation>): Promise<Allocation> {
+  unit.kit.cluster.assertRunning();
   const allocation = await insert(unit.tx, fields);
   if (await nodes.find(unit.tx, { instance_uuid: allocation.uuid })) {
     throw conflict(`Instance ${allocation.uuid} is already associated with a node.`);

@@ -19,7 +19,7 @@ import { dropReservations } from '../networking/addresses.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
-import { allocations, nodes, revise } from '../store/tables.ts';
+import { addresses, allocations, nodes, revise } from '../store/tables.ts';
 import { assertMayBeChildOf, childrenOf } from './family.ts';
 import type { Job } from './services.ts';
 
@@ -138,6 +138,14 @@ export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
   if (child)
     throw conflict(`Node ${labelOf(node)} is the parent of ${labelOf(child)}. Delete or detach its children first.`);
   for (const port of await ports.list(tx, { node_uuid: node.uuid })) await dropReservations(tx, port.address);
+  await nodes.delete(tx, { uuid: node.uuid });
+}
+
+/** Deletes a node that may be locked, stuck or deployed. A step under way on it finds no run to commit to. */
+export async function forgetNode(tx: Tx, node: Node): Promise<void> {
+  for (const child of await childrenOf(tx, node)) await revise(tx, nodes, child, { parent_node: null });
+  const macs = (await ports.list(tx, { node_uuid: node.uuid })).map(({ address }) => address);
+  await addresses.delete(tx, { mac: { oneOf: macs } });
   await nodes.delete(tx, { uuid: node.uuid });
 }
 

@@ -14,6 +14,7 @@ import type { Agenda } from '../model/task.ts';
 import { assertDistinct, automaticAgenda, listedAgenda, templateSteps } from './agenda.ts';
 import { inspectionOrder } from './inspection/order.ts';
 import { assertUnprotected } from './nodes.ts';
+import { inTurn } from './queue.ts';
 import type { Job } from './services.ts';
 import { forgetInstance, verifyAccess } from './steps.ts';
 import { assertValid } from './validation.ts';
@@ -41,7 +42,8 @@ function upkeep(job: Job, agenda: Agenda): Work {
     const disks = problemsOf(() => diskPolicyOf({ ...node, instance_info: {} }));
     assertValid(kit, node, agenda.kind, ['power', 'management', 'boot'], disks);
   }
-  return deploy.work(job, agenda);
+  const work = deploy.work(job, agenda);
+  return agenda.kind === 'clean' ? inTurn(kit.settings, 'clean', work) : work;
 }
 
 async function automatedCleaning(job: Job): Promise<Workflow> {
@@ -79,7 +81,7 @@ async function deploy(job: Job, { steps = [], configdrive }: Wishes): Promise<Or
   const agenda = await automaticAgenda(job, 'deploy', [...steps, ...(await templateSteps(tx, job))]);
   return {
     change: { ...(configdrive ? withInstanceInfo(job, { configdrive }) : {}), unreachable_since: null },
-    workflow: { finish: 'done', ...deploy.work(job, agenda) },
+    workflow: { finish: 'done', ...inTurn(kit.settings, 'deploy', deploy.work(job, agenda)) },
   };
 }
 

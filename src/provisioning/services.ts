@@ -1,3 +1,4 @@
+import type { Cluster } from '../conductor/cluster.ts';
 import type { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
 import type { HardwareTypes } from '../drivers/hardware-types.ts';
@@ -10,6 +11,7 @@ import type { Tx } from '../store/engine.ts';
 
 /** What operations work with. */
 export interface Services extends Kit {
+  readonly cluster: Cluster;
   readonly conductor: Conductor;
   readonly hardwareTypes: HardwareTypes;
   readonly subnets: readonly Subnet[];

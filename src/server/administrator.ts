@@ -1,10 +1,11 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, rename, rm } from 'node:fs/promises';
 import { parseDocument, stringify } from 'yaml';
 import { ADMINISTRATOR, hasAdministrator, setAdministrator } from '../auth/credentials.ts';
 import { OWN_CLOUD } from '../platform/data-folder.ts';
 import { decodeText, ifExists, writePrivateFile } from '../platform/files.ts';
 import { newToken } from '../platform/vault.ts';
 import type { Services } from '../provisioning/services.ts';
+import { takeTurn } from '../store/meta.ts';
 
 interface Address {
   readonly endpoint: string;
@@ -21,10 +22,17 @@ export async function keepAdministrator(
   if (reset || !(await hasAdministrator(store.read))) {
     const password = newToken();
     const cloud = { auth_type: 'http_basic', auth: { endpoint, username: ADMINISTRATOR, password }, cacert };
-    // The file comes first. A crash between the two then means starting over, not a password that nobody has.
-    await writePrivateFile(folder.clouds, stringify({ clouds: { [OWN_CLOUD]: cloud } }));
-    await store.write((tx) => setAdministrator(tx, password));
-    return;
+    const draft = `${folder.clouds}.${process.pid}.new`;
+    // The password is on disk before it is in force, so that a crash cannot leave one that nobody has.
+    await writePrivateFile(draft, stringify({ clouds: { [OWN_CLOUD]: cloud } }));
+    const first = await store.write(async (tx) => {
+      // Of several processes that start together, one makes it.
+      await takeTurn(tx, 'administrator');
+      if (!reset && (await hasAdministrator(tx))) return false;
+      await setAdministrator(tx, password);
+      return true;
+    });
+    return first ? rename(draft, folder.clouds) : rm(draft);
   }
   const bytes = await ifExists(readFile(folder.clouds));
   const document = bytes && parseDocument(decodeText(bytes));

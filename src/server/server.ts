@@ -1,8 +1,9 @@
 import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import type { FastifyInstance } from 'fastify';
 import { admitOperators } from '../api/admission.ts';
 import { createApp } from '../api/app.ts';
-import { MACHINE_ROUTES, OPERATOR_ROUTES } from '../api/routes.ts';
+import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
@@ -17,11 +18,12 @@ import { startDhcp, startTftp } from '../netboot/udp-services.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import type { Listener } from '../platform/listening.ts';
 import { hostPort, isLoopback, listenProblem } from '../platform/listening.ts';
+import { ROLES } from '../platform/settings/cluster.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Services } from '../provisioning/services.ts';
 import { keepAdministrator } from './administrator.ts';
 import type { OnClose, Site } from './services.ts';
-import { startServices } from './services.ts';
+import { startConducting, startServices } from './services.ts';
 import type { Tls } from './tls.ts';
 import { loadTls, nameIn } from './tls.ts';
 
@@ -34,7 +36,14 @@ export interface Server {
   close(): Promise<void>;
 }
 
-function assertSafe({ DEFAULT, api, netboot, subnets }: Settings): void {
+const WILDCARDS = ['0.0.0.0', '::'];
+
+function assertSafe({ DEFAULT, api, database, netboot, subnets }: Settings): void {
+  if (!database.connection?.startsWith('postgres') && ROLES.some((role) => !DEFAULT.roles.includes(role))) {
+    throw invalid(
+      'Only one process can use the embedded database, so it must have every role. Give --database a postgres:// URL.',
+    );
+  }
   if (DEFAULT.auth_strategy === 'noauth' && !isLoopback(api.host_ip) && !api.allow_remote_noauth) {
     throw invalid(
       `Without authentication, anyone who reaches ${api.host_ip} could wipe machines. Drop --no-auth, listen on 127.0.0.1, or set [api] allow_remote_noauth = true.`,
@@ -55,9 +64,16 @@ async function listen(
     throw listenProblem(error, { ...where, protocol: 'tcp' });
   });
   // Nobody can connect to the wildcard address.
-  const host = ['0.0.0.0', '::'].includes(where.host) ? '127.0.0.1' : where.host;
+  const host = WILDCARDS.includes(where.host) ? '127.0.0.1' : where.host;
   const { port } = app.server.address() as AddressInfo;
   return tls ? `https://${hostPort(nameIn(tls.certificate, host), port)}` : `http://${hostPort(host, port)}`;
+}
+
+function advertisedUrl({ conductor, api }: Settings, listening: string): string {
+  const url = new URL(conductor.advertise_url ?? listening);
+  if (!conductor.advertise_url && WILDCARDS.includes(api.host_ip) && url.protocol === 'http:')
+    url.hostname = hostname();
+  return url.origin;
 }
 
 /** Opens every listener that it can, and then names all that it could not, so that one restart mends them all. */
@@ -103,9 +119,10 @@ async function startListeners(
   const { host_ip, port, public_endpoint } = settings.api;
   const api = createApp({
     services,
-    routes: OPERATOR_ROUTES,
+    routes: routesFor(settings.DEFAULT.roles),
     base: public_endpoint?.replace(/\/$/, ''),
     tls: tls?.options,
+    trust: tls?.trustFile ? { ca: tls.options.cert } : {},
     admit: admitOperators(services, gate),
   });
   const url = await attempt(
@@ -127,9 +144,11 @@ export async function startServer(
   if (gate && !tls && !isLoopback(settings.api.host_ip) && !settings.api.public_endpoint?.startsWith('https:')) {
     site.log.warn('Credentials cross the network unencrypted. Set [api] enable_ssl_api, cert_file and key_file.');
   }
-  const attachments = await findAttachments(settings.netboot.interfaces);
+  const { roles } = settings.DEFAULT;
+  const attachments = await findAttachments(roles.includes('netboot') ? settings.netboot.interfaces : []);
   const subnets = resolveSubnets(
-    settings.subnets,
+    // Other processes are not on those networks, and know only the subnets that state their own.
+    settings.subnets.filter(({ cidr }) => cidr || roles.includes('netboot')),
     attachments.map(({ cidr }) => cidr),
   );
 
@@ -142,7 +161,8 @@ export async function startServer(
     const services = await startServices(site, subnets, onClose);
     const { url, machineUrls } = await startListeners(services, attachments, { gate, tls }, onClose);
     const address = { endpoint: settings.api.public_endpoint ?? url, cacert: tls?.trustFile };
-    await keepAdministrator(services, address, options.resetAdministrator ?? false);
+    if (roles.includes('api')) await keepAdministrator(services, address, options.resetAdministrator ?? false);
+    if (roles.includes('conductor')) await startConducting(services, advertisedUrl(settings, url), onClose);
     return { url, machineUrls, services, close };
   } catch (error) {
     await close();

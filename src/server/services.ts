@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { Cluster } from '../conductor/cluster.ts';
 import { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
 import { FAMILIES } from '../drivers/families.ts';
@@ -6,14 +6,17 @@ import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
 import type { Closable, Kit } from '../drivers/interfaces.ts';
 import type { Subnet } from '../model/address.ts';
+import type { Json, JsonObject } from '../model/json.ts';
 import type { Activity } from '../model/states.ts';
 import { every } from '../platform/clock.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
 import { makePrivateFolder } from '../platform/files.ts';
 import type { Log } from '../platform/log.ts';
+import { reportOnce } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
-import { announce, periodicJobs } from '../provisioning/periodic/jobs.ts';
-import type { Services } from '../provisioning/services.ts';
+import { periodicJobs } from '../provisioning/periodic/jobs.ts';
+import { awaitTurn } from '../provisioning/queue.ts';
+import type { ServerStep, Services } from '../provisioning/services.ts';
 import { PROVISIONING_STEPS } from '../provisioning/steps.ts';
 import { openStore } from '../store/open.ts';
 import { openVault } from './secrets-key.ts';
@@ -27,6 +30,12 @@ export interface Site {
   readonly log: Log;
 }
 
+export const ALL_STEPS: readonly ServerStep<JsonObject, Json>[] = [
+  ...FAMILIES.flatMap(({ steps = [] }) => steps),
+  ...PROVISIONING_STEPS,
+  awaitTurn,
+];
+
 const TIMEOUT_SETTINGS = {
   deploy: 'deploy_callback_timeout',
   clean: 'clean_callback_timeout',
@@ -35,25 +44,28 @@ const TIMEOUT_SETTINGS = {
   service: 'service_callback_timeout',
 } as const satisfies Record<Activity, keyof Settings['conductor']>;
 
-function startPeriodicJobs(services: Services, onClose: OnClose): void {
+/** Makes this process a conductor that others reach at `url`. */
+export async function startConducting(services: Services, url: string, onClose: OnClose): Promise<void> {
+  const { settings, store, cluster, conductor, log } = services;
+  const group = store.signals ? settings.conductor.conductor_group : null;
+  await cluster.join({ hostname: settings.DEFAULT.host, group, drivers: [...services.hardwareTypes.keys()], url });
+  await conductor.executor.rescue();
+
   const stopping = new AbortController();
-  setMaxListeners(0, stopping.signal);
   const tickers = periodicJobs(services)
     .filter(({ seconds }) => seconds > 0)
-    .map(({ name, seconds, round }) =>
-      every(
-        seconds * 1000,
-        () => round(stopping.signal),
-        (err) => services.log.error({ err, job: name }, 'A periodic job failed'),
-      ),
-    );
+    .map(({ name, seconds, round }) => {
+      const work = async (): Promise<unknown> =>
+        cluster.paused === undefined && cluster.lease?.during(stopping.signal, round);
+      return every(seconds * 1000, work, reportOnce(log, `The periodic job "${name}" failed`));
+    });
   onClose(() => {
     stopping.abort();
-    return Promise.all(tickers.map((ticker) => ticker.stop()));
+    return Promise.all([conductor.stop(), ...tickers.map((ticker) => ticker.stop())]);
   });
 }
 
-/** Starts everything but the listeners. */
+/** Starts what every process has, whatever its roles. */
 export async function startServices(
   { settings, folder, log }: Site,
   subnets: readonly Subnet[],
@@ -64,6 +76,8 @@ export async function startServices(
   const store = await openStore(settings.database.connection ?? folder.database);
   onClose(() => store.close());
   const vault = await openVault(store, settings.database.secrets_key_file ?? folder.secretsKey);
+  const cluster = await Cluster.open({ store, log, leaseMs: settings.conductor.lease_seconds * 1000 });
+  onClose(() => cluster.close());
   const instances = new Map<unknown, Closable>();
   const shared: Kit['shared'] = (kind) => {
     if (!instances.has(kind)) instances.set(kind, new kind(services));
@@ -71,15 +85,12 @@ export async function startServices(
   };
   onClose(() => Promise.all([...instances.values()].map((each) => each.close())));
 
-  // Steps are handed the services, which include the conductor. It runs none before its first timer fires.
-  const steps = [...FAMILIES.flatMap(({ steps = [] }) => steps), ...PROVISIONING_STEPS].map(
-    (step): Step => ({ ...step, run: (context) => step.run(context, services) }),
-  );
-  const conductor = await Conductor.start({
+  // Steps are handed the services, which include the conductor. It runs none before it has joined the cluster.
+  const steps = ALL_STEPS.map((step): Step => ({ ...step, run: (context) => step.run(context, services) }));
+  const conductor = new Conductor({
     store,
     log,
-    hostname: settings.DEFAULT.host,
-    leaseMs: settings.conductor.lease_seconds * 1000,
+    cluster,
     steps,
     timeoutMs: (activity = 'deploy') => 1000 * settings.conductor[TIMEOUT_SETTINGS[activity]],
   });
@@ -89,16 +100,14 @@ export async function startServices(
     store,
     vault,
     shared,
-    owns: () => true,
+    owns: (node) => cluster.owns(node),
+    cluster,
     interfacesOf,
     log,
     conductor,
     hardwareTypes,
     subnets,
   };
-  onClose(() => conductor.stop());
-
-  await announce(services);
-  startPeriodicJobs(services, onClose);
+  onClose(() => conductor.executor.stop());
   return services;
 }

@@ -24,11 +24,24 @@ export interface Tx extends Reader {
 /** A unit awaits nothing but its transaction. It may be run more than once, so it has no other effects. */
 export type Unit<T> = (tx: Tx) => Promise<T>;
 
+export type Topic = 'runs' | 'members';
+
+/** Tells other processes to look at the database now. A signal may be lost, so they also poll. */
+export interface Signals {
+  on(topic: Topic, listener: () => void): void;
+  send(topic: Topic): void;
+}
+
 export interface Store {
+  /** Absent where only one process can use the database. */
+  readonly signals?: Signals;
   /** Sees committed data only. */
   readonly read: Reader;
-  /** The one way to write. Resolves once the unit is durable; if the unit throws, it has changed nothing. */
-  write<T>(unit: Unit<T>): Promise<T>;
+  /**
+   * The one way to write. Resolves once the unit is durable; if the unit throws, it has changed nothing.
+   * If the connection is lost during the commit it may have happened all the same. An urgent unit waits behind no other.
+   */
+  write<T>(unit: Unit<T>, urgent?: 'urgent'): Promise<T>;
   close(): Promise<void>;
 }
 

@@ -230,6 +230,8 @@ const join = (clauses: readonly Clause[], operator: 'and' | 'or'): Clause => ({
 
 function test(field: string, condition: Condition): Clause {
   if (condition === null) return { sql: `${field} is null`, params: [] };
+  // In the text, or the planner could not tell that a partial index applies.
+  if (typeof condition === 'boolean') return { sql: `${field} = ${Number(condition)}`, params: [] };
   if (typeof condition !== 'object') return { sql: `${field} = ?`, params: [toParam(condition)] };
   if ('not' in condition) return { sql: `${field} is not null`, params: [] };
   if ('between' in condition) return { sql: `${field} between ? and ?`, params: condition.between };

@@ -1,10 +1,11 @@
 /** Lists, with the paging, sorting, choice of fields and visibility that all of them share. */
+import { setImmediate as breathe } from 'node:timers/promises';
 import * as z from 'zod';
 import { authorize } from '../../auth/access.ts';
 import { flag, integer } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import { uuidText } from '../../model/uuid.ts';
-import type { ScalarField, Where } from '../../store/table.ts';
+import type { Page, ScalarField, Table, Where } from '../../store/table.ts';
 import { allOf } from '../../store/table.ts';
 import type { Reply, Request, Route, View } from '../route.ts';
 import { fieldsParameter } from './crud.ts';
@@ -43,12 +44,33 @@ function visible<T extends object>({ rules, tenancy }: Resource<T>, { access }: 
   return {};
 }
 
+const SIFTED_AT_ONCE = 500;
+
+/** A page of the records that pass a test, read in as many batches as that takes. */
+async function sift<T extends object>(
+  table: Table<T>,
+  { services }: View,
+  where: Where<T>,
+  page: Page<T> & { readonly limit: number },
+  keep: (record: T) => boolean,
+): Promise<T[]> {
+  const kept: T[] = [];
+  for (let { after } = page; kept.length < page.limit; await breathe()) {
+    const batch = await table.list(services.store.read, where, { ...page, after, limit: SIFTED_AT_ONCE });
+    kept.push(...batch.filter(keep));
+    const last = batch[SIFTED_AT_ONCE - 1];
+    if (!last) break;
+    after = table.keyOf(last);
+  }
+  return kept.slice(0, page.limit);
+}
+
 async function page<T extends object>(
   resource: Resource<T>,
   request: Request<z.output<typeof listQuery>>,
   path: string,
   where: Where<T>,
-  detail: boolean | undefined,
+  { detail, keep }: { readonly detail: boolean | undefined; readonly keep: ((record: T) => boolean) | undefined },
 ): Promise<Reply> {
   const { marker, sort_key = 'id', sort_dir, fields } = request.query;
   if (detail && fields) throw invalid("Can't specify ?detail=True and fields in the same request.");
@@ -61,7 +83,9 @@ async function page<T extends object>(
   const sortBy = sort_key === 'id' ? undefined : (sort_key as ScalarField<T>);
   const { table, plural } = resource;
   const order = { limit, after: marker, sortBy, descending: sort_dir === 'desc' };
-  const records = await table.list(request.services.store.read, where, order);
+  const records = keep
+    ? await sift(table, request, where, order, keep)
+    : await table.list(request.services.store.read, where, order);
   const items = records.map(renderer(resource, request, detail ? undefined : (fields ?? resource.summary)));
   const last = records.length === limit ? records.at(-1) : undefined;
   return { body: { [plural]: items, next: last && nextLink(request, path, limit, String(table.keyOf(last))) } };
@@ -77,6 +101,8 @@ interface Listing<T, Filters extends z.ZodRawShape> {
   /** If it had `?detail` before the others. */
   readonly detailSince?: number | undefined;
   readonly filters?: Filters;
+  /** For a filter that the database cannot apply. */
+  keep?(request: Request<z.output<z.ZodObject<Filters>>>): ((record: T) => boolean) | undefined;
   where?(request: Request<z.output<z.ZodObject<Filters>>>): Where<T> | Promise<Where<T>>;
 }
 
@@ -111,7 +137,10 @@ export function listRoutes<T extends object, Filters extends z.ZodRawShape>(
         throw table.missing(after);
       }
       const wanted = table.clause((await listing.where?.(request)) ?? {});
-      return page(resource, request, path, allOf(allowed, wanted), detail ?? request.query.detail);
+      return page(resource, request, path, allOf(allowed, wanted), {
+        detail: detail ?? request.query.detail,
+        keep: listing.keep?.(request),
+      });
     },
   });
   const { path = `/v1/${resource.path}` } = listing;

@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { ConductorRecord } from '../../model/conductor.ts';
-import { ANNOUNCE_SECONDS } from '../../provisioning/periodic/jobs.ts';
 import { conductors, countByShard } from '../../store/tables.ts';
 import type { Route } from '../route.ts';
 import { route } from '../route.ts';
@@ -8,8 +7,6 @@ import { listRoutes } from './collection.ts';
 import { showRoute } from './crud.ts';
 import type { Resource } from './resource.ts';
 import { DATES, FLAG, TEXT } from './resource.ts';
-
-const SILENCE_MS = 6 * ANNOUNCE_SECONDS * 1000;
 
 const CONDUCTOR: Resource<ConductorRecord> = {
   path: 'conductors',
@@ -27,7 +24,7 @@ const CONDUCTOR: Resource<ConductorRecord> = {
     alive: {
       ...FLAG,
       unsortable: true,
-      show: ({ updated_at }) => Date.now() - Date.parse(updated_at ?? '') < SILENCE_MS,
+      show: ({ hostname }, { services }) => services.cluster.members.some((member) => member.hostname === hostname),
     },
     ...DATES,
   },

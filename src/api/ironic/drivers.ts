@@ -33,7 +33,7 @@ function render(view: View, name: string, type: HardwareType, inDetail: boolean,
   ]);
   const all: Record<string, unknown> = {
     name,
-    hosts: [services.settings.DEFAULT.host],
+    hosts: services.cluster.members.filter(({ drivers }) => drivers.includes(name)).map(({ hostname }) => hostname),
     ...(version >= 14 && { properties: linksTo(view, `drivers/${name}/properties`) }),
     ...(version >= INTERFACES_SINCE && { type: 'dynamic' }),
     ...((inDetail || chosen) && Object.fromEntries(interfaces)),

@@ -130,6 +130,7 @@ export const commandRoute = <T extends object, Query, Body>(
   readRoute(resource, {
     ...declared,
     status: 204,
+    callsBmc: true,
     async handle(record, request): Promise<Reply> {
       await declared.command(record, request);
       await request.write(

@@ -52,6 +52,7 @@ export function addLocalCommands(program: Command): void {
     .option('--dhcp-router <address>', 'the gateway, one for each range in the same order (repeatable)', collect)
     .option('--dhcp-dns <addresses>', 'name servers for every range, separated by commas')
     .option('--database <url>', 'a postgres:// URL; by default SQLite in the data folder')
+    .option('--role <role>', 'api, conductor or netboot (repeatable); by default all three', collect)
     .option('--config <file>', 'settings, in the form of ironic.conf (repeatable; the last wins)', collect)
     .option('--no-auth', 'ask for no credentials; on loopback only')
     .option('--reset-admin', "replace the administrator's password and write clouds.yaml again")

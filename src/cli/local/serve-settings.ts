@@ -9,6 +9,7 @@ import { machineSide } from './machine-side.ts';
 
 export interface SettingFlags {
   readonly config?: string | readonly string[];
+  readonly role?: readonly string[];
   readonly listen?: string;
   readonly auth?: boolean;
   readonly database?: string;
@@ -29,6 +30,7 @@ function fromFlags(flags: SettingFlags): Given[] {
   return [
     ...given('--listen', 'api', 'host_ip', host),
     ...given('--listen', 'api', 'port', port),
+    ...given('--role', 'DEFAULT', 'roles', flags.role?.join(',')),
     ...given('--no-auth', 'DEFAULT', 'auth_strategy', flags.auth === false ? 'noauth' : undefined),
     ...given('--database', 'database', 'connection', flags.database),
     ...given('--interface', 'netboot', 'interfaces', flags.interface?.join(',')),

@@ -12,12 +12,15 @@ import { stopRequested } from './signals.ts';
 
 /** What is running, and what an operator still has to do before a machine can boot. */
 function overview(
-  { url, machineUrls, services: { settings, folder, subnets } }: Server,
+  { url, machineUrls, services: { settings, folder, subnets, cluster } }: Server,
   unused: readonly string[],
 ): string {
   const [machineUrl] = machineUrls;
   const open = settings.DEFAULT.auth_strategy === 'noauth';
+  const { roles } = settings.DEFAULT;
+  const bootsMachines = roles.includes('netboot');
   const rows = [
+    ...(settings.database.connection ? [['Roles', roles.join(', ')]] : []),
     ['Data', folder.root],
     ['Credentials', open ? 'none are asked for' : folder.clouds],
     ...machineUrls.map((each) => ['Machines', each]),
@@ -26,15 +29,16 @@ function overview(
       `${formatCidr(cidr)}, ${range ? `leasing ${formatRange(range)}` : 'reservations only'}`,
     ]),
   ];
-  if (!machineUrl)
+  if (!machineUrl && bootsMachines)
     rows.push(['Missing', 'No machine can boot from here yet. Add --interface NAME --dhcp-range FIRST-LAST.']);
-  else rows.push(['Images', `${folder.images}/NAME is served as ${machineUrl}/images/NAME`]);
+  if (machineUrl) rows.push(['Images', `${folder.images}/NAME is served as ${machineUrl}/images/NAME`]);
   if (machineUrl && subnets.length === 0)
     rows.push([
       'DHCP',
       `off. Add --dhcp-range FIRST-LAST, or have your own server send iPXE to ${machineUrl}/boot.ipxe`,
     ]);
-  rows.push(...missingBootFiles(folder.boot).map((problem) => ['Missing', problem]));
+  if (cluster.paused !== undefined) rows.push(['Paused', cluster.paused]);
+  if (bootsMachines) rows.push(...missingBootFiles(folder.boot).map((problem) => ['Missing', problem]));
   if (unused.length > 0) rows.push(['No effect', unused.join(', ')]);
   return `${formatTable(rows)}\nRackwake ${VERSION} is ready at ${url}`;
 }

@@ -49,7 +49,7 @@ export const PROVISIONING_SETTINGS = {
       '60',
       "Seconds between rounds of reading every node's power. 0 turns it off.",
     ),
-    sync_power_state_workers: setting(integer(1), '64', 'How many BMCs a round asks at once.'),
+    sync_power_state_workers: setting(integer(1), '64', 'How many BMCs a round asks at once, not counting slow ones.'),
     force_power_state_during_sync: setting(
       flag,
       'true',

@@ -1,11 +1,12 @@
 /** The conductor's periodic work. Time-outs are not here: a waiting run is woken at its own deadline. */
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
-import { formatDuration, timestamp } from '../../model/time.ts';
+import { formatDuration } from '../../model/time.ts';
 import { trimAudit } from '../../store/audit.ts';
 import { trimEvents } from '../../store/events.ts';
 import { pruneJournal, record } from '../../store/journal.ts';
-import { allocations, conductors, nodes, revise } from '../../store/tables.ts';
+import { allocations, nodes } from '../../store/tables.ts';
 import { settleAllocation } from '../allocations.ts';
+import { queueKeeping } from '../queue.ts';
 import type { Services } from '../services.ts';
 import { liveness } from './liveness.ts';
 import { powerRecovery, powerSync } from './power-sync.ts';
@@ -69,21 +70,8 @@ const recordTrimming = ({ store, settings }: Services): PeriodicJob => ({
   },
 });
 
-export const ANNOUNCE_SECONDS = 10;
-
-/** Puts this conductor in the list of conductors, or freshens its entry there. */
-export function announce({ store, settings, hardwareTypes }: Services): Promise<void> {
-  const entry = { hostname: settings.DEFAULT.host, conductor_group: '', drivers: [...hardwareTypes.keys()] };
-  return store.write(async (tx) => {
-    const known = await conductors.get(tx, entry.hostname);
-    const now = timestamp(Date.now());
-    if (known) await revise(tx, conductors, known, entry);
-    else await conductors.insert(tx, { ...entry, created_at: now, updated_at: now });
-  });
-}
-
 export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
   recordTrimming(kit),
-  { name: 'announcing', seconds: ANNOUNCE_SECONDS, round: () => announce(kit) },
+  queueKeeping(kit),
 ];

@@ -1,4 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../../model/node.ts';
 import { inParallel } from '../../platform/parallel.ts';
 import type { Where } from '../../store/table.ts';
@@ -10,13 +11,15 @@ export interface PeriodicJob {
   readonly name: string;
   /** The pause between rounds. 0 turns the job off. */
   readonly seconds: number;
-  /** `signal` aborts when the server stops. */
+  /** Rounds run only in a conductor that holds its lease, and not while paused. `signal` aborts when that ends. */
   round(signal: AbortSignal): Promise<unknown>;
 }
 
 const PAGE = 100;
+/** A BMC that works answers well within this. */
+const SLOW_MS = 500;
 
-/** Visits the nodes that meet a condition, holding no lock. One node's trouble does not end the round. */
+/** Visits those of this conductor's nodes that meet a condition, holding no lock. One node's trouble does not end the round. */
 export function visitNodes(
   kit: Services,
   { where, width, signal }: { readonly where: Where<Node>; readonly width: number; readonly signal: AbortSignal },
@@ -24,13 +27,13 @@ export function visitNodes(
 ): Promise<void> {
   async function* matching(): AsyncGenerator<Node> {
     for await (const page of nodes.scan(kit.store.read, where, PAGE)) {
-      for (const node of page) if (!signal.aborted) yield node;
+      for (const node of page) if (!signal.aborted && kit.owns(node)) yield node;
       if (signal.aborted) return;
       // Visits that wait for nothing would otherwise keep requests waiting for the whole round.
       await breathe();
     }
   }
-  return inParallel(matching(), width, (node) =>
+  return inParallel(matching(), { width, slowMs: SLOW_MS }, (node) =>
     visit(node).catch((err: unknown) => {
       if (!signal.aborted) kit.log.error({ err, node: node.uuid }, 'A periodic check failed');
     }),
@@ -41,7 +44,7 @@ export function visitNodes(
 export function ifUnchanged(kit: Services, seen: Node, work: (job: Job) => Promise<unknown>): Promise<void> {
   return kit.store.write(async (tx) => {
     const node = await nodes.get(tx, seen.uuid);
-    if (JSON.stringify(node) === JSON.stringify(seen)) await work({ tx, kit, node: seen, actor: null });
+    if (kit.owns(seen) && isDeepStrictEqual(node, seen)) await work({ tx, kit, node: seen, actor: null });
   });
 }
 

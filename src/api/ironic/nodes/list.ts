@@ -66,7 +66,7 @@ async function where(request: Filtered, chassisUuid: string | undefined): Promis
     lessee,
     instance_name,
   } = query;
-  const { project, conductor } = query;
+  const { project } = query;
   if (project && project !== access.caller.project && !access.allows('baremetal:node:list_all')) {
     throw new Problem('forbidden', "Listing another project's nodes needs baremetal:node:list_all.");
   }
@@ -85,7 +85,6 @@ async function where(request: Filtered, chassisUuid: string | undefined): Promis
       instance_name,
     },
     ...(project && heldBy(project)),
-    ...(conductor && conductor !== services.settings.DEFAULT.host && { uuid: { oneOf: [] } }),
     chassis_uuid: chassisUuid,
     parent_node: await parentWanted(request),
     instance_uuid: query.instance_uuid,
@@ -95,15 +94,20 @@ async function where(request: Filtered, chassisUuid: string | undefined): Promis
   };
 }
 
+const keep = ({ query: { conductor }, services }: Filtered): ((node: Node) => boolean) | undefined =>
+  conductor === undefined ? undefined : (node) => services.cluster.ownerOf(node)?.hostname === conductor;
+
 export const NODE_LIST_ROUTES: readonly Route[] = [
   ...listRoutes(NODE, {
     withDetailRoute: true,
+    keep,
     filters,
     where: (request) => where(request, request.query.chassis_uuid),
   }),
   ...listRoutes(NODE, {
     path: '/v1/chassis/:chassis/nodes',
     withDetailRoute: true,
+    keep,
     filters,
     where: (request) => where(request, parse(uuidText, request.param('chassis'), 'chassis')),
   }),

@@ -25,6 +25,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/management/boot_device',
     summary: "Ask a node's BMC for its boot device",
+    callsBmc: true,
     rule: 'baremetal:node:get_boot_device',
     answer: () => z.object({ boot_device: z.string().nullable(), persistent: z.boolean().nullable() }),
     handle: async (node, { services: kit }) => ({
@@ -66,6 +67,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/management/indicators',
     summary: "List a node's indicators",
+    callsBmc: true,
     since: INDICATORS_SINCE,
     rule: 'baremetal:node:get_indicator_state',
     answer: () =>
@@ -95,6 +97,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/management/indicators/:indicator',
     summary: "Read one of a node's indicators",
+    callsBmc: true,
     since: INDICATORS_SINCE,
     rule: 'baremetal:node:get_indicator_state',
     answer: () => z.object({ state: z.string() }),
@@ -118,6 +121,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/vmedia',
     summary: "List a node's virtual drives",
+    callsBmc: true,
     since: 93,
     rule: 'baremetal:node:vmedia:get',
     answer: () =>

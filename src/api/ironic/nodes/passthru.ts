@@ -36,6 +36,7 @@ const callRoute = (httpMethod: Method): Route =>
     path: '/vendor_passthru',
     summary: "Call a method of a node's vendor interface",
     rule: 'baremetal:node:vendor_passthru',
+    callsBmc: true,
     query: passthruQuery,
     body: httpMethod === 'GET' ? undefined : jsonObject,
     async handle(node, request) {

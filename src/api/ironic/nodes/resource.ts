@@ -90,7 +90,12 @@ export const NODE: Resource<Node> = {
     extra: { ...WRITABLE_OBJECT, rule: 'baremetal:node:update_extra' },
     network_data: { since: 66, input: emptyOrNetworkData, unsortable: true, rule: update('network_data') },
     resource_class: { since: 21, input: text(80) },
-    conductor: { since: 49, ...TEXT, unsortable: true, show: (_, { services }) => services.settings.DEFAULT.host },
+    conductor: {
+      since: 49,
+      ...TEXT,
+      unsortable: true,
+      show: (node, { services }) => services.cluster.ownerOf(node)?.hostname ?? null,
+    },
     conductor_group: {
       since: 46,
       input: text(255)

@@ -83,6 +83,7 @@ export const NODE_STATE_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/states/console',
     summary: "Show how to reach a node's console",
+    callsBmc: true,
     rule: 'baremetal:node:get_console',
     answer: () => z.object({ console_enabled: z.boolean(), console_info: jsonObject.nullable() }),
     async handle(node, { services: kit }) {

@@ -10,6 +10,10 @@ export const nodeTables: Statements = ({ id, doc }) => [
   'create unique index nodes_by_instance on nodes (instance_uuid) where instance_uuid is not null',
   'create index nodes_by_state on nodes (provision_state, id)',
   'create index nodes_by_resource_class on nodes (resource_class, id)',
+  ...['owner', 'lessee', 'shard', 'fault'].map(
+    (column) => `create index nodes_by_${column} on nodes (${column}, id) where ${column} is not null`,
+  ),
+  ...['maintenance', 'retired'].map((flag) => `create index nodes_by_${flag} on nodes (id) where ${flag} = 1`),
   'create index nodes_by_guid on nodes (system_guid) where system_guid is not null',
   'create index nodes_by_parent on nodes (parent_node) where parent_node is not null',
   'create index nodes_by_chassis on nodes (chassis_uuid) where chassis_uuid is not null',
@@ -25,7 +29,10 @@ export const nodeTables: Statements = ({ id, doc }) => [
   'create index runs_by_wake_at on runs (wake_at) where wake_at is not null',
 
   `create table conductors (${id}, hostname text not null unique, ${doc})`,
-  'create table leases (uuid text primary key, hostname text not null, expires_at bigint not null)',
+  `create table leases (${id}, uuid text not null unique, expires_at bigint not null, profile text)`,
+  `create table turns (${id}, run_uuid text not null unique references runs (uuid) on delete cascade,
+     node_uuid text not null unique, kind text not null, admitted integer not null)`,
+  'create index turns_in_order on turns (kind, admitted, id)',
 
   `create table addresses (${id}, address bigint not null unique, kind text not null, mac text, expires_at bigint,
      ${doc})`,

@@ -1,0 +1,17 @@
+import type { Placement } from '../model/ring.ts';
+import type { Reader } from './engine.ts';
+
+export interface DueRun {
+  readonly uuid: string;
+  readonly node: Placement;
+}
+
+/** Longest overdue first, with just enough of each node to tell whose it is. */
+export async function dueRuns(db: Reader, now: number): Promise<DueRun[]> {
+  const rows = await db.all<[string, string, string, string]>(
+    `select runs.uuid, nodes.uuid, driver, conductor_group from runs join nodes on nodes.uuid = runs.node_uuid
+     where wake_at <= ? order by wake_at`,
+    [now],
+  );
+  return rows.map(([uuid, node, driver, conductor_group]) => ({ uuid, node: { uuid: node, driver, conductor_group } }));
+}
