@@ -1,5 +1,5 @@
 /** The BMC's end of RMCP+: logins and sessions. What the commands do is someone else's business. */
-import { randomBytes, randomInt } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import type { Message } from '../protocols/ipmi/message.ts';
 import { COMMANDS, COMPLETION, decodeMessage, encodeMessage, isCommand } from '../protocols/ipmi/message.ts';
 import type { Packet } from '../protocols/ipmi/packet.ts';
@@ -12,11 +12,21 @@ import {
   deriveKeys,
   encodeAlgorithms,
   keyProof,
+  nonce,
   PRIVILEGES,
   proves,
   RAKP_STATUS,
   uint32,
 } from '../protocols/ipmi/rakp.ts';
+
+/** A session, as what runs inside it sees it. */
+export interface SessionEnd {
+  readonly id: number;
+  sendSerial(payload: Buffer): void;
+}
+
+/** Sends a datagram to where another came from. */
+type Push = (packet: Buffer) => void;
 
 export interface IpmiServerOptions {
   readonly username: string;
@@ -24,7 +34,8 @@ export interface IpmiServerOptions {
   readonly guid: Buffer;
   readonly suites: readonly CipherSuite[];
   /** Returns the completion code, then the data. */
-  command(request: Message): readonly number[];
+  command(request: Message, session: SessionEnd): readonly number[];
+  serial?(payload: Buffer, session: SessionEnd): void;
 }
 
 interface Slot {
@@ -32,6 +43,7 @@ interface Slot {
   readonly consoleId: number;
   handshake?: Handshake;
   keys?: SessionKeys;
+  end?: SessionEnd;
   sent: number;
 }
 
@@ -57,25 +69,36 @@ export class IpmiServer {
     this.#slots.clear();
   }
 
-  /** The answer to one datagram, if it deserves any. */
-  answer(bytes: Buffer): Buffer | undefined {
+  /** The answer to one datagram, if it deserves any. `push` is for what its session sends unasked. */
+  answer(bytes: Buffer, push: Push = () => {}): Buffer | undefined {
     const id = sessionIdOf(bytes);
     const slot = this.#slots.get(id);
     if (id !== 0 && !slot?.keys) return undefined;
     const packet = decodePacket(bytes, slot?.keys);
     if (!packet) return undefined;
+    const end = slot && (slot.end ?? this.#endOf(slot, id, push));
     if (packet.type !== PAYLOAD.ipmi) {
+      if (end && packet.type === PAYLOAD.serial) this.#options.serial?.(packet.payload, end);
       const payload = slot ? undefined : this.#login(packet);
       return payload && encodePacket({ type: packet.type + 1, sessionId: 0, sequence: 0, payload });
     }
     const request = decodeMessage(packet.payload);
-    const data = request && (this.#describeChannel(request) ?? (slot && this.#inSession(request)));
+    const data = request && (this.#describeChannel(request) ?? (end && this.#inSession(request, end)));
     if (!data) return undefined;
     const payload = encodeMessage({ ...request, netFn: request.netFn + 1, data: Buffer.from(data) });
     return encodePacket(
       { ...packet, sessionId: slot?.consoleId ?? 0, sequence: slot ? ++slot.sent : 0, payload },
       slot?.keys,
     );
+  }
+
+  #endOf(slot: Slot, id: number, push: Push): SessionEnd {
+    const sendSerial = (payload: Buffer): void =>
+      push(
+        encodePacket({ type: PAYLOAD.serial, sessionId: slot.consoleId, sequence: ++slot.sent, payload }, slot.keys),
+      );
+    slot.end = { id, sendSerial };
+    return slot.end;
   }
 
   #describeChannel(request: Message): number[] | undefined {
@@ -95,9 +118,9 @@ export class IpmiServer {
     return [COMPLETION.ok, LAN_CHANNEL, ...records.slice(page, page + 16)];
   }
 
-  #inSession(request: Message): readonly number[] {
+  #inSession(request: Message, session: SessionEnd): readonly number[] {
     if (isCommand(request, COMMANDS.setPrivilege)) return [COMPLETION.ok, request.data[0] || PRIVILEGES.ADMINISTRATOR];
-    if (!isCommand(request, COMMANDS.closeSession)) return this.#options.command(request);
+    if (!isCommand(request, COMMANDS.closeSession)) return this.#options.command(request, session);
     return [
       request.data.length >= 4 && this.#slots.delete(request.data.readUInt32LE())
         ? COMPLETION.ok
@@ -143,9 +166,13 @@ export class IpmiServer {
     const { suite, consoleId } = slot;
     // A retransmission gets the same challenge, since the console may go on with either answer.
     slot.handshake ??= {
-      ...{ suite, consoleId, bmcId, guid, username },
+      suite,
+      consoleId,
+      bmcId,
+      guid,
+      username,
       consoleRandom: rakp1.subarray(8, 24),
-      bmcRandom: randomBytes(16),
+      bmcRandom: nonce(),
       role: rakp1.readUInt8(24),
       password: Buffer.from(password),
     };

@@ -2,17 +2,21 @@
 import * as z from 'zod';
 import { flag, integer, parse, portNumber } from '../../model/parse.ts';
 import { problemsOf } from '../../model/problem.ts';
-import { CommandRefused } from '../../protocols/ipmi/client.ts';
+import type { Ask, IpmiClient } from '../../protocols/ipmi/client.ts';
+import type { BmcTarget } from '../../protocols/ipmi/connect.ts';
 import type { Command } from '../../protocols/ipmi/message.ts';
 import type { Call, Implementation } from '../interfaces.ts';
 import { IpmiPool } from './pool.ts';
 
 /** Ironic's client turns `ipmi_password=123456` into a number. */
-const text = z.preprocess((value) => (typeof value === 'number' ? String(value) : value), z.string());
+export const text: z.ZodType<string> = z.preprocess(
+  (value) => (typeof value === 'number' ? String(value) : value),
+  z.string(),
+);
 const upToBytes = (limit: number): z.ZodType<string> =>
   text.refine((value) => Buffer.byteLength(value) <= limit, `must be at most ${limit} bytes: IPMI carries no more`);
 
-const ipmiInfo = z.object({
+export const ipmiInfo = z.object({
   ipmi_address: z
     .string()
     .regex(/^[\w.:%[\]-]+$/, 'must be a host name or an IP address')
@@ -44,20 +48,23 @@ const ipmiInfo = z.object({
     .describe('Only "2.0". Optional.'),
 });
 
-export const ipmiInfoOf = ({ kit, node }: Call): z.output<typeof ipmiInfo> =>
+export type IpmiInfo = z.output<typeof ipmiInfo>;
+
+export const ipmiInfoOf = ({ kit, node }: Call): IpmiInfo =>
   parse(ipmiInfo, kit.vault.reveal(node).driver_info, 'driver_info');
 
+/** The keys of a schema, each with its sentence. */
+export const propertiesOf = ({ shape }: z.ZodObject): Record<string, string> =>
+  Object.fromEntries(Object.entries(shape).map(([key, schema]) => [key, schema.description ?? '']));
+
 export const ipmiImplementation: Implementation = {
-  properties: Object.fromEntries(
-    Object.entries(ipmiInfo.shape).map(([key, schema]) => [key, schema.description ?? '']),
-  ),
+  properties: propertiesOf(ipmiInfo),
   validate: (call) => problemsOf(() => ipmiInfoOf(call)),
 };
 
-export function askBmc(call: Call, command: Command, ...data: number[]): Promise<Buffer> {
-  const info = ipmiInfoOf(call);
+export function targetOf(info: IpmiInfo): BmcTarget {
   const bmcKey = Buffer.from(info.ipmi_hex_kg_key?.replace(/^0x/i, '') ?? '', 'hex');
-  const client = call.kit.shared(IpmiPool).clientFor({
+  return {
     host: info.ipmi_address.replace(/^\[|\]$/g, ''),
     port: info.ipmi_port ?? 623,
     username: info.ipmi_username ?? '',
@@ -66,15 +73,17 @@ export function askBmc(call: Call, command: Command, ...data: number[]): Promise
     // A key of all zeros means that none is set.
     bmcKey: bmcKey.some(Boolean) ? bmcKey : undefined,
     cipherSuite: info.ipmi_cipher_suite ?? undefined,
-  });
-  const timeoutMs = call.kit.settings.ipmi.command_retry_timeout * 1000;
-  return client.call(command, Buffer.from(data), { timeoutMs, signal: call.signal });
+  };
 }
 
-/** For optional commands, which a BMC may decline. One that does not answer at all is still a failure. */
-export function unlessRefused(answer: Promise<Buffer>): Promise<Buffer | undefined> {
-  return answer.catch((error: unknown) => {
-    if (error instanceof CommandRefused) return undefined;
-    throw error;
-  });
+export const clientOf = (call: Call): IpmiClient => call.kit.shared(IpmiPool).clientFor(targetOf(ipmiInfoOf(call)));
+
+/** For a series of calls, which then unseal the node's credentials only once. */
+export function askerFor(call: Call): Ask {
+  const client = clientOf(call);
+  const options = { timeoutMs: call.kit.settings.ipmi.command_retry_timeout * 1000, signal: call.signal };
+  return (command, ...data) => client.call(command, Buffer.from(data), options);
 }
+
+export const askBmc = async (call: Call, command: Command, ...data: number[]): Promise<Buffer> =>
+  askerFor(call)(command, ...data);

@@ -1,8 +1,18 @@
 import type { Family } from '../family.ts';
 import { ipmiManagement } from '../management/ipmi.ts';
+import { noopManagement } from '../management/noop.ts';
 import { ipmiPower } from '../power/ipmi.ts';
+import { ipmiVendor } from './vendor.ts';
 
 export const IPMI: Family = {
-  types: { ipmi: { power: ['ipmitool'], management: ['ipmitool'] } },
-  implementations: { power: { ipmitool: ipmiPower }, management: { ipmitool: ipmiManagement } },
+  types: {
+    ipmi: { power: ['ipmitool'], management: ['ipmitool', 'noop'], console: ['ipmitool-socat'], vendor: ['ipmitool'] },
+    // What is left of a machine that has no BMC: a person works its power button.
+    'manual-management': { power: ['fake'], management: ['noop', 'fake'] },
+  },
+  implementations: {
+    power: { ipmitool: ipmiPower },
+    management: { ipmitool: ipmiManagement, noop: noopManagement },
+    vendor: { ipmitool: ipmiVendor },
+  },
 };

@@ -2,13 +2,18 @@ import { declaredBootMode } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
 import {
   BOOT_PARAMETER,
+  CHASSIS_CONTROL,
   decodeBootFlags,
   encodeBootFlags,
   IPMI_BOOT_DEVICES,
 } from '../../protocols/ipmi/boot-flags.ts';
+import { unlessRefused } from '../../protocols/ipmi/client.ts';
 import { COMMANDS } from '../../protocols/ipmi/message.ts';
-import type { BootDevice, ManagementInterface } from '../interfaces.ts';
-import { askBmc, ipmiImplementation, ipmiInfoOf, unlessRefused } from '../ipmi/bmc.ts';
+import { clearLog, decodeEntry, readLog } from '../../protocols/ipmi/sel.ts';
+import type { BmcEvent, BootDevice, ManagementInterface } from '../interfaces.ts';
+import { askBmc, askerFor, ipmiImplementation, ipmiInfoOf } from '../ipmi/bmc.ts';
+import { chassisFault, identifyLight, resetBmc } from '../ipmi/chassis.ts';
+import { readSensors, sensorRecords } from '../ipmi/sensors.ts';
 
 /** In the valid-bit parameter. Without it a BMC forgets the boot device after 60 s, less than some servers take to start. */
 const KEEP_AFTER_TIMEOUT = 0x08;
@@ -36,4 +41,19 @@ export const ipmiManagement: ManagementInterface = {
   },
 
   systemGuid: (call) => unlessRefused(askBmc(call, COMMANDS.getSystemGuid)),
+  injectNmi: async (call) => void (await askBmc(call, COMMANDS.diagnosticInterrupt, CHASSIS_CONTROL.interrupt)),
+  health: chassisFault,
+  sensors: readSensors,
+  resetBmc: (call) => resetBmc(call, COMMANDS.coldReset),
+  indicators: identifyLight,
+
+  eventLog: {
+    async read(call, limit): Promise<BmcEvent[]> {
+      const entries = await readLog(askerFor(call), limit);
+      // Without the sensors' records, the entries have numbers in place of names.
+      const sensors = entries.length > 0 ? await unlessRefused(sensorRecords(call)) : [];
+      return entries.map((entry) => decodeEntry(entry, sensors ?? []));
+    },
+    clear: (call) => clearLog(askerFor(call)),
+  },
 };

@@ -7,12 +7,9 @@ import { CommandRefused } from '../../protocols/ipmi/client.ts';
 import { COMMANDS } from '../../protocols/ipmi/message.ts';
 import type { Call, PowerInterface } from '../interfaces.ts';
 import { askBmc, ipmiImplementation } from '../ipmi/bmc.ts';
+import { readChassis } from '../ipmi/chassis.ts';
 
-async function get(call: Call): Promise<PowerState> {
-  const [status] = await askBmc(call, COMMANDS.getChassisStatus);
-  if (status === undefined) throw upstream('The BMC sent an empty chassis status. Reset the BMC.');
-  return status & 1 ? 'power on' : 'power off';
-}
+const get = async (call: Call): Promise<PowerState> => ((await readChassis(call)).on ? 'power on' : 'power off');
 
 export const ipmiPower: PowerInterface = {
   ...ipmiImplementation,

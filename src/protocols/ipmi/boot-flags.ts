@@ -2,7 +2,7 @@
 
 export const BOOT_PARAMETER = { validBitClearing: 3, acknowledge: 4, flags: 5 } as const;
 
-export const CHASSIS_CONTROL = { off: 0, on: 1, cycle: 2, reset: 3, softOff: 5 } as const;
+export const CHASSIS_CONTROL = { off: 0, on: 1, cycle: 2, reset: 3, interrupt: 4, softOff: 5 } as const;
 
 const DEVICE_CODES = { pxe: 1, disk: 2, safe: 3, cdrom: 5, bios: 6 } as const;
 export type IpmiBootDevice = keyof typeof DEVICE_CODES;

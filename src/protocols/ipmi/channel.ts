@@ -1,102 +1,101 @@
-import type { Socket } from 'node:dgram';
-import { createSocket } from 'node:dgram';
 import { lookup } from 'node:dns/promises';
-import { once } from 'node:events';
-
-/** When a call must be over, by `performance.now()`, and how it is called off before that. */
-export interface Deadline {
-  readonly at: number;
-  readonly signal: AbortSignal | undefined;
-}
-
-/** An earlier deadline, so that a first attempt leaves time for a second. */
-export function shareOf(deadline: Deadline, fraction: number): Deadline {
-  const now = performance.now();
-  return { ...deadline, at: now + (deadline.at - now) * fraction };
-}
-
-/** The BMC did not answer in time. */
-export class Silence extends Error {}
+import { isIPv4, SocketAddress } from 'node:net';
+import type { Deadline } from './deadline.ts';
+import { onAbort, Silence, timeLeft, within } from './deadline.ts';
+import type { Peer, Receiver, Seat } from './sockets.ts';
+import { probe, takeSeat } from './sockets.ts';
 
 const RETRANSMIT_MS = 1000;
 
-/** Rejects with Silence unless the work ends by the deadline. */
-export function within<T>(deadline: Deadline, doing: string, work: Promise<T>): Promise<T> {
-  const { signal } = deadline;
-  let timer: NodeJS.Timeout;
-  let abort: () => void;
-  return new Promise<T>((resolve, reject) => {
-    abort = (): void => reject(signal?.reason);
-    timer = setTimeout(() => reject(new Silence(doing)), Math.max(0, deadline.at - performance.now()));
-    work.then(resolve, reject);
-    signal?.addEventListener('abort', abort);
-    if (signal?.aborted) abort();
-  }).finally(() => {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
-  });
+export interface Exchange<T> {
+  /** For messages: "did not answer ...". */
+  readonly doing: string;
+  /** It is not sent again, since the BMC might obey twice. */
+  readonly once?: boolean | undefined;
+  request(): Buffer;
+  /** `undefined` for a packet that is not the answer. */
+  accept(packet: Buffer): T | undefined;
 }
 
-/** A socket to one BMC. Each has its own, so a slow or noisy BMC cannot delay another. */
-export class Channel {
-  readonly #socket: Socket;
+async function resolve(host: string, deadline: Deadline): Promise<string> {
+  const { address, family } = await within(deadline, 'the look-up of its name', lookup(host));
+  if (family === 4) return address;
+  const [bare = '', ...zone] = address.split('%');
+  return [new SocketAddress({ address: bare, family: 'ipv6' }).address, ...zone].join('%');
+}
 
-  private constructor(socket: Socket) {
-    this.#socket = socket;
+/** A conversation with one BMC. */
+export class Channel implements Receiver {
+  /** Gets every packet, whether or not an exchange is waiting. */
+  listener: ((packet: Buffer) => void) | undefined;
+  readonly #peer: Peer;
+  readonly #seat: Seat;
+  #waiting: Receiver | undefined;
+  #heard = false;
+
+  private constructor(peer: Peer) {
+    this.#peer = peer;
+    this.#seat = takeSeat(peer, this);
   }
 
   static async open(host: string, port: number, deadline: Deadline): Promise<Channel> {
-    const { address, family } = await within(deadline, 'the look-up of its name', lookup(host));
-    const socket = createSocket(family === 6 ? 'udp6' : 'udp4').unref();
-    // An error between exchanges, such as a late ICMP message, concerns nobody.
-    socket.on('error', () => {});
-    try {
-      socket.connect(port, address);
-      await once(socket, 'connect');
-      return new Channel(socket);
-    } catch (error) {
-      socket.close();
-      throw error;
-    }
+    return new Channel({ address: isIPv4(host) ? host : await resolve(host, deadline), port });
   }
 
-  /** Sends `request()` until `accept` recognises an answer. One exchange at a time. */
-  async exchange<T>(
-    doing: string,
-    request: () => Buffer,
-    accept: (packet: Buffer) => T | undefined,
-    deadline: Deadline,
-  ): Promise<T> {
-    deadline.signal?.throwIfAborted();
-    if (performance.now() >= deadline.at) throw new Silence(doing);
-    const socket = this.#socket;
-    const transmit = (): void => socket.send(request());
-    const timer = setInterval(transmit, RETRANSMIT_MS);
-    let onMessage = (_packet: Buffer): void => {};
-    let onError = (_error: Error): void => {};
-    const answer = new Promise<T>((resolve, reject) => {
-      onError = reject;
-      onMessage = (packet): void => {
-        const accepted = accept(packet);
-        if (accepted !== undefined) resolve(accepted);
+  receive(packet: Buffer): void {
+    this.#heard = true;
+    this.#waiting?.receive(packet);
+    this.listener?.(packet);
+  }
+
+  fail(error: Error): void {
+    this.#waiting?.fail(error);
+  }
+
+  /** Sends a request until its answer comes. One exchange at a time. */
+  exchange<T>({ doing, once, request, accept }: Exchange<T>, deadline: Deadline): Promise<T> {
+    return new Promise((resolve, reject) => {
+      let timer: NodeJS.Timeout | undefined;
+      let sent = 0;
+      const settle = <Value>(how: (value: Value) => void, value: Value): void => {
+        clearTimeout(timer);
+        stopListening();
+        if (this.#waiting === waiting) this.#waiting = undefined;
+        how(value);
       };
-    });
-    socket.on('message', onMessage).on('error', onError);
-    try {
+      const waiting = {
+        fail: (error: unknown): void => settle(reject, error),
+        receive(packet: Buffer): void {
+          const answer = accept(packet);
+          if (answer !== undefined) settle(resolve, answer);
+        },
+      };
+      const stopListening = onAbort(deadline.signal, waiting.fail);
+      const transmit = (): void => {
+        try {
+          deadline.signal?.throwIfAborted();
+          const left = timeLeft(deadline);
+          if (left === 0) throw new Silence(doing);
+          const last = once || left <= RETRANSMIT_MS;
+          timer = last ? setTimeout(() => waiting.fail(new Silence(doing)), left) : setTimeout(transmit, RETRANSMIT_MS);
+          this.#seat.send(request());
+          if (++sent === 2 && !this.#heard) probe(this.#peer, request(), waiting.fail);
+        } catch (error) {
+          waiting.fail(error);
+        }
+      };
+      this.#waiting = waiting;
       transmit();
-      return await within(deadline, doing, answer);
-    } finally {
-      clearInterval(timer);
-      socket.off('message', onMessage).off('error', onError);
-    }
+    });
   }
 
   /** For a message that gets no answer. */
-  send(packet: Buffer): Promise<unknown> {
-    return new Promise((resolve) => this.#socket.send(packet, resolve));
+  send(packet: Buffer): void {
+    this.#seat.send(packet);
   }
 
   close(): void {
-    this.#socket.close();
+    this.fail(new Error('the conversation was closed'));
+    this.#seat.leave();
   }
 }

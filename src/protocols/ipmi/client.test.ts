@@ -1,11 +1,13 @@
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { IpmiPool, POOL_IDLE_MS } from '../../drivers/ipmi/pool.ts';
 import { SimulatedBmc } from '../../sim/bmc.ts';
 import { bindUdp, closeUdp } from '../udp.ts';
 import { IpmiClient } from './client.ts';
 import { COMMANDS } from './message.ts';
 import { decodePacket, PAYLOAD } from './packet.ts';
 import { CIPHER_SUITES, decodeAlgorithms } from './rakp.ts';
+import { openSockets } from './sockets.ts';
 
 const [SUITE_17, SUITE_3] = CIPHER_SUITES;
 const LOGIN = { username: 'admin', password: 'secret' };
@@ -111,6 +113,60 @@ test('a lost packet is sent again, and a BMC that restarted gets a new login', a
   expect([await client.status(), bmc.server.logins]).toEqual([1, 1]);
   bmc.server.forgetSessions();
   expect([await client.status(4500), bmc.server.logins]).toEqual([1, 2]);
+});
+
+test('hundreds of BMCs share a few sockets, which close with the last session', async () => {
+  const bmcs = await Promise.all(Array.from({ length: 300 }, (_, at) => startBmc({ chassis: { on: at % 3 === 0 } })));
+  const before = openSockets();
+  const clients = bmcs.map(({ port }) => clientAt(port));
+  expect(await Promise.all(clients.map((client) => client.status()))).toEqual(
+    bmcs.map((_, at) => Number(at % 3 === 0)),
+  );
+  expect(openSockets() - before).toBeLessThanOrEqual(2);
+  await Promise.all(clients.map((client) => client.close()));
+  expect(openSockets()).toBeLessThanOrEqual(before);
+});
+
+test('the pool lets go of a BMC that is no longer asked', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const pool = new IpmiPool();
+  const clientOf = (port) => pool.clientFor({ host: '127.0.0.1', port, ...LOGIN });
+  const [busy, idle] = [clientOf(1), clientOf(2)];
+  for (let round = 0; round < 2; round++) {
+    vi.advanceTimersByTime(POOL_IDLE_MS);
+    expect(clientOf(1)).toBe(busy);
+  }
+  expect(clientOf(2)).not.toBe(idle);
+});
+
+test.concurrent('a port that nothing listens on is told from a silent BMC', async ({ expect }) => {
+  const socket = await bindUdp('127.0.0.1', 0);
+  const { port } = socket.address();
+  await closeUdp(socket);
+  const client = new IpmiClient({ host: '127.0.0.1', port, privilege: 'USER', ...LOGIN });
+  await expect(client.call(COMMANDS.getDeviceId, Buffer.alloc(0), { timeoutMs: 20_000 })).rejects.toThrow(
+    'is not there',
+  );
+});
+
+test.concurrent('a caller that may no longer act sends nothing more, even before its signal fires', async ({
+  expect,
+  onTestFinished,
+}) => {
+  const silent = await bindUdp('127.0.0.1', 0);
+  onTestFinished(() => closeUdp(silent));
+  let packets = 0;
+  silent.on('message', () => packets++);
+  const { signal } = new AbortController();
+  signal.throwIfAborted = () => {
+    if (packets > 0) throw new Error('lease lost');
+  };
+  const client = new IpmiClient({ host: '127.0.0.1', port: silent.address().port, privilege: 'USER', ...LOGIN });
+  await expect(client.call(COMMANDS.getDeviceId, Buffer.alloc(0), { timeoutMs: 20_000, signal })).rejects.toThrow(
+    'lease lost',
+  );
+  expect(packets).toBe(1);
 });
 
 test('an answer that was altered on the way is not believed', async () => {

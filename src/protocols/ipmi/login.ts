@@ -1,6 +1,7 @@
-import { randomBytes, randomInt } from 'node:crypto';
-import type { Channel, Deadline } from './channel.ts';
-import { Silence, shareOf } from './channel.ts';
+import { randomInt } from 'node:crypto';
+import type { Channel } from './channel.ts';
+import type { Deadline } from './deadline.ts';
+import { Silence, shareOf } from './deadline.ts';
 import { COMMANDS, COMPLETION, encodeMessage } from './message.ts';
 import { decodePacket, encodePacket, PAYLOAD } from './packet.ts';
 import type { CipherSuite, Handshake, Privilege } from './rakp.ts';
@@ -10,6 +11,7 @@ import {
   decodeAlgorithms,
   encodeAlgorithms,
   keyProof,
+  nonce,
   PRIVILEGES,
   proves,
   RAKP_STATUS,
@@ -48,15 +50,20 @@ const REASON_BY_STATUS: Record<number, RefusalReason> = {
 const THIS_CHANNEL_WITH_V2_DATA = 0x8e;
 const LOOK_UP_BY_NAME_ONLY = 0x10;
 
-/** The customary first message. It also tells a BMC that is silent from one that ignores a cipher suite. */
+/**
+ * The customary first message. It also tells a BMC that is silent from one that ignores a cipher suite, and makes
+ * pyghmi's BMC forget an earlier session from the same port.
+ */
 async function greet(channel: Channel, login: Login, deadline: Deadline): Promise<void> {
   const command = COMMANDS.getAuthCapabilities;
   const data = Buffer.of(THIS_CHANNEL_WITH_V2_DATA, PRIVILEGES[login.privilege]);
-  const payload = encodeMessage({ ...command, sequence: 0, data });
+  const payload = encodeMessage({ netFn: command.netFn, code: command.code, sequence: 0, data });
   const { completion } = await channel.exchange(
-    'the first message',
-    () => encodePacket({ type: PAYLOAD.ipmi, sessionId: 0, sequence: 0, payload, legacy: true }),
-    (bytes) => responseTo(command, 0, decodePacket(bytes)?.payload ?? Buffer.alloc(0)),
+    {
+      doing: 'the first message',
+      request: () => encodePacket({ type: PAYLOAD.ipmi, sessionId: 0, sequence: 0, payload, legacy: true }),
+      accept: (bytes) => responseTo(command, 0, decodePacket(bytes)?.payload ?? Buffer.alloc(0)),
+    },
     deadline,
   );
   if (completion === COMPLETION.invalidField) throw new Refusal('version');
@@ -70,15 +77,17 @@ async function handshake(channel: Channel, login: Login, suite: CipherSuite, dea
   async function step(type: number, body: Buffer[], answerLength: number): Promise<Buffer> {
     const payload = Buffer.concat([Buffer.of(tag), ...body]);
     const answer = await channel.exchange(
-      `the login with cipher suite ${suite.id}`,
-      () => encodePacket({ type, sessionId: 0, sequence: 0, payload }),
-      (bytes) => {
-        const packet = decodePacket(bytes);
-        if (packet?.type !== type + 1 || packet.payload.length < 2) return undefined;
-        if (packet.payload[1] !== RAKP_STATUS.ok) return packet.payload[0] === tag ? packet.payload : undefined;
-        return packet.payload.length >= answerLength && packet.payload.readUInt32LE(4) === consoleId
-          ? packet.payload
-          : undefined;
+      {
+        doing: `the login with cipher suite ${suite.id}`,
+        request: () => encodePacket({ type, sessionId: 0, sequence: 0, payload }),
+        accept: (bytes) => {
+          const packet = decodePacket(bytes);
+          if (packet?.type !== type + 1 || packet.payload.length < 2) return undefined;
+          if (packet.payload[1] !== RAKP_STATUS.ok) return packet.payload[0] === tag ? packet.payload : undefined;
+          return packet.payload.length >= answerLength && packet.payload.readUInt32LE(4) === consoleId
+            ? packet.payload
+            : undefined;
+        },
       },
       deadline,
     );
@@ -97,7 +106,7 @@ async function handshake(channel: Channel, login: Login, suite: CipherSuite, dea
   if (decodeAlgorithms(opened.subarray(12)) !== suite) throw new Refusal('suite');
 
   const bmcId = opened.readUInt32LE(8);
-  const consoleRandom = randomBytes(16);
+  const consoleRandom = nonce();
   const role = level | LOOK_UP_BY_NAME_ONLY;
   const username = Buffer.from(login.username);
   const prefix = Buffer.concat([Buffer.alloc(3), uint32(bmcId)]);
@@ -108,7 +117,12 @@ async function handshake(channel: Channel, login: Login, suite: CipherSuite, dea
   );
 
   const agreed: Handshake = {
-    ...{ suite, consoleId, bmcId, consoleRandom, role, username },
+    suite,
+    consoleId,
+    bmcId,
+    consoleRandom,
+    role,
+    username,
     bmcRandom: challenge.subarray(8, 24),
     guid: challenge.subarray(24, 40),
     password: Buffer.from(login.password),
@@ -117,7 +131,8 @@ async function handshake(channel: Channel, login: Login, suite: CipherSuite, dea
   if (!proves(challenge.subarray(40), bmcProof(agreed))) {
     // Saying so frees the half-open session's slot.
     const payload = Buffer.of(tag, RAKP_STATUS.invalidIntegrityCheck, 0, 0, ...uint32(bmcId));
-    await channel.send(encodePacket({ type: PAYLOAD.rakp3, sessionId: 0, sequence: 0, payload }));
+    deadline.signal?.throwIfAborted();
+    channel.send(encodePacket({ type: PAYLOAD.rakp3, sessionId: 0, sequence: 0, payload }));
     throw new Refusal('password');
   }
   const confirmation = await step(PAYLOAD.rakp3, [prefix, consoleProof(agreed)], 8);
@@ -132,7 +147,7 @@ async function openWith(channel: Channel, login: Login, suite: CipherSuite, dead
   if (level <= PRIVILEGES.USER) return session;
   const { completion } = await session.request(COMMANDS.setPrivilege, Buffer.of(level), deadline);
   if (completion === COMPLETION.ok) return session;
-  await session.close();
+  await session.logOut();
   throw new Refusal('privilege');
 }
 

@@ -1,10 +1,11 @@
 /** RMCP and RMCP+ framing (IPMI 2.0, section 13.6). */
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv } from 'node:crypto';
 import type { SessionKeys } from './rakp.ts';
-import { hmac, proves, uint32 } from './rakp.ts';
+import { hmac, nonce, proves } from './rakp.ts';
 
 export const PAYLOAD = {
   ipmi: 0x00,
+  serial: 0x01,
   openRequest: 0x10,
   openResponse: 0x11,
   rakp1: 0x12,
@@ -30,19 +31,22 @@ const FORMAT_PLUS = 0x06;
 const PROTECTED = 0xc0;
 const NEXT_HEADER = 0x07;
 const BLOCK = 16;
+const HEADER_BYTES = 16;
+const COUNTING = Buffer.from(Array.from({ length: BLOCK }, (_, at) => at + 1));
 
 function encrypt(payload: Buffer, keys: SessionKeys): Buffer {
   const padding = (BLOCK - ((payload.length + 1) % BLOCK)) % BLOCK;
-  const trailer = Buffer.of(...Array.from({ length: padding }, (_, at) => at + 1), padding);
-  const iv = randomBytes(BLOCK);
-  const cipher = createCipheriv('aes-128-cbc', keys.encryption, iv).setAutoPadding(false);
-  return Buffer.concat([iv, cipher.update(Buffer.concat([payload, trailer])), cipher.final()]);
+  const padded = Buffer.concat([payload, COUNTING], payload.length + padding + 1);
+  padded[padded.length - 1] = padding;
+  const iv = nonce();
+  // Whole blocks go in, so nothing is left for `final`.
+  return Buffer.concat([iv, createCipheriv('aes-128-cbc', keys.encryption, iv).update(padded)]);
 }
 
 function decrypt(payload: Buffer, keys: SessionKeys): Buffer | undefined {
   if (payload.length < 2 * BLOCK || payload.length % BLOCK !== 0) return undefined;
   const decipher = createDecipheriv('aes-128-cbc', keys.encryption, payload.subarray(0, BLOCK)).setAutoPadding(false);
-  const padded = Buffer.concat([decipher.update(payload.subarray(BLOCK)), decipher.final()]);
+  const padded = decipher.update(payload.subarray(BLOCK));
   return padded.subarray(0, Math.max(0, padded.length - 1 - padded.readUInt8(padded.length - 1)));
 }
 
@@ -52,36 +56,42 @@ const sign = (signed: Buffer, keys: SessionKeys): Buffer =>
 export function encodePacket({ type, sessionId, sequence, payload, legacy }: Packet, keys?: SessionKeys): Buffer {
   if (legacy) return Buffer.concat([RMCP_HEADER, Buffer.alloc(9, FORMAT_LEGACY), Buffer.of(payload.length), payload]);
   const body = keys ? encrypt(payload, keys) : payload;
-  const framed = Buffer.concat([
-    Buffer.of(FORMAT_PLUS, keys ? type | PROTECTED : type),
-    uint32(sessionId),
-    uint32(sequence),
-    uint32(body.length).subarray(0, 2),
-    body,
-  ]);
-  if (!keys) return Buffer.concat([RMCP_HEADER, framed]);
-  const padding = (4 - ((framed.length + 2) % 4)) % 4;
-  const signed = Buffer.concat([framed, Buffer.alloc(padding, 0xff), Buffer.of(padding, NEXT_HEADER)]);
-  return Buffer.concat([RMCP_HEADER, signed, sign(signed, keys)]);
+  const end = HEADER_BYTES + body.length;
+  const padding = (4 - ((end + 2) % 4)) % 4;
+  const bytes = Buffer.allocUnsafe(keys ? end + padding + 2 + keys.suite.macBytes : end).fill(0xff);
+  bytes.set(RMCP_HEADER);
+  bytes[4] = FORMAT_PLUS;
+  bytes[5] = keys ? type | PROTECTED : type;
+  bytes.writeUInt32LE(sessionId, 6);
+  bytes.writeUInt32LE(sequence, 10);
+  bytes.writeUInt16LE(body.length, 14);
+  bytes.set(body, HEADER_BYTES);
+  if (!keys) return bytes;
+  const signedEnd = end + padding + 2;
+  bytes.set([padding, NEXT_HEADER], signedEnd - 2);
+  bytes.set(sign(bytes.subarray(RMCP_HEADER.length, signedEnd), keys), signedEnd);
+  return bytes;
 }
+
+export const payloadTypeOf = (bytes: Buffer): number => (bytes[5] ?? 0) & ~PROTECTED;
 
 /** The session that an RMCP+ packet claims to be in, and so whose keys open it. */
 export const sessionIdOf = (bytes: Buffer): number =>
-  bytes.length >= 16 && bytes[4] === FORMAT_PLUS ? bytes.readUInt32LE(6) : 0;
+  bytes.length >= HEADER_BYTES && bytes[4] === FORMAT_PLUS ? bytes.readUInt32LE(6) : 0;
 
 /** `undefined` for anything malformed. Given keys, also for anything that they did not sign and encrypt. */
 export function decodePacket(bytes: Buffer, keys?: SessionKeys): Packet | undefined {
-  if (bytes.length < 16 || bytes[0] !== RMCP_HEADER[0] || bytes[3] !== RMCP_HEADER[3]) return undefined;
+  if (bytes.length < HEADER_BYTES || bytes[0] !== RMCP_HEADER[0] || bytes[3] !== RMCP_HEADER[3]) return undefined;
   if (bytes[4] === FORMAT_LEGACY && !keys) {
     const payload = bytes.subarray(14, 14 + bytes.readUInt8(13));
     return { type: PAYLOAD.ipmi, sessionId: 0, sequence: 0, payload, legacy: true };
   }
   const flags = bytes.readUInt8(5);
-  const end = 16 + bytes.readUInt16LE(14);
+  const end = HEADER_BYTES + bytes.readUInt16LE(14);
   if (bytes[4] !== FORMAT_PLUS || end > bytes.length || (flags & PROTECTED) !== (keys ? PROTECTED : 0))
     return undefined;
 
-  let payload: Buffer | undefined = bytes.subarray(16, end);
+  let payload: Buffer | undefined = bytes.subarray(HEADER_BYTES, end);
   if (keys) {
     const signedEnd = bytes.length - keys.suite.macBytes;
     if (signedEnd < end || !proves(bytes.subarray(signedEnd), sign(bytes.subarray(4, signedEnd), keys)))
@@ -89,6 +99,6 @@ export function decodePacket(bytes: Buffer, keys?: SessionKeys): Packet | undefi
     payload = decrypt(payload, keys);
   }
   return (
-    payload && { type: flags & ~PROTECTED, sessionId: sessionIdOf(bytes), sequence: bytes.readUInt32LE(10), payload }
+    payload && { type: payloadTypeOf(bytes), sessionId: sessionIdOf(bytes), sequence: bytes.readUInt32LE(10), payload }
   );
 }

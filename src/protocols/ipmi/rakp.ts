@@ -1,5 +1,5 @@
 /** The arithmetic of the RMCP+ login (IPMI 2.0, sections 13.28 to 13.32). Both ends do the same sums. */
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, randomFillSync, timingSafeEqual } from 'node:crypto';
 
 export interface CipherSuite {
   readonly id: 3 | 17;
@@ -59,8 +59,19 @@ export interface SessionKeys {
 }
 
 export function uint32(value: number): Buffer {
-  const bytes = Buffer.alloc(4);
+  const bytes = Buffer.allocUnsafe(4);
   bytes.writeUInt32LE(value);
+  return bytes;
+}
+
+const NONCE_BYTES = 16;
+let entropy = Buffer.alloc(0);
+
+/** Sixteen random bytes. Every packet needs some, and one request for many costs no more than one for few. */
+export function nonce(): Buffer {
+  if (entropy.length === 0) entropy = randomFillSync(Buffer.allocUnsafe(256 * NONCE_BYTES));
+  const bytes = entropy.subarray(0, NONCE_BYTES);
+  entropy = entropy.subarray(NONCE_BYTES);
   return bytes;
 }
 
@@ -90,6 +101,7 @@ export const keyProof = (h: Handshake): Buffer =>
 
 export function deriveKeys(h: Handshake): SessionKeys {
   // The constants are 20 bytes long even where the hash is longer.
-  const derive = (constant: number): Buffer => hmac(h.suite, sessionKey(h), Buffer.alloc(20, constant));
+  const key = sessionKey(h);
+  const derive = (constant: number): Buffer => hmac(h.suite, key, Buffer.alloc(20, constant));
   return { suite: h.suite, integrity: derive(1), encryption: derive(2).subarray(0, 16) };
 }

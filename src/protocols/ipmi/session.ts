@@ -1,7 +1,10 @@
-import type { Channel, Deadline } from './channel.ts';
+import type { Channel } from './channel.ts';
+import type { Deadline } from './deadline.ts';
+import { deadlineIn } from './deadline.ts';
 import type { Command } from './message.ts';
 import { COMMANDS, decodeMessage, encodeMessage } from './message.ts';
-import { decodePacket, encodePacket, PAYLOAD } from './packet.ts';
+import type { Packet } from './packet.ts';
+import { decodePacket, encodePacket, PAYLOAD, payloadTypeOf } from './packet.ts';
 import type { Handshake, SessionKeys } from './rakp.ts';
 import { deriveKeys, uint32 } from './rakp.ts';
 
@@ -35,26 +38,49 @@ export class Session {
 
   request(command: Command, data: Buffer, deadline: Deadline): Promise<Response> {
     const sequence = ++this.#requestsSent % 64;
-    const payload = encodeMessage({ ...command, sequence, data });
+    const { netFn, code, lun, name, once } = command;
+    const payload = encodeMessage({ netFn, code, lun, sequence, data });
     return this.#channel.exchange(
-      command.name,
-      // A retransmission takes a new packet number, or the BMC would drop it as a replay.
-      () =>
-        encodePacket(
-          { type: PAYLOAD.ipmi, sessionId: this.#bmcId, sequence: ++this.#packetsSent, payload },
-          this.#keys,
-        ),
-      (bytes) => {
-        const packet = decodePacket(bytes, this.#keys);
-        return packet?.type === PAYLOAD.ipmi ? responseTo(command, sequence, packet.payload) : undefined;
+      {
+        doing: name,
+        once,
+        request: () => this.#seal(PAYLOAD.ipmi, payload),
+        accept: (bytes) => {
+          const packet = this.#open(PAYLOAD.ipmi, bytes);
+          return packet && responseTo(command, sequence, packet.payload);
+        },
       },
       deadline,
     );
   }
 
+  sendSerial(payload: Buffer): void {
+    this.#channel.send(this.#seal(PAYLOAD.serial, payload));
+  }
+
+  onSerial(listener: (packet: Packet) => void): void {
+    this.#channel.listener = (bytes): void => {
+      const packet = this.#open(PAYLOAD.serial, bytes);
+      if (packet) listener(packet);
+    };
+  }
+
   /** BMCs have few session slots. One that misses this frees the slot itself after a minute. */
-  async close(): Promise<void> {
-    const soon = { at: performance.now() + 300, signal: undefined };
-    await this.request(COMMANDS.closeSession, uint32(this.#bmcId), soon).catch(() => {});
+  async logOut(): Promise<void> {
+    await this.request(COMMANDS.closeSession, uint32(this.#bmcId), deadlineIn(300)).catch(() => {});
+  }
+
+  /** Stops listening, without a word to the BMC. */
+  abandon(): void {
+    this.#channel.close();
+  }
+
+  /** A retransmission takes a new packet number too, or the BMC would drop it as a replay. */
+  #seal(type: number, payload: Buffer): Buffer {
+    return encodePacket({ type, sessionId: this.#bmcId, sequence: ++this.#packetsSent, payload }, this.#keys);
+  }
+
+  #open(type: number, bytes: Buffer): Packet | undefined {
+    return payloadTypeOf(bytes) === type ? decodePacket(bytes, this.#keys) : undefined;
   }
 }
