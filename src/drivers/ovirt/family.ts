@@ -1,3 +1,10 @@
 import type { Family } from '../family.ts';
+import { ovirtManagement } from './management.ts';
+import { ovirtPower } from './power.ts';
 
-export const OVIRT: Family = { implementations: {} };
+const NAME = 'staging-ovirt';
+
+export const OVIRT: Family = {
+  types: { [NAME]: { power: [NAME], management: [NAME] } },
+  implementations: { power: { [NAME]: ovirtPower }, management: { [NAME]: ovirtManagement } },
+};
