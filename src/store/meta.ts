@@ -1,7 +1,7 @@
 import type { Reader, Tx } from './engine.ts';
 
 /** Facts about the database as a whole. */
-type MetaName = 'format' | 'oldest format' | 'secrets key' | 'paused';
+type MetaName = 'format' | 'oldest format' | 'secrets key' | 'key rotation' | 'paused';
 
 export async function readMeta(db: Reader, name: MetaName): Promise<string | undefined> {
   return (await db.first<[string]>('select value from meta where name = ?', [name]))?.[0];
@@ -9,6 +9,10 @@ export async function readMeta(db: Reader, name: MetaName): Promise<string | und
 
 export async function writeMeta(tx: Tx, name: MetaName, value: string): Promise<void> {
   await tx.run('insert into meta values (?, ?) on conflict (name) do update set value = excluded.value', [name, value]);
+}
+
+export async function clearMeta(tx: Tx, name: MetaName): Promise<void> {
+  await tx.run('delete from meta where name = ?', [name]);
 }
 
 /** Makes units that decide from the absence of rows take turns. SQLite's units always do. */

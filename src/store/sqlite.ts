@@ -1,24 +1,45 @@
 import Database from 'libsql';
-import { codeOf, conflict, messageOf } from '../model/problem.ts';
+import { codeOf, messageOf, Problem } from '../model/problem.ts';
+import { MiB } from '../model/size.ts';
 import type { Param, Reader, Store, Tx, Unit } from './engine.ts';
 import { Duplicate, nestedWrite } from './engine.ts';
+import { InUse } from './location.ts';
 
 /** Bounds how long one commit keeps the process from answering. */
 const UNITS_PER_COMMIT = 256;
 const CACHED_STATEMENTS = 500;
+/** The write-ahead log grows for as long as a backup reads. Afterwards it gives back all but this. */
+const KEPT_LOG_BYTES = 64 * MiB;
+const RETRY_AFTER_SECONDS = 30;
 
-class Connection implements Reader {
+/** The refusal for an error that is the disk's fault. A quota that is used up shows as a plain write error. */
+export function diskProblem(error: unknown, path: string): Problem | undefined {
+  const code = codeOf(error) ?? '';
+  const isFull = code === 'SQLITE_FULL' || code === 'SQLITE_IOERR_SHMSIZE';
+  if (!isFull && !code.startsWith('SQLITE_IOERR')) return undefined;
+  const cause = isFull ? 'is full' : `is over its quota or failing (${code})`;
+  return new Problem('unavailable', `Nothing was saved: the disk that holds ${path} ${cause}. Make room there.`, {
+    retryAfterSeconds: RETRY_AFTER_SECONDS,
+  });
+}
+
+export class Connection implements Reader {
   readonly dialect = 'sqlite';
   readonly lock = '';
   readonly database: Database.Database;
+  /** Set once the disk has failed a statement. SQLite may then have ended the transaction, so nothing more may run. */
+  refusal: Problem | undefined;
+  readonly #path: string;
   readonly #statements = new Map<string, Database.Statement<[readonly Param[]]>>();
 
   constructor(path: string, pragmas: string) {
+    this.#path = path;
     this.database = new Database(path);
     this.database.exec(`pragma busy_timeout = 5000; ${pragmas}`);
   }
 
   #prepare(sql: string, returnsRows: boolean): Database.Statement<[readonly Param[]]> {
+    if (this.refusal) throw this.refusal;
     let statement = this.#statements.get(sql);
     if (!statement) {
       if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear();
@@ -46,7 +67,8 @@ class Connection implements Reader {
       return this.#prepare(sql, false).run(params).changes;
     } catch (error) {
       const column = /^UNIQUE constraint failed: \w+\.(\w+)/.exec(messageOf(error))?.[1];
-      throw column ? new Duplicate(column) : error;
+      this.refusal ??= diskProblem(error, this.#path);
+      throw this.refusal ?? (column ? new Duplicate(column) : error);
     }
   }
 }
@@ -115,6 +137,7 @@ function withoutYielding<T>(unit: Unit<T>, tx: Tx): Promise<T> {
 /** Units run one at a time, each in a savepoint. Those that arrive together share one commit, and so one fsync. */
 class SqliteStore implements Store {
   readonly read: Connection;
+  readonly #path: string;
   readonly #writer: Connection;
   readonly #lock: Database.Database;
   readonly #queue: Job[] = [];
@@ -123,6 +146,7 @@ class SqliteStore implements Store {
   #closed = false;
 
   constructor(path: string) {
+    this.#path = path;
     this.#lock = takeLock(path);
     try {
       this.#writer = new Connection(
@@ -130,6 +154,7 @@ class SqliteStore implements Store {
         // Savepoints keep their undo pages in a temporary file, unless told otherwise.
         'pragma journal_mode = wal; pragma synchronous = full; pragma foreign_keys = on; pragma temp_store = memory; pragma wal_autocheckpoint = 4000',
       );
+      this.#writer.database.exec(`pragma journal_size_limit = ${KEPT_LOG_BYTES}`);
       // Reading through the writer would show changes that may yet be rolled back.
       this.read = new Connection(path, 'pragma query_only = on');
     } catch (error) {
@@ -165,7 +190,8 @@ class SqliteStore implements Store {
       database.exec('commit');
     } catch (error) {
       if (database.inTransaction) database.exec('rollback');
-      for (const job of jobs) job.reject(error);
+      this.#writer.refusal = undefined;
+      for (const job of jobs) job.reject(diskProblem(error, this.#path) ?? error);
       return;
     }
     for (const reply of replies) reply();
@@ -186,7 +212,7 @@ class SqliteStore implements Store {
       };
     } catch (error) {
       // A full disk makes SQLite roll back the whole transaction, and the earlier units with it.
-      if (!database.inTransaction) throw error;
+      if (this.#writer.refusal || !database.inTransaction) throw this.#writer.refusal ?? error;
       database.exec('rollback to unit; release unit');
       return () => job.reject(error);
     } finally {
@@ -199,13 +225,19 @@ class SqliteStore implements Store {
     if (this.#closed) return;
     this.#closed = true;
     await this.#draining;
-    this.#writer.database.exec('pragma wal_checkpoint(truncate)');
-    for (const database of [this.read.database, this.#writer.database, this.#lock]) database.close();
+    try {
+      this.#writer.database.exec('pragma wal_checkpoint(truncate)');
+    } catch (error) {
+      // What there was no room for stays in the log, where the next start finds it.
+      if (!diskProblem(error, this.#path)) throw error;
+    } finally {
+      for (const database of [this.read.database, this.#writer.database, this.#lock]) database.close();
+    }
   }
 }
 
 /** An open transaction on a file beside the database: a lock that the kernel drops however the process ends. */
-function takeLock(path: string): Database.Database {
+export function takeLock(path: string): Database.Database {
   const lock = new Database(`${path}-lock`);
   try {
     lock.exec('pragma journal_mode = off; begin exclusive');
@@ -213,8 +245,14 @@ function takeLock(path: string): Database.Database {
   } catch (error) {
     lock.close();
     if (codeOf(error) !== 'SQLITE_BUSY') throw error;
-    throw conflict(`Another Rackwake process is using ${path}. Stop it, or choose another folder with --data.`);
+    throw new InUse(path);
   }
 }
 
-export const openSqlite = (path: string): Store => new SqliteStore(path);
+export function openSqlite(path: string): Store {
+  try {
+    return new SqliteStore(path);
+  } catch (error) {
+    throw diskProblem(error, path) ?? error;
+  }
+}
