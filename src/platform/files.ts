@@ -1,4 +1,7 @@
-import { mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
+import { existsSync, rmSync } from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
+import { lchown, link, mkdir, open, readFile, rename, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
 
@@ -12,22 +15,46 @@ export async function ifExists<T>(attempt: Promise<T>): Promise<T | undefined> {
   }
 }
 
-/** Replaces a file in one step, readable by its owner alone. After a crash it is the old file or the new one. */
-export async function writePrivateFile(path: string, data: string): Promise<void> {
-  const partial = `${path}.${process.pid}.partial`;
+/** Root acts for the service's account, which must be able to read what it finds in its own folder. */
+export async function giveToFolderOwner(path: string): Promise<void> {
+  if (process.getuid?.() !== 0) return;
+  const { uid, gid } = await stat(dirname(path));
+  if (uid !== 0) await ifExists(lchown(path, uid, gid));
+}
+
+type Fill = (file: FileHandle) => Promise<unknown>;
+
+async function writeWhole(path: string, fill: Fill, place: (from: string, to: string) => Promise<void>): Promise<void> {
+  const partial = `${path}.${randomBytes(4).toString('hex')}.partial`;
+  const discard = (): void => rmSync(partial, { force: true });
+  process.once('exit', discard);
   try {
-    await syncAfter(partial, 'w', data);
-    await rename(partial, path);
+    await syncAfter(partial, 'wx', fill);
+    await place(partial, path);
     await syncAfter(dirname(path), 'r');
   } finally {
-    await rm(partial, { force: true });
+    process.off('exit', discard);
+    if (existsSync(partial)) discard();
   }
 }
 
-async function syncAfter(path: string, mode: string, data?: string): Promise<void> {
+/** Replaces a file in one step, readable by its owner alone. After a crash it is the old file or the new one. */
+export const replaceFile = (path: string, fill: Fill): Promise<void> => writeWhole(path, fill, rename);
+
+/** Likewise, but a file that is there by then stays as it is. */
+export const createFile = (path: string, fill: Fill): Promise<void> =>
+  writeWhole(path, fill, (from, to) =>
+    // Some file systems have no hard links.
+    link(from, to).catch((error: unknown) => (codeOf(error) === 'EEXIST' ? undefined : rename(from, to))),
+  );
+
+export const writePrivateFile = (path: string, data: string): Promise<void> =>
+  replaceFile(path, (file) => file.writeFile(data));
+
+async function syncAfter(path: string, mode: string, fill?: Fill): Promise<void> {
   const file = await open(path, mode, 0o600);
   try {
-    if (data !== undefined) await file.writeFile(data);
+    await fill?.(file);
     await file.sync();
   } finally {
     await file.close();

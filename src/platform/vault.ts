@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { JsonObject } from '../model/json.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
+import { Problem } from '../model/problem.ts';
 import type { Concealed, Sealed } from '../model/secrets.ts';
 import { maskSecrets } from '../model/secrets.ts';
 
@@ -9,29 +10,75 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 export const KEY_BYTES = 32;
 
+/** Identifies a key without revealing it. Every sealed value starts with it. */
+export const keyIdOf = (key: Buffer): string => createHmac('sha256', key).update('key id').digest('hex').slice(0, 12);
+
+/** Keys by their ids. There are two while one replaces the other. */
+export type Keyring = ReadonlyMap<string, Buffer>;
+
+export const keyringOf = (keys: readonly Buffer[]): Keyring => new Map(keys.map((key) => [keyIdOf(key), key]));
+
 /** Encrypts secrets under a key that lives outside the database. */
 export class Vault {
-  readonly #key: Buffer;
-  /** Identifies the key without revealing it. Every sealed value starts with it. */
-  readonly keyId: string;
+  #keys: Keyring;
+  #keyId: string;
 
   constructor(key: Buffer) {
-    this.#key = key;
-    this.keyId = createHmac('sha256', key).update('key id').digest('hex').slice(0, 12);
+    this.#keys = keyringOf([key]);
+    this.#keyId = keyIdOf(key);
+  }
+
+  /** Of the key that it seals with. */
+  get keyId(): string {
+    return this.#keyId;
+  }
+
+  get keys(): Keyring {
+    return this.#keys;
+  }
+
+  /** From now on it seals with one key, and opens with any of the ring. */
+  use(keyId: string, keys: Keyring): this {
+    this.#keyId = keyId;
+    this.#keys = keys;
+    return this;
+  }
+
+  #key(id: string): Buffer {
+    const key = this.#keys.get(id);
+    if (key) return key;
+    throw new Problem('unavailable', `This process lacks the secrets key ${id}. Add that key to its key file.`);
   }
 
   seal(text: string): Sealed {
     const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#key, nonce);
+    const cipher = createCipheriv(CIPHER, this.#key(this.#keyId), nonce);
     const body = Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]);
-    return `${this.keyId}:${body.toString('base64')}` as Sealed;
+    return `${this.#keyId}:${body.toString('base64')}` as Sealed;
   }
 
   open(sealed: Sealed): string {
-    const body = Buffer.from(sealed.slice(sealed.indexOf(':') + 1), 'base64');
-    const decipher = createDecipheriv(CIPHER, this.#key, body.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+    const [id = '', encoded = ''] = sealed.split(':');
+    const body = Buffer.from(encoded, 'base64');
+    const decipher = createDecipheriv(CIPHER, this.#key(id), body.subarray(0, NONCE_BYTES), {
+      authTagLength: TAG_BYTES,
+    });
     decipher.setAuthTag(body.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(body.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+  }
+
+  /** Seals anew each value of one of its keys, wherever it stands in a text. What only looks like one is left alone. */
+  reseal(text: string, oldKeyId: string): string {
+    return text.replace(new RegExp(`${oldKeyId}:[A-Za-z0-9+/]+=*`, 'g'), (found) => {
+      let clear: string;
+      try {
+        clear = this.open(found as Sealed);
+      } catch (error) {
+        if (error instanceof Problem) throw error;
+        return found;
+      }
+      return this.seal(clear);
+    });
   }
 
   veil<T extends JsonObject>(clear: T): Concealed<T> {
