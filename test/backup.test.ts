@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSy
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { readBackupHeader, writeBackup } from '../src/formats/backup-file.ts';
 import { sha256 } from '../src/platform/vault.ts';
 import { backUp, checkBackup, restore } from '../src/site/backup.ts';
 import { withLink } from '../src/store/backup/transfer.ts';
@@ -167,6 +168,17 @@ test('a backup is private, and takes the place of nothing but an earlier backup'
   await expect(backUp(host, host.keyFile, false)).rejects.toThrow('is not a backup, so it was left alone');
   await expect(backUp(host, join(scratch(), 'absent/a'), false)).rejects.toThrow('its folder does not exist');
   await expect(backUp(await emptyHost(), newFile(), false)).rejects.toThrow('There is no Rackwake database');
+});
+
+test('a backup that fails half way says why, and leaves the earlier one as it was', async () => {
+  const { file } = await smallBackup(false);
+  const earlier = readFileSync(file);
+  async function* failing() {
+    yield { table: 'nodes', columns: ['id'] };
+    throw new Error('The database went away');
+  }
+  await expect(writeBackup(file, await readBackupHeader(file), failing())).rejects.toThrow('The database went away');
+  expect([readFileSync(file), readdirSync(join(file, '..'))]).toEqual([earlier, ['site.backup']]);
 });
 
 test('the commands say whether the file holds the key, and what else a new host needs', async () => {

@@ -25,7 +25,10 @@ async function restored() {
   await server.close();
   const old = await testStore(source.database);
   await old.write(async (tx) => {
-    await nodes.insert(tx, aNode({ name: 'free', provision_state: 'available', power_state: 'power off' }));
+    await nodes.insert(
+      tx,
+      aNode({ name: 'free', resource_class: 'small', provision_state: 'available', power_state: 'power off' }),
+    );
     await allocations.insert(tx, anAllocation('web'));
     // The backup is old: the wait is over, and its time-out has passed.
     const waiting = await runs.find(tx, { wake_at: { not: null } });
@@ -60,6 +63,22 @@ test('the command shows what would go on, asks, and gives up the runs that it is
   // The pause does not count against the other node's time-out.
   await expect.poll(async () => (await journal('a')).filter((line) => line.startsWith('Waiting')).length).toBe(2);
   expect(await node('a')).toMatchObject({ provision_state: 'clean wait', last_error: null });
+});
+
+test('a server on a restored database does nothing until it is resumed, and then goes on by itself', async () => {
+  const host = await restored();
+  const { call, ok, services } = await testServer(host.settings, host.folder);
+  const { store, conductor } = services;
+  const before = await runs.list(store.read);
+  await conductor.executor.dispatch();
+  expect(await runs.list(store.read)).toEqual(before);
+  expect(await call('PUT', '/v1/nodes/free/states/power', { target: 'power on' })).toMatchObject({
+    status: 503,
+    fault: expect.stringContaining('restored from a backup'),
+  });
+
+  await resume(store, { ...AS_IT_IS, digest: (await outlookOf(store.read)).digest });
+  await expect.poll(async () => (await ok('GET', '/v1/allocations/web')).state).toBe('active');
 });
 
 test('everything can be given up, but only as it was shown', async () => {

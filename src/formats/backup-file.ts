@@ -4,8 +4,8 @@
  */
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
+import type { Transform } from 'node:stream';
+import { pipeline, Readable } from 'node:stream';
 import { constants, createGunzip, createGzip } from 'node:zlib';
 import * as z from 'zod';
 import { tryParseJson } from '../model/json.ts';
@@ -42,6 +42,9 @@ export type BackupPiece = TableHead | Row[];
 
 const line = (value: unknown): string => `${JSON.stringify(value)}\n`;
 
+/** An error on either side reaches whoever reads the result, so the callback has nothing to do. */
+const through = (source: Readable, transform: Transform): Readable => pipeline(source, transform, () => {});
+
 export async function writeBackup(path: string, head: BackupHeader, pieces: AsyncIterable<BackupPiece>): Promise<void> {
   async function* text(): AsyncGenerator<string> {
     const first = line({ rackwake_backup: LAYOUT, ...head });
@@ -54,15 +57,10 @@ export async function writeBackup(path: string, head: BackupHeader, pieces: Asyn
     }
     yield line({ sha256: hash.digest('hex') });
   }
-  await replaceFile(path, (file) =>
-    pipeline(
-      Readable.from(text(), { objectMode: false }),
-      createGzip({ level: constants.Z_BEST_SPEED, chunkSize: MiB / 4 }),
-      async (compressed) => {
-        for await (const chunk of compressed) await file.writeFile(chunk);
-      },
-    ),
-  );
+  await replaceFile(path, async (file) => {
+    const gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: MiB / 4 });
+    for await (const chunk of through(Readable.from(text(), { objectMode: false }), gzip)) await file.writeFile(chunk);
+  });
 }
 
 const damaged = (path: string, how: string): Problem => invalid(`${path} is damaged: ${how}. Use another copy.`);
@@ -77,7 +75,7 @@ async function* contentOf(path: string): AsyncGenerator<Buffer> {
     if (!(await file.stat()).isFile()) throw notABackup(path);
     const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
     const raw = file.createReadStream({ start: 0 });
-    yield* buffer.readUInt16BE() === GZIP_MAGIC ? raw.compose(createGunzip({ chunkSize: MiB / 4 })) : raw;
+    yield* buffer.readUInt16BE() === GZIP_MAGIC ? through(raw, createGunzip({ chunkSize: MiB / 4 })) : raw;
   } catch (error) {
     if (!codeOf(error)?.startsWith('Z_')) throw error;
     throw damaged(path, codeOf(error) === 'Z_BUF_ERROR' ? 'it is cut short' : `gzip finds ${messageOf(error)}`);

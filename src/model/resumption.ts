@@ -47,7 +47,7 @@ export interface Resolve {
   readonly forget_power: boolean;
 }
 
-const HARMLESS = /^(agent\.(await|flush)|(node|inspection|console)\.\w+|fake)$/;
+const HARMLESS = /^(agent\.(await|flush)|(node|inspection|console|queue)\.\w+|fake)$/;
 const DISRUPTIVE = /^(power|boot|management)\./;
 const TASK_RISKS: Readonly<Record<string, Risk>> = {
   wait: null,

@@ -45,9 +45,7 @@ async function letServersFollow({ store, pollMs = KEY_POLL_MS }: Rotation): Prom
 async function letStepsEnd({ store, pollMs = KEY_POLL_MS, report }: Rotation): Promise<void> {
   if (store.read.dialect === 'sqlite') return;
   const underWay = async (): Promise<string[]> =>
-    (await runs.list(store.read, allOf<Run>(executing(store.read)))).map(
-      ({ uuid, fence, stepStartedAt }) => `${uuid} ${fence} ${stepStartedAt}`,
-    );
+    (await runs.list(store.read, allOf<Run>(executing(store.read)))).map(({ uuid, fence }) => `${uuid} ${fence}`);
   let awaited = await underWay();
   if (awaited.length > 0) report(`Waiting for steps that are under way (${awaited.length})`);
   while (awaited.length > 0) {

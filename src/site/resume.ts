@@ -8,7 +8,7 @@ import type { Outlook, PendingRun, Resolve } from '../model/resumption.ts';
 import { ABANDONED, abandoned, pendingRun } from '../model/resumption.ts';
 import { sha256 } from '../platform/vault.ts';
 import { findNode } from '../provisioning/nodes.ts';
-import type { Reader, Store, Tx } from '../store/engine.ts';
+import type { Reader, Store, Tx, Unit } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
 import { clearMeta, readMeta, takeTurn } from '../store/meta.ts';
 import { allocations, nodes, revise, runs } from '../store/tables.ts';
@@ -72,10 +72,12 @@ async function abandonRuns(tx: Tx, uuid: string, actor: Actor | null): Promise<v
 
 /** No machine could call back during the pause, so that time must not count against it. */
 async function restartWaits(tx: Tx): Promise<void> {
-  for (const { uuid, node_uuid } of await runs.list(tx, { wake_at: { not: null } })) {
+  for (const { uuid, node_uuid } of await runs.list(tx, {
+    anyOf: [{ wake_at: { not: null } }, { owner: { not: null } }],
+  })) {
     await nodes.get(tx, node_uuid);
     const run = await runs.get(tx, uuid);
-    if (run?.waiting && !run.owner) await runs.update(tx, run, { ...run, waiting: null, wake_at: Date.now() });
+    if (run?.waiting) await runs.update(tx, run, { ...run, waiting: null, wake_at: run.owner ? null : Date.now() });
   }
 }
 
@@ -96,7 +98,7 @@ export async function resume(
   store: Store,
   resolve: Resolve,
   actor: Actor | null = null,
-  write: Store['write'] = (unit) => store.write(unit),
+  write: <T>(unit: Unit<T>) => Promise<T> = (unit) => store.write(unit),
 ): Promise<{ abandoned: string[] }> {
   if (resolve.forget_power) {
     await chosenNodes(store.read, resolve);

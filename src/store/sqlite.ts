@@ -1,5 +1,6 @@
 import Database from 'libsql';
-import { codeOf, messageOf, Problem } from '../model/problem.ts';
+import type { Problem } from '../model/problem.ts';
+import { codeOf, messageOf, unavailable } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
 import type { Param, Reader, Store, Tx, Unit } from './engine.ts';
 import { Duplicate, nestedWrite } from './engine.ts';
@@ -18,9 +19,7 @@ export function diskProblem(error: unknown, path: string): Problem | undefined {
   const isFull = code === 'SQLITE_FULL' || code === 'SQLITE_IOERR_SHMSIZE';
   if (!isFull && !code.startsWith('SQLITE_IOERR')) return undefined;
   const cause = isFull ? 'is full' : `is over its quota or failing (${code})`;
-  return new Problem('unavailable', `Nothing was saved: the disk that holds ${path} ${cause}. Make room there.`, {
-    retryAfterSeconds: RETRY_AFTER_SECONDS,
-  });
+  return unavailable(`Nothing was saved: the disk that holds ${path} ${cause}. Make room there.`, RETRY_AFTER_SECONDS);
 }
 
 export class Connection implements Reader {

@@ -1,7 +1,8 @@
-import pg from 'pg';
+import type pg from 'pg';
 import { messageOf, Problem } from '../../model/problem.ts';
 import { quoted, tableNames } from '../catalogue.ts';
 import type { Param } from '../engine.ts';
+import { Primary } from '../postgres-pool.ts';
 import type { Access, Link } from './link.ts';
 import { noEffects, ROWS_PER_PAGE } from './link.ts';
 
@@ -16,18 +17,15 @@ const SEQUENCE = `select pg_get_serial_sequence(attrelid::regclass::text, attnam
 const REFERENCES = `select conrelid::regclass::text, conname::text, pg_get_constraintdef(oid) from pg_constraint
   where contype = 'f' and connamespace = (select oid from pg_namespace where nspname = current_schema())`;
 
-/** Values as SQLite gives them. */
-const types = new pg.TypeOverrides();
-types.setTypeParser(pg.types.builtins.INT8, Number);
-for (const json of [pg.types.builtins.JSON, pg.types.builtins.JSONB]) types.setTypeParser(json, String);
-
 class PostgresLink implements Link {
   readonly dialect = 'postgres';
   readonly lock = '';
   readonly afterCommit = noEffects;
-  readonly #client: pg.Client;
+  readonly #pool: pg.Pool;
+  readonly #client: pg.PoolClient;
 
-  constructor(client: pg.Client) {
+  constructor(pool: pg.Pool, client: pg.PoolClient) {
+    this.#pool = pool;
     this.#client = client;
   }
 
@@ -86,20 +84,18 @@ class PostgresLink implements Link {
   }
 
   close(): Promise<void> {
-    return this.#client.end();
+    this.#client.release(true);
+    return this.#pool.end();
   }
 }
 
 export async function linkToPostgres(url: string, access: Access): Promise<Link> {
-  const client = new pg.Client({ connectionString: url, types, connectionTimeoutMillis: 10_000 });
-  // A dropped connection fails the next query. Unheard, the event would end the process.
-  client.on('error', () => {});
-  try {
-    await client.connect();
-    await client.query(`${BEGIN[access]}; ${NO_LIMITS}`);
-    return new PostgresLink(client);
-  } catch (error) {
-    await client.end();
+  const primary = new Primary(url);
+  const pool = primary.pool(1);
+  const link = new PostgresLink(pool, await primary.connect(pool));
+  await link.run(`${BEGIN[access]}; ${NO_LIMITS}`).catch(async (error: unknown) => {
+    await link.close();
     throw error;
-  }
+  });
+  return link;
 }
