@@ -2,18 +2,10 @@
 import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Running, Target } from './support.ts';
-import { freePort, memoryMiB, report, run, scratch, serve } from './support.ts';
+import { ironicPeer, memoryMiB, report, run, scratch, serve } from './support.ts';
 
-const PEER = 'test/lab/support/ironic-peer';
 const LOAD = ['--nodes', '500', '--allocations', '50', '--seconds', '5'];
 const IDLE_MS = 3000;
-
-async function ironic(): Promise<Running> {
-  const [folder, port] = [scratch(), await freePort()];
-  const [, url = '', pid, startMs] =
-    /at (\S+) \(pid (\d+), (\d+) ms/.exec(await run(PEER, 'start', folder, String(port))) ?? [];
-  return { url, pid: Number(pid), startMs: Number(startMs), stop: () => run(PEER, 'stop', folder) };
-}
 
 /** As with Ironic, the start that is timed finds its program compiled and its database made. */
 async function rackwake(): Promise<Running> {
@@ -52,7 +44,7 @@ async function measure(name: string, start: () => Promise<Running>): Promise<Fig
 
 const [load_before] = loadavg();
 const ours = await measure('Rackwake', rackwake);
-const theirs = await measure('Ironic, which takes some minutes', ironic);
+const theirs = await measure('Ironic, which takes some minutes', () => ironicPeer(scratch()));
 const times = (rate: Rate, atLeast: number): Target => ({ measured: ours[rate] / theirs[rate], atLeast });
 
 report(

@@ -37,6 +37,7 @@ export interface Running {
   readonly pid: number;
   /** From the start of the process until it is ready. */
   readonly startMs: number;
+  log(): string;
   stop(signal?: NodeJS.Signals): Promise<unknown>;
 }
 
@@ -61,9 +62,18 @@ export async function serve(data: string, args: readonly string[] = [], env: Nod
       child.kill(signal);
       return ended;
     };
-    return { url, pid: child.pid ?? 0, startMs: performance.now() - began, stop };
+    return { url, pid: child.pid ?? 0, startMs: performance.now() - began, stop, log: () => readFileSync(log, 'utf8') };
   }
   throw new Error(`The server did not start:\n${readFileSync(log, 'utf8')}`);
+}
+
+/** Debian's Ironic, with its state in `folder`. It also reads `folder/extra.conf`. */
+export async function ironicPeer(folder: string): Promise<Running> {
+  const peer = 'test/lab/support/ironic-peer';
+  const ready = await run(peer, 'start', folder, String(await freePort()));
+  const [, url = '', pid, startMs] = /at (\S+) \(pid (\d+), (\d+) ms/.exec(ready) ?? [];
+  const log = (): string => readFileSync(join(folder, 'log'), 'utf8');
+  return { url, pid: Number(pid), startMs: Number(startMs), log, stop: () => run(peer, 'stop', folder) };
 }
 
 export interface Target {

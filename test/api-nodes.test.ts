@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { nodes, revise } from '../src/store/tables.ts';
 import { testServer } from './support/server.ts';
 
 const at = (minor) => ({ version: `1.${minor}` });
@@ -238,6 +240,20 @@ test('validate says what a misspelt key probably meant, and accepts it', async (
   });
   await patch('n', 'add', '/driver_info/ipmi_address', '127.0.0.1');
   expect((await ok('GET', '/v1/nodes/n/validate')).power).toEqual({ result: true, reason: advice });
+});
+
+test.each([
+  [2, 202],
+  [0, 409],
+])('with node_locked_wait = %i, a request that meets a brief lock gets %i', async (wait, status) => {
+  const { services, uuid, call } = await withNode({}, { 'conductor.node_locked_wait': wait });
+  const reserve = (reservation) =>
+    services.store.write(async (tx) => revise(tx, nodes, await nodes.get(tx, uuid), { reservation }));
+  await reserve('another');
+  const answer = call('PUT', '/v1/nodes/n/states/power', { target: 'power on' });
+  await Promise.race([answer, sleep(wait * 100 || 20_000, undefined, { ref: false })]);
+  await reserve(null);
+  expect((await answer).status).toBe(status);
 });
 
 test('concurrent patches lose no update', async () => {

@@ -4,8 +4,10 @@ import Fastify from 'fastify';
 import * as z from 'zod';
 import type { Access } from '../auth/access.ts';
 import { STRANGER } from '../auth/access.ts';
+import { NodeLocked } from '../model/lifecycle.ts';
 import { Problem } from '../model/problem.ts';
 import { newUuid } from '../model/uuid.ts';
+import { sleep } from '../platform/clock.ts';
 import { hostPort } from '../platform/listening.ts';
 import type { Services } from '../provisioning/services.ts';
 import { audited } from './audited.ts';
@@ -79,10 +81,23 @@ function call({ route, view }: Admitted, request: FastifyRequest): Promise<Reply
   });
 }
 
+/** A request that finds its node locked has changed nothing. As in Ironic, it waits a little before it is refused. */
+async function patiently(attempt: () => Promise<Reply>, waitMs: number): Promise<Reply> {
+  for (let pause = 4, waited = 0; ; waited += pause, pause = Math.min(2 * pause, 250)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!(error instanceof NodeLocked) || waited >= waitMs) throw error;
+      await sleep(pause);
+    }
+  }
+}
+
 /** An HTTP server for a set of routes, with Ironic's conventions for paths, versions and errors. */
 export function createApp({ services, routes, base, tls, trust = {}, admit }: AppOptions): FastifyInstance {
   const observe = observer(services);
   const streams = new Streams();
+  const lockWaitMs = 1000 * services.settings.conductor.node_locked_wait;
 
   const logFailure = (err: unknown, { id, method, routeOptions }: FastifyRequest): void =>
     services.log.error({ err, request: id, method, route: routeOptions.url }, 'A request failed');
@@ -103,7 +118,13 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
       const owner = ownerElsewhere(services, node, request.headers);
       if (owner) return forward(owner, request, reply, trust);
     }
-    const { status = route.status ?? 200, body, type, stream, location } = await call(admitted, request);
+    const {
+      status = route.status ?? 200,
+      body,
+      type,
+      stream,
+      location,
+    } = await patiently(() => call(admitted, request), lockWaitMs);
     reply.code(status);
     if (type) reply.type(type);
     if (location) reply.header('location', view.base + encodeURI(location));

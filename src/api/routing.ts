@@ -16,6 +16,8 @@ import type { Route } from './route.ts';
 import { requireVersion } from './route.ts';
 
 const JSON_IS_A_NAME_SINCE = 91;
+/** An accident of Ironic's router that its own tests rely on. */
+const CONSOLE_FIRST = /^\/nodes\/states\/console\/([^/]+)$/;
 const SECOND_REQUEST_ID_SINCE = 107;
 
 export const isIronicPath = (url: string): boolean => /^\/v1(?:$|[/?])/.test(url);
@@ -39,7 +41,7 @@ export function normalise(request: IncomingMessage, resources: ReadonlySet<strin
   if (first !== 'v1' && !resources.has(first)) return url;
   const bare = rest.endsWith('/') ? rest.slice(0, -1) : rest;
   const path = bare.endsWith('.json') && stripsJson(request) ? bare.slice(0, -'.json'.length) : bare;
-  return `${first === 'v1' ? '' : '/v1'}/${first}${path}${query}`;
+  return `${first === 'v1' ? '' : '/v1'}/${first}${path.replace(CONSOLE_FIRST, '/nodes/$1/states/console')}${query}`;
 }
 
 /** The request's microversion. Sets the headers that every routed answer has. */

@@ -1,6 +1,6 @@
 import type { Fault, Node, PowerState } from './node.ts';
 import { labelOf } from './node.ts';
-import { conflict, invalid } from './problem.ts';
+import { invalid, Problem } from './problem.ts';
 import type { State, StateEvent } from './states.ts';
 import { STATES } from './states.ts';
 import { timestamp } from './time.ts';
@@ -35,9 +35,13 @@ export function powerChange(state: PowerState): Partial<Node> {
   return state === 'power off' ? { power_state: state, agent: null } : { power_state: state };
 }
 
+/** A lock usually lasts a moment, so this refusal is worth another try. */
+export class NodeLocked extends Problem {}
+
 export function assertUnlocked(node: Node): void {
   if (node.reservation === null) return;
-  throw conflict(
+  throw new NodeLocked(
+    'conflict',
     `Node ${node.uuid} is locked by host ${node.reservation}, please retry after the current operation is completed.`,
   );
 }

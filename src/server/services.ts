@@ -55,8 +55,14 @@ export async function startConducting(services: Services, url: string, onClose: 
   const tickers = periodicJobs(services)
     .filter(({ seconds }) => seconds > 0)
     .map(({ name, seconds, round }) => {
-      const work = async (): Promise<unknown> =>
-        cluster.paused === undefined && cluster.lease?.during(stopping.signal, round);
+      const work = async (): Promise<void> => {
+        const began = performance.now();
+        const { lease, paused } = cluster;
+        if (!lease || paused !== undefined) return;
+        await lease.during(stopping.signal, round);
+        const ms = Math.round(performance.now() - began);
+        if (seconds > 1) log.debug({ job: name, ms }, 'Finished a round');
+      };
       return every(seconds * 1000, work, reportOnce(log, `The periodic job "${name}" failed`));
     });
   onClose(() => {

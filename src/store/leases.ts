@@ -37,7 +37,7 @@ export async function dropLeasesOfLastProcess(tx: Tx): Promise<void> {
 /** The conductors in the ring, in the order that they joined. */
 export async function liveMembers(db: Reader): Promise<Member[]> {
   const sql = `select uuid, profile from leases where profile is not null and expires_at > ${NOW[db.dialect]} order by id`;
-  return (await db.all<[string, string]>(sql)).map(([lease, profile]) => ({ lease, ...JSON.parse(profile) }));
+  return (await db.all<[string, string]>(sql)).map(([lease, profile]) => ({ ...JSON.parse(profile), lease }));
 }
 
 /** Runs whose owner holds no lease. */

@@ -2,12 +2,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { freePort } from '../../bench/support.ts';
-import { CHECKOUT, run, serve } from '../support/programs.ts';
+import { ironicPeer } from '../../bench/support.ts';
+import { CHECKOUT, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { CONVERSATION } from './support/conversation.ts';
-
-const PEER = join(import.meta.dirname, 'support/ironic-peer');
 
 /** Both servers read this, so that they offer the same hardware. */
 const SETTINGS = `[DEFAULT]
@@ -86,13 +84,13 @@ function differences(ours, theirs, path = '') {
 }
 
 test('Rackwake and Ironic answer alike, but for the differences that the manual lists', async () => {
-  const [folder, port] = [scratch(), await freePort()];
+  const folder = scratch();
   const settings = join(folder, 'extra.conf');
   writeFileSync(settings, SETTINGS);
-  onTestFinished(() => run([PEER, 'stop', folder]));
-  await run([PEER, 'start', folder, String(port)]);
+  const ironic = await ironicPeer(folder);
+  onTestFinished(() => ironic.stop());
   const rackwake = await serve(['--no-auth', '--data', scratch(), '--listen', '127.0.0.1:0', '--config', settings]);
-  const urls = [rackwake.url, `http://127.0.0.1:${port}`];
+  const urls = [rackwake.url, ironic.url];
   const manual = readFileSync(join(CHECKOUT, 'docs/compatibility.md'), 'utf8');
 
   const surprises = [];

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RACKWAKE, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { clusterOn, ownPostgres, sql } from './support/cluster.ts';
 import { namespace } from './support/network.ts';
 
 /** Cables `device` in one namespace to `eth0` in a new one. */
@@ -19,13 +20,13 @@ async function plugIn(net, device, address) {
 }
 
 /** What BusyBox's DHCP client is given, or nothing. */
-async function lease(client) {
+async function lease(client, device = 'eth0') {
   const hook = join(scratch(), 'hook');
   writeFileSync(hook, '#!/bin/sh\n[ "$1" = bound ] && echo "$ip/$mask via $router dns $dns from $serverid"\nexit 0\n', {
     mode: 0o755,
   });
   return (
-    await client.attempt(['busybox', 'udhcpc', '-i', 'eth0', '-s', hook, '-f', '-q', '-n', '-t', '4', '-T', '1'])
+    await client.attempt(['busybox', 'udhcpc', '-i', device, '-s', hook, '-f', '-q', '-n', '-t', '4', '-T', '1'])
   ).stdout.trim();
 }
 
@@ -158,4 +159,31 @@ test('serve names the ports that are taken, and the privilege that it lacks', as
   await server.stop();
   const { stderr } = await net.attempt(['setpriv', '--bounding-set=-net_bind_service', ...command]);
   expect(stderr).toMatch(/Cannot serve TFTP .*CAP_NET_BIND_SERVICE.*\nCannot serve DHCP .*CAP_NET_BIND_SERVICE/);
+});
+
+test('two processes on one network never give out the same address, and none answers while paused', async () => {
+  const database = await ownPostgres();
+  await database.create();
+  // A socket file, since each process has a loopback of its own.
+  const start = clusterOn(`postgres://postgres@/postgres?host=${database.folder}&port=${database.port}`);
+  const net = await namespace();
+  await net.ip('link add br0 type bridge', 'link set br0 up');
+  const plug = async (name, address?) => {
+    const host = await namespace();
+    await net.ip(`link add ${name} type veth peer name eth0 netns ${host.name}`, `link set ${name} master br0 up`);
+    await host.ip('link set eth0 up', ...(address ? [`address add ${address}/24 dev eth0`] : []));
+    return host;
+  };
+  const args = ['--no-auth', '--interface', 'eth0', '--dhcp-range', '10.77.1.100-10.77.1.123'];
+  const hosts = [await plug('one', '10.77.1.1'), await plug('two', '10.77.1.2')];
+  await Promise.all(hosts.map(({ prefix }, at) => start(`netboot${at}`, 'netboot', { args, prefix })));
+  const clients = await plug('clients');
+  const devices = Array.from({ length: 24 }, (_, n) => `nic${n}`);
+  await clients.ip(...devices.map((device) => `link add ${device} link eth0 up type macvlan`));
+
+  const leases = await Promise.all(devices.map((device) => lease(clients, device)));
+  expect(new Set(leases.map((text) => /^10\.77\.1\.1\d\d/.exec(text)[0])).size).toBe(devices.length);
+
+  await sql(database.url, "insert into meta values ('paused', 'For a test.')");
+  await expect.poll(() => lease(clients, 'nic0')).toBe('');
 });

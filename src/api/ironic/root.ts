@@ -1,3 +1,4 @@
+import { own } from '../../model/json.ts';
 import { MAX_VERSION, MIN_VERSION } from '../microversions.ts';
 import type { Route, View } from '../route.ts';
 import { publicRoute } from '../route.ts';
@@ -11,12 +12,15 @@ const versionDocument = ({ base }: View): object => ({
   version: `1.${MAX_VERSION}`,
 });
 
+/** Agents call these without a version, so their routes have none. */
+const LISTED_SINCE: Readonly<Record<string, number>> = { continue_inspection: 84, continue: Number.POSITIVE_INFINITY };
+
 /** `/` and `/v1`, from which clients and agents learn the versions and resources of the given routes. */
 export function rootRoutes(routes: readonly Route[]): Route[] {
   const resourcesAt = (view: View): [string, object][] =>
     routes.flatMap(({ path, since = 0 }) => {
       const name = /^\/v1\/(\w+)/.exec(path)?.[1];
-      return name && view.version >= since ? [[name, linksTo(view, `${name}/`)]] : [];
+      return name && view.version >= (own(LISTED_SINCE, name) ?? since) ? [[name, linksTo(view, `${name}/`)]] : [];
     });
 
   return [

@@ -10,7 +10,7 @@ import type { Resource } from './resource.ts';
 
 interface Traits<T> {
   readonly since: number;
-  /** What earlier microversions answer to a read and to a write, if not 404. */
+  /** What earlier microversions answer to a GET and to a PUT, if not 404. */
   readonly before?: { readonly read: 'wrong-version'; readonly write: 'wrong-method' };
   readonly rules: { readonly list: string; readonly set: string; readonly delete: string };
   /** Removing a trait that is not there succeeds. */
@@ -48,7 +48,7 @@ export function traitRoutes<T extends { readonly traits: readonly string[] }>(
       write: (tx, record, { body }) => save(tx, record, body.traits),
     }),
     writeRoute(resource, {
-      ...writing,
+      since,
       method: 'DELETE',
       path: '/traits',
       summary: `Remove all of a ${singular}'s traits`,
@@ -66,7 +66,7 @@ export function traitRoutes<T extends { readonly traits: readonly string[] }>(
       write: (tx, record, { param }) => save(tx, record, [...record.traits, parse(trait, param('trait'), 'The trait')]),
     }),
     writeRoute(resource, {
-      ...writing,
+      since,
       method: 'DELETE',
       path: '/traits/:trait',
       summary: `Take a trait from a ${singular}`,

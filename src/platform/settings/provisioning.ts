@@ -67,6 +67,11 @@ export const PROVISIONING_SETTINGS = {
     ),
     power_state_change_timeout: setting(seconds, '60', 'Seconds for a machine to reach the power state asked for.'),
     soft_power_off_timeout: setting(seconds, '600', 'Seconds for an OS to shut down.'),
+    node_locked_wait: setting(
+      integer(0, 60),
+      '2',
+      'Seconds that a request waits for a locked node before it gets 409.',
+    ),
     lease_seconds: setting(seconds, '10', 'How long a conductor may be silent before its runs pass to another.'),
     node_history_max_entries: setting(integer(1), '300', 'Journal entries kept for each node.'),
   },

@@ -3,13 +3,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
+import { postgres } from '../../../bench/postgres.ts';
 import { serve } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { apiAt } from '../../support/server.ts';
-import { postgres } from './postgres.ts';
 
-export async function ownPostgres(parent?) {
-  const server = await postgres(parent);
+export async function ownPostgres() {
+  const server = await postgres();
   onTestFinished(server.remove);
   return server;
 }
