@@ -1,8 +1,10 @@
 import type * as z from 'zod';
 import type { Step } from '../conductor/step.ts';
+import type { BiosSetting, FirmwareReading } from '../model/facts.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { BootMode, Health, InterfaceKind, Node, PowerState } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
+import type { Controller } from '../model/raid.ts';
 import type { StepKind } from '../model/recipes.ts';
 import type { Workflow } from '../model/run.ts';
 import type { PlannedStep } from '../model/step.ts';
@@ -153,6 +155,7 @@ export interface ManagementInterface extends Implementation {
   setBootDevice(call: Call, device: string, persistent: boolean): Promise<void>;
   /** The machine's firmware UUID. */
   systemGuid?(call: Call): Promise<Buffer | undefined>;
+  manufacturer?(call: Call): Promise<string | undefined>;
   injectNmi?(call: Call): Promise<void>;
   health?(call: Call): Promise<Health | null>;
   sensors?(call: Call): Promise<readonly Sensor[]>;
@@ -213,7 +216,15 @@ export interface VendorInterface extends Implementation {
   readonly methods: Readonly<Record<string, VendorMethod>>;
 }
 
+/** An interface whose changes are all steps. `read` asks the hardware, and is absent where there is none to ask. */
+export interface Readable<Item> extends Implementation {
+  read?(call: Call): Promise<readonly Item[]>;
+}
+
 interface Specialised {
+  readonly bios: Readable<BiosSetting>;
+  readonly raid: Readable<Controller>;
+  readonly firmware: Readable<FirmwareReading>;
   readonly power: PowerInterface;
   readonly management: ManagementInterface;
   readonly boot: BootInterface;

@@ -32,6 +32,8 @@ export interface FirmwareComponent {
   readonly serial_number?: string | null;
 }
 
+export type FirmwareReading = Omit<FirmwareComponent, 'initial_version' | 'last_version_flashed'>;
+
 /** What stands in for the hardware of a `fake-hardware` node. */
 export interface FakeHardware {
   /** The image in each type of drive. */

@@ -32,6 +32,8 @@ const logicalDisk = z
   .refine((disk) => !disk.physical_disks || disk.controller !== undefined, 'needs controller with physical_disks');
 export type LogicalDisk = z.output<typeof logicalDisk>;
 
+export type RaidLevel = LogicalDisk['raid_level'];
+
 export const raidConfig = z.strictObject({
   logical_disks: z
     .array(logicalDisk)
@@ -55,3 +57,51 @@ export function withVolumes(
     properties: typeof size === 'number' ? { ...properties, local_gb: size } : properties,
   };
 }
+
+export interface Drive {
+  /** Unique on its controller. */
+  readonly id: string;
+  readonly bytes: number;
+  readonly type: 'hdd' | 'ssd' | null;
+  /** In lower case: `sata`, `sas`, `nvme`, ... */
+  readonly protocol: string | null;
+  readonly model: string | null;
+  readonly vendor: string | null;
+  readonly serial: string | null;
+  /** As Linux shows it, with any extension. */
+  readonly wwn: string | null;
+  /** Why no new volume may use it, such as "it has failed". */
+  readonly unfit: string | null;
+}
+
+export interface Volume {
+  readonly id: string;
+  readonly name: string | null;
+  /** A `RaidLevel`, or the BMC's word for another. `null` if it is no RAID volume, such as an NVMe namespace. */
+  readonly level: string | null;
+  readonly bytes: number;
+  readonly drives: readonly string[];
+  readonly wwn: string | null;
+}
+
+/** A storage controller as it is now. */
+export interface Controller {
+  readonly id: string;
+  /** What else `controller` may call it. */
+  readonly aliases: readonly string[];
+  /** `null` if it does not say. */
+  readonly levels: readonly string[] | null;
+  readonly drives: readonly Drive[];
+  readonly volumes: readonly Volume[];
+}
+
+export type PlannedVolume = {
+  /** Its place in the list of logical disks. */
+  readonly index: number;
+  readonly controller: string;
+  readonly level: RaidLevel;
+  readonly drives: string[];
+  /** `null` for all that is left on the drives. */
+  readonly bytes: number | null;
+  readonly name: string | null;
+};

@@ -1,5 +1,8 @@
+import { storeBios } from '../drivers/bios/settings.ts';
+import { storeFirmware } from '../drivers/firmware/components.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { powerChange } from '../model/lifecycle.ts';
+import { messageOf } from '../model/problem.ts';
 import type { NoArgs, Outcome } from '../model/step.ts';
 import { DONE } from '../model/step.ts';
 import { allocations } from '../store/tables.ts';
@@ -12,9 +15,25 @@ import { assertValid } from './validation.ts';
 export const verifyAccess: ServerStep<NoArgs> = {
   name: 'node.verify',
   onCrash: 'repeat',
-  async run({ node, signal }, kit): Promise<Outcome<never>> {
+  async run({ node, signal, note, write }, kit): Promise<Outcome<never>> {
     assertValid(kit, node, 'reach', ['power']);
-    const state = await kit.interfacesOf(node).power.get({ kit, node, signal });
+    const call = { kit, node, signal };
+    const { power, management, bios, firmware } = kit.interfacesOf(node);
+    const state = await power.get(call);
+
+    // A BMC that hides these, as some do without a licence, can still deploy.
+    const ifPossible = <T>(what: string, reading: Promise<T> | undefined): Promise<T | undefined> | undefined =>
+      reading?.catch((error: unknown) => {
+        signal.throwIfAborted();
+        note({ kind: 'bmc', severity: 'warning', message: `Could not read ${what}: ${messageOf(error)}` });
+        return undefined;
+      });
+    const vendor = await ifPossible('the manufacturer', management.manufacturer?.(call));
+    const settings = await ifPossible('the BIOS settings', bios.read?.(call));
+    const versions = await ifPossible('the firmware versions', firmware.read?.(call));
+    if (vendor) write(async (_, { properties }) => ({ properties: { vendor, ...properties } }));
+    if (settings) write((tx, { uuid }) => storeBios(tx, uuid, settings));
+    if (versions) write((tx, { uuid }) => storeFirmware(tx, uuid, versions));
     return { kind: 'done', change: state ? powerChange(state) : {} };
   },
 };

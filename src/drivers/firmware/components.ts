@@ -1,25 +1,36 @@
 import * as z from 'zod';
-import type { FirmwareComponent } from '../../model/facts.ts';
+import type { FirmwareComponent, FirmwareReading } from '../../model/facts.ts';
 import { redate } from '../../model/facts.ts';
 import { httpUrl, integer } from '../../model/parse.ts';
 import { timestamp } from '../../model/time.ts';
 import type { Tx } from '../../store/engine.ts';
 import { readFacts, writeFacts } from '../../store/facts.ts';
 
+const image = z.strictObject({
+  url: httpUrl,
+  checksum: z
+    .string()
+    .regex(/^([0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{128})$/i, 'must be a SHA-256, SHA-512 or SHA-1 digest in hexadecimal')
+    .optional(),
+  /** `pull` has the BMC fetch the URL. `push` fetches it here and uploads it. */
+  transfer: z.enum(['pull', 'push']).optional(),
+  /** Seconds to leave the BMC alone afterwards. */
+  wait: integer(0, 3600).optional(),
+});
+
+export type FirmwareImage = z.output<typeof image> & { component?: string };
+
 /** The arguments of `firmware.update`. */
 export const firmwareUpdates = z.strictObject({
   settings: z
-    .array(
-      z.strictObject({
-        component: z.string().regex(/^(bios|bmc|nic:.{1,200})$/, 'must be bios, bmc or nic:ID'),
-        url: httpUrl,
-        wait: integer(0, 3600).optional(),
-      }),
-    )
+    .array(image.extend({ component: z.string().regex(/^(bios|bmc|nic:.{1,200})$/, 'must be bios, bmc or nic:ID') }))
     .min(1),
 });
 
-export type FirmwareReading = Omit<FirmwareComponent, 'initial_version' | 'last_version_flashed'>;
+/** The arguments of `management.update_firmware`, whose files may be for any part of the machine. */
+export const firmwareImages = z.strictObject({
+  firmware_images: z.array(image.extend({ source: z.literal('http').optional() })).min(1),
+});
 
 /** Keeps a reading of all of a node's firmware. `flashed` names the components that have just been updated. */
 export async function storeFirmware(

@@ -1,3 +1,63 @@
-import type { Family } from '../family.ts';
+import type { Family, HardwareType } from '../family.ts';
+import type { Implementation } from '../interfaces.ts';
+import { redfishBios } from './bios.ts';
+import { redfishFirmware } from './firmware.ts';
+import { propertiesOf } from './info.ts';
+import { readInventoryStep, redfishInspect } from './inspect.ts';
+import { redfishManagement } from './management.ts';
+import { IDRAC_STEPS, ILO_STEPS, MANAGEMENT_STEPS } from './management-steps.ts';
+import { redfishPower } from './power.ts';
+import { redfishRaid } from './raid.ts';
+import { redfishVendor } from './vendor.ts';
 
-export const REDFISH: Family = { implementations: {} };
+/** Ironic's name for each type's own interfaces. Vendors differ in what the BMC says it is, not in these names. */
+const NAMES = { redfish: 'redfish', idrac: 'idrac-redfish', ilo: 'ilo', irmc: 'irmc', xclarity: 'xclarity' } as const;
+
+/** One implementation under the names of some types, each with its own `driver_info` keys. */
+const namedFor = <T extends Implementation>(one: T, ...types: (keyof typeof NAMES)[]): Record<string, T> =>
+  Object.fromEntries(types.map((type) => [NAMES[type], { ...one, properties: propertiesOf(type) }]));
+
+const ALL = Object.keys(NAMES) as (keyof typeof NAMES)[];
+
+/** A type prefers the interfaces of its own name, and takes the standard ones too. */
+function typeWith(name: string, more: Partial<HardwareType> = {}): Partial<HardwareType> {
+  const own = (kind: keyof HardwareType): string[] => [name, 'redfish', ...(more[kind] ?? [])];
+  return {
+    power: own('power'),
+    management: own('management'),
+    inspect: own('inspect'),
+    bios: own('bios'),
+    raid: own('raid'),
+    firmware: own('firmware'),
+    vendor: own('vendor'),
+    boot: ['ipxe', 'pxe', ...(more.boot ?? []), 'redfish-virtual-media'],
+    // A console needs IPMI's keys as well, so it is never the default.
+    console: ['no-console', ...(more.console ?? []), 'ipmitool-socat'],
+  };
+}
+
+const ALSO_IPMI = { power: ['ipmitool'], management: ['ipmitool'] };
+
+export const REDFISH: Family = {
+  types: {
+    redfish: typeWith(NAMES.redfish, { management: ['noop'] }),
+    idrac: typeWith(NAMES.idrac, { ...ALSO_IPMI, boot: ['idrac-redfish-virtual-media'] }),
+    ilo: typeWith(NAMES.ilo, { boot: ['ilo-virtual-media'], console: ['ilo'], raid: ['ilo5'] }),
+    irmc: typeWith(NAMES.irmc, { power: ['ipmitool'] }),
+    xclarity: typeWith(NAMES.xclarity, ALSO_IPMI),
+  },
+  implementations: {
+    power: namedFor(redfishPower, ...ALL),
+    management: {
+      ...namedFor(redfishManagement, ...ALL),
+      ...namedFor({ ...redfishManagement, steps: { ...MANAGEMENT_STEPS, ...IDRAC_STEPS } }, 'idrac'),
+      ...namedFor({ ...redfishManagement, steps: { ...MANAGEMENT_STEPS, ...ILO_STEPS } }, 'ilo'),
+    },
+    inspect: namedFor(redfishInspect, ...ALL),
+    bios: namedFor(redfishBios, ...ALL),
+    raid: { ...namedFor(redfishRaid, ...ALL), ilo5: redfishRaid },
+    firmware: namedFor(redfishFirmware, 'redfish'),
+    vendor: namedFor(redfishVendor, ...ALL),
+  },
+  steps: [readInventoryStep],
+};
