@@ -10,9 +10,11 @@ import { dataFolder } from '../../src/platform/data-folder.ts';
 import { readKeyFile } from '../../src/platform/key-file.ts';
 import { sha256 } from '../../src/platform/vault.ts';
 import { followKeyRotation, openVault } from '../../src/server/secrets-key.ts';
+import { rotateKey } from '../../src/site/key-rotation.ts';
 import { record } from '../../src/store/journal.ts';
+import { grantLease } from '../../src/store/leases.ts';
 import { FORMAT_VERSION } from '../../src/store/migrations.ts';
-import { nodes } from '../../src/store/tables.ts';
+import { nodes, runs } from '../../src/store/tables.ts';
 import { contentsOf, emptyHost, furnishedSite, sealedValues, secretsIn } from '../support/backups.ts';
 import { testStore } from '../support/database.ts';
 import { attempt, RACKWAKE, run, serve, start } from '../support/programs.ts';
@@ -148,6 +150,25 @@ test('the key changes under two busy servers with a key file each, once both hav
   expect(await secretsIn(here.database, onlyNew)).toMatchObject(secrets);
   const tenant = await nodes.find(store.read, { name: 'tenant' });
   expect(onlyNew.reveal(tenant).driver_info).toEqual({ fake_password: `password ${written}` });
+});
+
+test('a rotation waits for a step under way, which may write back a value under the old key', async () => {
+  const { database, keyFile } = { ...(await postgresHost()), keyFile: join(scratch(), 'secrets.key') };
+  const store = await testStore(database);
+  const sealed = (await openVault(store, keyFile)).seal('secret');
+  const node = aNode();
+  const running = { uuid: 'run', node_uuid: node.uuid, lane: 'provision', owner: 'lease', wake_at: null, fence: 1 };
+  await store.write(async (tx) => {
+    await nodes.insert(tx, node);
+    await grantLease(tx, 'lease', {}, 60_000);
+    await runs.insert(tx, { ...running, steps: [{ args: { sealed } }] });
+  });
+  const reports = [];
+  const rotating = rotateKey({ store, keyFile, pollMs: 10, report: (doing) => reports.push(doing) });
+  await expect.poll(() => reports.at(-1)).toContain('Waiting for steps');
+  await store.write((tx) => runs.update(tx, running, { ...running, owner: null, steps: [{ args: { sealed } }] }));
+  await rotating;
+  expect(await secretsIn(database, await openVault(store, keyFile))).toEqual({ runs: ['secret'] });
 });
 
 test('a rotation that is killed while it writes loses no secret', async () => {

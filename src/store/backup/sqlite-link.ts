@@ -58,7 +58,6 @@ class SqliteLink extends Connection implements Link {
   }
 
   async commit(): Promise<void> {
-    for (const path of [this.#path, `${this.#path}-lock`]) await giveToFolderOwner(path);
     try {
       this.database.exec('commit');
     } catch (error) {
@@ -78,11 +77,13 @@ class SqliteLink extends Connection implements Link {
   }
 }
 
-export function linkToSqlite(path: string, access: Access): Link {
+export async function linkToSqlite(path: string, access: Access): Promise<Link> {
   if (access === 'read' && !existsSync(path)) throw noDatabaseAt(path);
   const lock = access === 'write' ? takeLock(path) : undefined;
   try {
-    return new SqliteLink(path, access, lock);
+    const link = new SqliteLink(path, access, lock);
+    if (lock) for (const made of [path, `${path}-lock`]) await giveToFolderOwner(made);
+    return link;
   } catch (error) {
     lock?.close();
     throw diskProblem(error, path) ?? error;

@@ -31,7 +31,7 @@ export async function withLink<T>(location: string, access: Access, work: (link:
       link =
         dialectAt(location) === 'postgres'
           ? await (await import('./postgres-link.ts')).linkToPostgres(location, access)
-          : (await import('./sqlite-link.ts')).linkToSqlite(location, access);
+          : await (await import('./sqlite-link.ts')).linkToSqlite(location, access);
       if (access === 'read' && !(await tableNames(link)).includes('meta')) throw noDatabaseAt(location);
     } catch (error) {
       throw cannotOpen(location, error);
