@@ -11,6 +11,7 @@ import { readKeyFile } from '../../src/platform/key-file.ts';
 import { sha256 } from '../../src/platform/vault.ts';
 import { followKeyRotation, openVault } from '../../src/server/secrets-key.ts';
 import { rotateKey } from '../../src/site/key-rotation.ts';
+import { withLink } from '../../src/store/backup/transfer.ts';
 import { record } from '../../src/store/journal.ts';
 import { grantLease } from '../../src/store/leases.ts';
 import { FORMAT_VERSION } from '../../src/store/migrations.ts';
@@ -69,7 +70,7 @@ async function sqliteHost() {
   return { folder, database: folder.database, keyFile: folder.secretsKey, flags: ['--data', folder.root] };
 }
 
-test('100,000 nodes move from SQLite to PostgreSQL and back, in a heap smaller than their rows', async () => {
+test('100,000 nodes move from SQLite to PostgreSQL and back, in a heap of 64 MiB', async () => {
   const [first, middle, last] = [await sqliteHost(), await postgresHost(), await sqliteHost()];
   await fill(first, 100_000);
   const file = join(scratch(), 'site.backup');
@@ -176,8 +177,8 @@ test('a rotation that is killed while it writes loses no secret', async () => {
   const old = await fill(host, 20_000);
   const secrets = await secretsIn(host.database, old);
   const killed = start([...RACKWAKE, 'rotate-key', ...host.flags]);
-  await killed.printed(/Sealing every secret/);
-  await sleep(200);
+  const firstNode = () => withLink(host.database, 'read', (db) => db.all('select doc from nodes where id = 1'));
+  await expect.poll(async () => String(await firstNode()), { interval: 10 }).not.toContain(old.keyId);
   await killed.stop();
   const keysInUse = async () => new Set((await sealedValues(host.database)).nodes.map((value) => value.slice(0, 12)));
   expect((await keysInUse()).size).toBe(2);
