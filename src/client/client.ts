@@ -1,13 +1,16 @@
+import type { WebSocket } from 'ws';
+import type { BmcEvent, Sensor } from '../drivers/interfaces.ts';
 import type { JournalEntry } from '../model/journal.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject, tryParseJson } from '../model/json.ts';
 import type { Node, PowerTarget } from '../model/node.ts';
 import type { Port } from '../model/port.ts';
-import { Problem } from '../model/problem.ts';
+import { messageOf, Problem } from '../model/problem.ts';
+import { MiB } from '../model/size.ts';
 import { sleep } from '../platform/clock.ts';
 import { VERSION_HEADER } from '../protocols/agent/messages.ts';
 import type { HttpOptions } from '../protocols/http.ts';
-import { requestJson, Unreachable } from '../protocols/http.ts';
+import { readBody, requestJson, Unreachable } from '../protocols/http.ts';
 import type { Connection } from './connection.ts';
 
 export type ApiNode = Omit<Node, 'secrets' | 'netboot' | 'agent' | 'system_guid'>;
@@ -42,6 +45,7 @@ function explained({ message }: Unreachable): Problem {
 }
 
 const nodePath = (ident: string): string => `/v1/nodes/${encodeURIComponent(ident)}`;
+const nativePath = (ident: string): string => `/api/nodes/${encodeURIComponent(ident)}`;
 
 /** Rackwake's API. A refusal is thrown as a Problem in the server's own words. */
 export class Client {
@@ -132,14 +136,55 @@ export class Client {
     return this.request('PUT', `/api/addresses/${encodeURIComponent(address)}`, { mac });
   }
 
+  async sensors(ident: string): Promise<Sensor[]> {
+    return (await this.request<{ sensors: Sensor[] }>('GET', `${nativePath(ident)}/sensors`)).sensors;
+  }
+
+  async bmcEvents(ident: string, limit: number): Promise<BmcEvent[]> {
+    return (await this.request<{ events: BmcEvent[] }>('GET', `${nativePath(ident)}/bmc/events?limit=${limit}`)).events;
+  }
+
+  clearBmcEvents(ident: string): Promise<void> {
+    return this.request('DELETE', `${nativePath(ident)}/bmc/events`);
+  }
+
+  resetBmc(ident: string): Promise<void> {
+    return this.request('POST', `${nativePath(ident)}/bmc/reset`);
+  }
+
+  setConsole(ident: string, enabled: boolean): Promise<void> {
+    return this.request('PUT', `${nodePath(ident)}/states/console`, { enabled });
+  }
+
+  consoleLog(ident: string): Promise<{ console_enabled: boolean; output: string }> {
+    return this.request('GET', `${nativePath(ident)}/console/log`);
+  }
+
+  /** The socket is paused, so that nothing is missed: resume it once it has its listeners. */
+  async openConsole(ident: string): Promise<WebSocket> {
+    const { WebSocket } = await import('ws');
+    const url = `${this.#url}${nativePath(ident)}/console`.replace(/^http/, 'ws');
+    const socket = new WebSocket(url, { headers: this.#headers, ca: this.#tls?.ca, handshakeTimeout: 30_000 });
+    return new Promise((resolve, reject) => {
+      socket.on('open', () => {
+        socket.pause();
+        resolve(socket);
+      });
+      socket.on('error', (error) =>
+        reject(explained(new Unreachable(`${this.#url} did not answer (${messageOf(error)})`))),
+      );
+      socket.on('unexpected-response', async (_, response) => {
+        const body = await readBody(response, MiB).catch(() => '');
+        const otherwise = `${this.#url} answered HTTP ${response.statusCode}. Does a proxy in between pass WebSockets?`;
+        reject(new Problem('upstream', faultOf(tryParseJson(String(body))) ?? otherwise));
+        socket.terminate();
+      });
+    });
+  }
+
   /** The entries after one, or the last few. */
   async journal(ident: string, range: { after: number } | { limit: number }): Promise<ApiJournalEntry[]> {
     const query = 'after' in range ? `after=${range.after}` : `limit=${range.limit}`;
-    return (
-      await this.request<{ entries: ApiJournalEntry[] }>(
-        'GET',
-        `/api/nodes/${encodeURIComponent(ident)}/journal?${query}`,
-      )
-    ).entries;
+    return (await this.request<{ entries: ApiJournalEntry[] }>('GET', `${nativePath(ident)}/journal?${query}`)).entries;
   }
 }

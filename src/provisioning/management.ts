@@ -3,10 +3,12 @@ import { plan } from '../conductor/step.ts';
 import { planConsole } from '../drivers/console/steps.ts';
 import type {
   Call,
+  EventLog,
   Indicator,
   Indicators,
   ManagementInterface,
   MediaType,
+  Sensor,
   VirtualMedia,
 } from '../drivers/interfaces.ts';
 import { supported } from '../drivers/interfaces.ts';
@@ -56,6 +58,30 @@ export function injectNmi(call: Call): Promise<void> {
   assertUnlocked(call.node);
   const inject = supported(call.node, 'inject_nmi', managementOf(call, 'interrupt').injectNmi);
   return tellBmc(call, { message: 'Sent a non-maskable interrupt' }, () => inject(call));
+}
+
+export const readSensors = (call: Call): Promise<readonly Sensor[]> =>
+  supported(call.node, 'sensors', managementOf(call, 'read the sensors of').sensors)(call);
+
+export const eventLogOf = (call: Call): EventLog =>
+  supported(call.node, 'an event log', managementOf(call, 'reach the event log of').eventLog);
+
+export function clearEventLog(call: Call): Promise<void> {
+  const log = eventLogOf(call);
+  return tellBmc(call, { message: "Cleared the BMC's event log" }, () => log.clear(call));
+}
+
+/** Not in the middle of work, which may be writing firmware or booting from the BMC's virtual drive. */
+export function resetBmc(call: Call): Promise<void> {
+  const { node } = call;
+  assertUnlocked(node);
+  if (isBusy(node.provision_state) && !node.maintenance) {
+    throw conflict(
+      `Node ${labelOf(node)} is in state "${node.provision_state}". Reset its BMC when that work has ended, or put it in maintenance first.`,
+    );
+  }
+  const reset = supported(node, 'a BMC reset', managementOf(call, 'reset the BMC of').resetBmc);
+  return tellBmc(call, { message: 'Reset the BMC' }, () => reset(call));
 }
 
 export const indicatorsOf = (call: Call): Indicators =>

@@ -61,6 +61,7 @@ export class SimulatedBmc {
       guid,
       suites,
       command: (request, session) => this.#command(request, session),
+      closed: (id) => this.serial.release(id),
       serial: (payload, session) => this.serial.receive(payload, session),
     });
     socket.on('message', (request, peer) => {

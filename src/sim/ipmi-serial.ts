@@ -56,6 +56,11 @@ export class SimulatedSerial {
     this.#lastAnswer = {};
   }
 
+  /** An activation ends with its session. */
+  release(sessionId: number): void {
+    if (this.#holder?.id === sessionId) this.drop();
+  }
+
   /** `undefined` for a command that is not about this. */
   command(request: Message, session: SessionEnd): number[] | undefined {
     const { ok } = COMPLETION;

@@ -35,6 +35,8 @@ export interface IpmiServerOptions {
   readonly suites: readonly CipherSuite[];
   /** Returns the completion code, then the data. */
   command(request: Message, session: SessionEnd): readonly number[];
+  /** The session has logged out. */
+  closed?(id: number): void;
   serial?(payload: Buffer, session: SessionEnd): void;
 }
 
@@ -121,11 +123,10 @@ export class IpmiServer {
   #inSession(request: Message, session: SessionEnd): readonly number[] {
     if (isCommand(request, COMMANDS.setPrivilege)) return [COMPLETION.ok, request.data[0] || PRIVILEGES.ADMINISTRATOR];
     if (!isCommand(request, COMMANDS.closeSession)) return this.#options.command(request, session);
-    return [
-      request.data.length >= 4 && this.#slots.delete(request.data.readUInt32LE())
-        ? COMPLETION.ok
-        : COMPLETION.invalidField,
-    ];
+    const id = request.data.length >= 4 ? request.data.readUInt32LE() : 0;
+    if (!this.#slots.delete(id)) return [COMPLETION.invalidField];
+    this.#options.closed?.(id);
+    return [COMPLETION.ok];
   }
 
   #login({ type, payload }: Packet): Buffer | undefined {

@@ -2,6 +2,8 @@
 import { AggregatorRegistry, collectDefaultMetrics, Registry } from 'prom-client';
 import { STATE_NAMES } from '../../model/states.ts';
 import { VERSION } from '../../platform/installation.ts';
+import type { NodeReading } from '../../provisioning/periodic/sensors.ts';
+import { SensorReadings } from '../../provisioning/periodic/sensors.ts';
 import type { Services } from '../../provisioning/services.ts';
 import { countAllocations, countNodes, countRuns } from '../../store/census.ts';
 import type { Reader } from '../../store/engine.ts';
@@ -92,6 +94,33 @@ async function fleetFamilies(db: Reader): Promise<object[]> {
   ];
 }
 
+const HEALTH_LEVELS = { OK: 0, Warning: 1, Critical: 2 } as const;
+
+function sensorFamilies(readings: readonly NodeReading[]): object[] {
+  if (readings.length === 0) return [];
+  const [values, healths, ups, times]: [Sample[], Sample[], Sample[], Sample[]] = [[], [], [], []];
+  for (const { uuid, name, at, sensors } of readings) {
+    const node = { node_uuid: uuid, node_name: name ?? '' };
+    ups.push({ labels: node, value: Number(sensors !== undefined) });
+    times.push({ labels: node, value: at / 1000 });
+    const seen = new Map<string, number>();
+    for (const { name, kind, unit, value, health } of sensors ?? []) {
+      // Dell calls the sensor of every processor "Temp", and two series may not have the same labels.
+      const instance = (seen.get(name) ?? 0) + 1;
+      seen.set(name, instance);
+      const labels = { ...node, sensor: name, index: instance, kind };
+      if (value !== null) values.push({ labels: { ...labels, unit: unit ?? '' }, value });
+      if (health) healths.push({ labels, value: HEALTH_LEVELS[health] });
+    }
+  }
+  return [
+    family('gauge', 'sensor_value', "A sensor's last reading.", values),
+    family('gauge', 'sensor_health', '0 for OK, 1 for a warning, 2 for critical.', healths),
+    family('gauge', 'sensors_up', "Whether the last try at a node's sensors worked.", ups),
+    family('gauge', 'sensors_timestamp_seconds', 'When that try was.', times),
+  ];
+}
+
 const ofProcess = new Registry();
 collectDefaultMetrics({ register: ofProcess });
 // These gauges have the names of counters, and each is only the sum of another.
@@ -105,6 +134,7 @@ export async function exposition(services: Services): Promise<string> {
     gauge('database_up', 'Whether the database answers.', Number(up)),
     ...(up ? await fleetFamilies(services.store.read) : []),
     ...requestFamilies(talliesOf(services)),
+    ...sensorFamilies([...services.shared(SensorReadings).byNode.values()]),
   ];
   return Registry.merge([AggregatorRegistry.aggregate([families]), ofProcess]).metrics();
 }

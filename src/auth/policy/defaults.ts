@@ -59,7 +59,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
   [
     anyOf(SYSTEM_READER, owner('reader', 'service')),
     `node:get:last_error node:get:reservation node:get:driver_info node:get:driver_internal_info node:history:get
-     node:inventory:get`,
+     node:inventory:get rackwake:node:sensors:get rackwake:node:bmc_events:get`,
   ],
   [
     anyOf(SYSTEM_OPERATOR, owner('member'), lessee('member')),
@@ -81,7 +81,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
   [
     anyOf(SYSTEM_OPERATOR, OWNER_MANAGER),
     `node:update:driver_interfaces node:get_boot_device node:set_boot_device node:inject_nmi node:traits:set
-     node:traits:delete port:update portgroup:update`,
+     node:traits:delete port:update portgroup:update rackwake:node:bmc_events:clear rackwake:node:bmc:reset`,
   ],
   [anyOf(system('admin', 'service'), OWNER_MANAGER), 'port:create port:delete portgroup:create portgroup:delete'],
   [anyOf(SYSTEM_OPERATOR, OWNER_MANAGER, LESSEE_MANAGER), 'volume:create volume:delete'],

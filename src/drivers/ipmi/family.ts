@@ -1,3 +1,4 @@
+import { iloConsole, socatConsole } from '../console/serial.ts';
 import type { Family } from '../family.ts';
 import { ipmiManagement } from '../management/ipmi.ts';
 import { noopManagement } from '../management/noop.ts';
@@ -13,6 +14,7 @@ export const IPMI: Family = {
   implementations: {
     power: { ipmitool: ipmiPower },
     management: { ipmitool: ipmiManagement, noop: noopManagement },
+    console: { 'ipmitool-socat': socatConsole, ilo: iloConsole },
     vendor: { ipmitool: ipmiVendor },
   },
 };

@@ -107,7 +107,7 @@ export class IpmiClient {
       const session = this.#session ?? (await this.#connect(deadline));
       let response: Response;
       try {
-        response = await session.request(command, data, doubtful || command.once ? shareOf(deadline, 1 / 3) : deadline);
+        response = await session.request(command, data, doubtful ? shareOf(deadline, 1 / 3) : deadline);
       } catch (error) {
         this.#drop();
         // A BMC that has restarted says nothing to packets of a session that it has forgotten.

@@ -1,4 +1,5 @@
 /** The conductor's periodic work. Time-outs are not here: a waiting run is woken at its own deadline. */
+import { Consoles, TEND_SECONDS } from '../../drivers/console/consoles.ts';
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
 import { formatDuration } from '../../model/time.ts';
 import { trimAudit } from '../../store/audit.ts';
@@ -12,6 +13,7 @@ import { liveness } from './liveness.ts';
 import { powerRecovery, powerSync } from './power-sync.ts';
 import type { PeriodicJob } from './rounds.ts';
 import { ifUnchanged, visitNodes } from './rounds.ts';
+import { sensorReading } from './sensors.ts';
 
 /** Any conductor takes these up, so an allocation does not depend on the process that accepted it. */
 const pendingAllocations = (kit: Services): PeriodicJob => ({
@@ -73,5 +75,7 @@ const recordTrimming = ({ store, settings }: Services): PeriodicJob => ({
 export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
   recordTrimming(kit),
+  sensorReading(kit),
+  { name: 'resuming consoles', seconds: TEND_SECONDS, round: () => kit.shared(Consoles).resume() },
   queueKeeping(kit),
 ];
