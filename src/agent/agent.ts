@@ -12,7 +12,7 @@ import type { JsonAnswer } from '../protocols/http.ts';
 import { requestJson } from '../protocols/http.ts';
 import { createCommandServer } from './command-server.ts';
 import { CommandQueue } from './commands.ts';
-import type { Workshop } from './steps.ts';
+import type { Workshop } from './workshop.ts';
 
 export interface AgentOptions extends Workshop {
   readonly apiUrl: string;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Json, JsonObject } from '../model/json.ts';
-import { own } from '../model/json.ts';
+import { isObject, own } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { conflict, invalid, messageOf, notFound } from '../model/problem.ts';
 import type { StepKind } from '../model/recipes.ts';
@@ -9,22 +9,18 @@ import { newUuid } from '../model/uuid.ts';
 import { VERSION } from '../platform/installation.ts';
 import type { CommandResult } from '../protocols/agent/messages.ts';
 import { agentNode, agentStep } from '../protocols/agent/messages.ts';
-import type { Workshop } from './steps.ts';
-import { STEPS } from './steps.ts';
-
-interface Command {
-  /** It answers at once with RUNNING, and a heartbeat tells of its end. */
-  readonly background: boolean;
-  run(shop: Workshop, params: JsonObject): Promise<Json>;
-}
+import { OTHER_COMMANDS, STEPS } from './steps.ts';
+import type { Command, Workshop } from './workshop.ts';
 
 const MANAGER = 'rackwake';
 const stepParams = z.object({ step: agentStep, node: agentNode });
 
 function stepCommands(kind: StepKind): Record<string, Command> {
-  const offered = Object.entries(STEPS[kind]).map(([step, { priority }]) => {
-    return { step, priority, interface: 'deploy', reboot_requested: false, abortable: true };
-  });
+  const offered = Object.entries(STEPS[kind]).map(
+    ([step, { priority, interface: part = 'deploy', abortable = true }]) => {
+      return { step, priority, interface: part, reboot_requested: false, abortable };
+    },
+  );
   return {
     [`${kind}.get_${kind}_steps`]: {
       background: false,
@@ -40,8 +36,8 @@ function stepCommands(kind: StepKind): Record<string, Command> {
         const known = own(STEPS[kind], step.step);
         if (!known) throw invalid(`This agent has no ${kind} step "${step.step}".`);
         const result = await known.run(shop, node, step.args);
-        shop.log(result);
-        return { [`${kind}_result`]: { result }, [`${kind}_step`]: params.step ?? null };
+        if (!isObject(result)) for (const line of [result].flat()) shop.log(line);
+        return { [`${kind}_result`]: isObject(result) ? result : { result }, [`${kind}_step`]: params.step ?? null };
       },
     },
   };
@@ -51,6 +47,7 @@ const COMMANDS: Readonly<Record<string, Command>> = {
   ...stepCommands('deploy'),
   ...stepCommands('clean'),
   ...stepCommands('service'),
+  ...OTHER_COMMANDS,
   // Every step syncs what it wrote before it reports success, so nothing is left to flush.
   'standby.sync': { background: false, run: async () => null },
 };

@@ -7,6 +7,7 @@ import { parseCommandLine } from './command-line.ts';
 import { PATIENCE } from './download.ts';
 import { blockDevices } from './ramdisk/block-devices.ts';
 import { addressTowards, connect, physicalNics } from './ramdisk/network.ts';
+import { ramdiskSystem } from './ramdisk/system.ts';
 
 const log = (line: string): void => console.log(`rackwake-agent: ${line}`);
 
@@ -24,6 +25,7 @@ await runAgent({
   host: await addressTowards(orders.apiUrl),
   port: AGENT_PORT,
   disks: blockDevices(orders),
+  system: ramdiskSystem(orders),
   patience: PATIENCE,
   signal: new AbortController().signal,
   log,

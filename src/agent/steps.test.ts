@@ -12,6 +12,7 @@ import { sampleImage } from '../sim/rack.ts';
 import { parseCommandLine } from './command-line.ts';
 import { fileDisks } from './disks/files.ts';
 import { STEPS } from './steps.ts';
+import { folderSystem } from './system.ts';
 
 const OLD = 0xaa;
 const IMAGE = sampleImage(3 * MiB + 512);
@@ -24,7 +25,13 @@ function machine(...descriptions) {
     return { name: join(folder, `disk${at}`), serial: `S${at}`, ...disk };
   });
   const patience = { giveUpMs: 1500, pauseMs: 10, silenceMs: 500 };
-  const shop = { disks: fileDisks(files), patience, signal: new AbortController().signal, log() {} };
+  const shop = {
+    disks: fileDisks(files),
+    system: folderSystem(folder),
+    patience,
+    signal: new AbortController().signal,
+    log() {},
+  };
   const node = (properties) => ({ uuid: 'n', properties, instance_info: {} });
   return {
     shop,

@@ -1,10 +1,27 @@
+import { AGENT } from './agent-family.ts';
+import { BOOTING } from './boot/family.ts';
+import { DEPLOYING } from './deploy/family.ts';
 import { FAKE } from './fake-family.ts';
 import type { Family } from './family.ts';
 import { GENERIC } from './generic-family.ts';
+import { IMAGES } from './images/family.ts';
 import { IPMI } from './ipmi/family.ts';
 import { MEDIA } from './media/family.ts';
 import { OVIRT } from './ovirt/family.ts';
+import { AGENT_RAID } from './raid/agent-family.ts';
 import { REDFISH } from './redfish/family.ts';
 
 /** The fakes come first, which makes them the defaults of `fake-hardware`. */
-export const FAMILIES: readonly Family[] = [FAKE, GENERIC, IPMI, REDFISH, MEDIA, OVIRT];
+export const FAMILIES: readonly Family[] = [
+  FAKE,
+  GENERIC,
+  BOOTING,
+  DEPLOYING,
+  IMAGES,
+  AGENT,
+  AGENT_RAID,
+  IPMI,
+  REDFISH,
+  MEDIA,
+  OVIRT,
+];

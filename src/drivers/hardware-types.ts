@@ -6,12 +6,13 @@ import { offer } from '../model/spelling.ts';
 import type { Settings } from '../platform/settings.ts';
 import { FAMILIES } from './families.ts';
 import type { HardwareType } from './family.ts';
-import { FOR_ANY_HARDWARE } from './generic-family.ts';
 import { IMPLEMENTATIONS } from './implementations.ts';
 
 const completed = (own: Partial<HardwareType>): HardwareType =>
   perKind((kind) =>
-    [...new Set([...(own[kind] ?? []), ...FOR_ANY_HARDWARE[kind]])].filter((name) => name in IMPLEMENTATIONS[kind]),
+    [...new Set([...(own[kind] ?? []), ...FAMILIES.flatMap(({ anyHardware }) => anyHardware?.[kind] ?? [])])].filter(
+      (name) => name in IMPLEMENTATIONS[kind],
+    ),
   );
 
 const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {

@@ -1,8 +1,12 @@
+import { AGENT_SETTINGS } from './settings/agent.ts';
 import { AUTH_SETTINGS } from './settings/auth.ts';
+import { CLEANING_SETTINGS } from './settings/cleaning.ts';
 import { CLUSTER_SETTINGS } from './settings/cluster.ts';
 import { CONSOLE_SETTINGS } from './settings/console.ts';
 import type { Sections, Setting } from './settings/declare.ts';
+import { IMAGE_SETTINGS } from './settings/images.ts';
 import { INSPECTION_SETTINGS } from './settings/inspection.ts';
+import { LAYOUT_SETTINGS } from './settings/layout.ts';
 import { MEDIA_SETTINGS } from './settings/media.ts';
 import type { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { NETBOOT_SETTINGS } from './settings/netboot.ts';
@@ -14,6 +18,10 @@ const SUBJECTS = [
   SERVER_SETTINGS,
   AUTH_SETTINGS,
   PROVISIONING_SETTINGS,
+  IMAGE_SETTINGS,
+  LAYOUT_SETTINGS,
+  CLEANING_SETTINGS,
+  AGENT_SETTINGS,
   INSPECTION_SETTINGS,
   NETBOOT_SETTINGS,
   REDFISH_SETTINGS,

@@ -73,14 +73,20 @@ function withInstanceInfo({ kit: { vault }, node }: Job, keys: Record<string, Js
 async function deploy(job: Job, { steps = [], configdrive }: Wishes): Promise<Order> {
   const { tx, kit, node } = job;
   assertNotInMaintenance(node, 'deploy');
-  assertValid(kit, node, 'deploy', ['power', 'management', 'boot', 'deploy', 'network', 'storage']);
+  const change = { ...(configdrive ? withInstanceInfo(job, { configdrive }) : {}), unreachable_since: null };
+  assertValid(kit, configdrive ? { ...node, ...change } : node, 'deploy', [
+    'power',
+    'management',
+    'boot',
+    'deploy',
+    'network',
+    'storage',
+  ]);
   assertDistinct(steps, 'The deploy_steps');
   const { deploy } = kit.interfacesOf(node);
-  if (configdrive && deploy.usesAgent)
-    throw invalid(`The ${node.deploy_interface} deploy interface cannot write a config drive.`);
   const agenda = await automaticAgenda(job, 'deploy', [...steps, ...(await templateSteps(tx, job))]);
   return {
-    change: { ...(configdrive ? withInstanceInfo(job, { configdrive }) : {}), unreachable_since: null },
+    change,
     workflow: { finish: 'done', ...inTurn(kit.settings, 'deploy', deploy.work(job, agenda)) },
   };
 }

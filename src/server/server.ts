@@ -11,6 +11,7 @@ import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
 import { addBootRoutes } from '../netboot/http.ts';
+import { addImageRoutes } from '../netboot/images.ts';
 import { addMediaRoutes } from '../netboot/media.ts';
 import { addOwnFiles } from '../netboot/own-files.ts';
 import { Traffic } from '../netboot/traffic.ts';
@@ -101,6 +102,7 @@ async function startListeners(
       admit: () => Promise.reject(new Problem('forbidden', 'Use the API port.')),
     });
     addBootRoutes(app, services, traffic);
+    addImageRoutes(app, services, traffic);
     addMediaRoutes(app, services, traffic);
     addOwnFiles(app, services, traffic);
     const where = {

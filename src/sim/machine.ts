@@ -4,6 +4,7 @@ import type { DiskFile } from '../agent/disks/files.ts';
 import { fileDisks } from '../agent/disks/files.ts';
 import type { Patience } from '../agent/download.ts';
 import { PATIENCE } from '../agent/download.ts';
+import { folderSystem } from '../agent/system.ts';
 import type { Mac } from '../model/mac.ts';
 import { messageOf } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
@@ -81,6 +82,7 @@ export class SimulatedMachine implements Chassis {
       host: '127.0.0.1',
       port: 0,
       disks: fileDisks(disks),
+      system: folderSystem(`${disks[0]?.name}.root`),
       patience,
       signal,
       log,

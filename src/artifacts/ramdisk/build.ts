@@ -19,6 +19,7 @@ import {
 import { copyFirmware, copyModules, FIRMWARE_PACKAGES } from './modules.ts';
 import { addNode } from './node.ts';
 import { SCRIPTS } from './scripts.ts';
+import { copyTools, holdsTools, TOOLS } from './tools.ts';
 import { makeRoot } from './tree.ts';
 
 export interface Recipe {
@@ -38,6 +39,13 @@ export interface Reporter {
 /** The cloud kernel would be smaller, but it lacks AHCI, most NICs and IPMI. */
 const KERNEL = 'linux-image-amd64';
 const BASE_PACKAGES = ['busybox', 'kmod', 'udev', 'libstdc++6'];
+
+async function addTools(work: string, root: string): Promise<void> {
+  const unpacked = await makeRoot(join(work, 'tools'));
+  const debs = await fetchWithDependencies(Object.keys(TOOLS), join(work, 'tool-packages'));
+  await unpack(debs.filter(holdsTools), unpacked);
+  await copyTools(unpacked, root);
+}
 
 async function addFirmware(work: string, root: string, modules: readonly string[], report: Reporter): Promise<void> {
   const available = await availablePackages(FIRMWARE_PACKAGES);
@@ -71,6 +79,7 @@ export async function buildAgent(work: string, recipe: Recipe, report: Reporter)
   const root = await makeRoot(join(work, 'root'));
   await unpack(await fetchPackages([kernelPackage], join(work, 'kernel-package')), kernelRoot);
   await unpack(await fetchWithDependencies(packages, join(work, 'packages')), root);
+  await addTools(work, root);
 
   report.step(`Choosing drivers for ${recipe.slim ? 'virtual machines' : 'servers'}`);
   const [version = ''] = await readdir(join(kernelRoot, 'lib/modules'));

@@ -1,5 +1,4 @@
 /** What the conductor tells an agent about its node and its work. */
-import type { Image } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
@@ -14,17 +13,3 @@ export function nodeForAgent(node: Node): JsonObject {
 
 export const portsForAgent = (ports: readonly Port[]): Json =>
   ports.map(({ uuid, address, pxe_enabled }) => ({ uuid, address, pxe_enabled }));
-
-export function imageInfoFor(node: Node, { url, checksum }: Image): JsonObject {
-  return {
-    id: new URL(url).pathname.split('/').at(-1) || 'image',
-    urls: [url],
-    node_uuid: node.uuid,
-    os_hash_algo: checksum.algorithm,
-    os_hash_value: checksum.digest,
-    disk_format: 'raw',
-    container_format: 'bare',
-    image_type: 'whole-disk',
-    stream_raw_images: true,
-  };
-}

@@ -1,6 +1,5 @@
 import type { StepContext } from '../../conductor/step.ts';
 import { plan } from '../../conductor/step.ts';
-import { imageOf } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
@@ -17,7 +16,8 @@ import { ports } from '../../store/inventory.ts';
 import type { DriverStep, Kit } from '../interfaces.ts';
 import { planTask } from '../tasks.ts';
 import { settleAgenda } from './agent-agenda.ts';
-import { imageInfoFor, nodeForAgent, portsForAgent } from './agent-params.ts';
+import { nodeForAgent, portsForAgent } from './agent-params.ts';
+import { writeImageArgs } from './write-args.ts';
 
 /** An agent sends a heartbeat when a command ends. Polling covers one that was sent while the server was down. */
 const POLL_MS = 10_000;
@@ -26,7 +26,7 @@ const RETRY_MS = 3000;
 const NO_AGENT_YET = { kind: 'wait', reason: 'the agent to boot and call back' } as const;
 
 /** Calls the agent. One that has not booted, or does not answer just now, makes the step wait rather than fail. */
-async function askAgent<Memory extends Json>(
+export async function askAgent<Memory extends Json>(
   { node, signal }: StepContext<unknown, unknown>,
   kit: Kit,
   ask: (agent: AgentClient, session: string) => Promise<Outcome<Memory>>,
@@ -94,12 +94,8 @@ export const executeAgentStep: DriverStep<ExecuteArgs, Baseline> = {
 
       const started = commands.slice(memory.commands).find((command) => command.command_name === name);
       if (started) return outcomeOf(started, context);
-      // The image's URL may hold a password, so it is added now and never stored with the run.
-      const image = step.step === 'write_image' && imageInfoFor(node, imageOf(kit.vault.reveal(node).instance_info));
-      const sent = {
-        ...step,
-        args: { ...kit.vault.unveil(args.args), ...(image && { image_info: image, configdrive: null }) },
-      };
+      const image = step.step === 'write_image' && (await writeImageArgs({ kit, node, signal: context.signal }));
+      const sent = { ...step, args: { ...kit.vault.unveil(args.args), ...image } };
       const params = { ...(await describeNode(kit, node)), step: sent, [`${kind}_version`]: version };
       return outcomeOf(await agent.start(`${kind}.${name}`, params), context);
     }),
@@ -112,7 +108,8 @@ function outcomeOf(command: CommandResult, { args, note }: StepContext<ExecuteAr
   if (command.command_status !== 'SUCCEEDED')
     return { kind: 'failed', error: describeCommandError(command.command_error) };
   const result = isObject(command.command_result) ? command.command_result[`${args.kind}_result`] : undefined;
-  if (isObject(result) && typeof result.result === 'string') note({ kind: 'agent', message: result.result });
+  for (const message of isObject(result) ? [result.result].flat() : [])
+    if (typeof message === 'string') note({ kind: 'agent', message });
   return args.step.reboot_requested ? { kind: 'reboot', resume: 'next' } : DONE;
 }
 

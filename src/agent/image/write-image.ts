@@ -1,14 +1,15 @@
 import { createHash } from 'node:crypto';
-import { detectImageFormat } from '../formats/image-header.ts';
-import { describeDisk } from '../model/disk.ts';
-import type { Image } from '../model/image.ts';
-import { invalid } from '../model/problem.ts';
-import { formatSize, MiB } from '../model/size.ts';
-import { showUrl } from '../protocols/http.ts';
-import type { OpenDisk } from './disks/disks.ts';
-import type { Patience } from './download.ts';
-import { resumableDownload } from './download.ts';
-import { eraseMetadata } from './erase.ts';
+import { detectImageFormat } from '../../formats/image-header.ts';
+import { describeDisk } from '../../model/disk.ts';
+import type { Image } from '../../model/image.ts';
+import { invalid } from '../../model/problem.ts';
+import { formatSize, MiB } from '../../model/size.ts';
+import { showUrl } from '../../protocols/http.ts';
+import type { OpenDisk } from '../disks/disks.ts';
+import type { Patience } from '../download.ts';
+import { resumableDownload } from '../download.ts';
+import { eraseMetadata } from '../erase.ts';
+import type { Workshop } from '../workshop.ts';
 
 const ATTEMPTS = 3;
 const BLOCK = MiB;
@@ -83,12 +84,7 @@ async function streamToDisk(
  * Streams an image to a disk, and returns its size.
  * The first block, with the partition table, goes last and only if the checksum holds: a bad image never boots.
  */
-export async function writeImage(
-  target: OpenDisk,
-  image: Image,
-  patience: Patience,
-  signal: AbortSignal,
-): Promise<number> {
+export async function writeImage(target: OpenDisk, image: Image, { patience, signal }: Workshop): Promise<number> {
   const { algorithm, digest: expected } = image.checksum;
   const seen: Attempt[] = [];
   for (;;) {

@@ -1,0 +1,3 @@
+import type { Offers } from '../workshop.ts';
+
+export const RAID: Offers = {};

@@ -1,0 +1,16 @@
+import { join } from 'node:path';
+import { invalid } from '../model/problem.ts';
+import type { RunOptions } from '../platform/process.ts';
+
+/** The machine's programs and files, apart from its disks. The agent has no other way to reach them. */
+export interface System {
+  run(program: string, args: readonly string[], options?: RunOptions): Promise<string>;
+  /** Where to find a path such as `/sys/firmware/efi`. */
+  path(absolute: string): string;
+}
+
+/** For an agent that runs anywhere but in the ramdisk: a folder in the role of the root, and no programs. */
+export const folderSystem = (folder: string): System => ({
+  run: (program) => Promise.reject(invalid(`This agent is not in a ramdisk, so it cannot run ${program}.`)),
+  path: (absolute) => join(folder, absolute),
+});

@@ -1,0 +1,9 @@
+import type { Family } from '../family.ts';
+import { ipxe } from './ipxe.ts';
+import { prepareBoot, startBoot } from './steps.ts';
+
+export const BOOTING: Family = {
+  anyHardware: { boot: ['ipxe'] },
+  implementations: { boot: { ipxe } },
+  steps: [prepareBoot, startBoot],
+};

@@ -1,0 +1,20 @@
+const DYNAMIC_SECTION = 6;
+const NEEDED = 1n;
+
+/** The shared libraries that a 64-bit, little-endian program names. Unlike `ldd` this runs nothing, so any architecture will do. */
+export function neededLibraries(program: Buffer): string[] {
+  if (program.toString('latin1', 0, 6) !== '\x7fELF\x02\x01') return [];
+  const long = (at: number): number => Number(program.readBigUInt64LE(at));
+  const sections = Array.from({ length: program.readUInt16LE(60) }, (_, index) => {
+    const at = long(40) + index * program.readUInt16LE(58);
+    const [type, link] = [program.readUInt32LE(at + 4), program.readUInt32LE(at + 40)];
+    return { type, link, start: long(at + 24), size: long(at + 32) };
+  });
+  const dynamic = sections.find(({ type }) => type === DYNAMIC_SECTION);
+  const strings = dynamic && sections[dynamic.link];
+  if (!strings) return [];
+  return Array.from({ length: dynamic.size / 16 }, (_, index) => dynamic.start + 16 * index)
+    .filter((entry) => program.readBigUInt64LE(entry) === NEEDED)
+    .map((entry) => strings.start + long(entry + 8))
+    .map((name) => program.toString('latin1', name, program.indexOf(0, name)));
+}

@@ -1,0 +1,1 @@
+export const CLEANING_SETTINGS = {} as const;

@@ -1,0 +1,1 @@
+export const LAYOUT_SETTINGS = {} as const;
