@@ -8,7 +8,7 @@ import { backUp, restore } from '../src/site/backup.ts';
 import { outlookOf, resume } from '../src/site/resume.ts';
 import { allocations, nodes, runs } from '../src/store/tables.ts';
 import { cleaningNode, emptyHost } from './support/backups.ts';
-import { testStore } from './support/database.ts';
+import { postgresServer, testStore } from './support/database.ts';
 import { attempt, RACKWAKE, run } from './support/programs.ts';
 import { aNode } from './support/records.ts';
 import { scratch } from './support/scratch.ts';
@@ -79,6 +79,17 @@ test('a server on a restored database does nothing until it is resumed, and then
 
   await resume(store, { ...AS_IT_IS, digest: (await outlookOf(store.read)).digest });
   await expect.poll(async () => (await ok('GET', '/v1/allocations/web')).state).toBe('active');
+});
+
+test('beside a running server the command goes through its API, or says how to', async () => {
+  const host = await restored();
+  const server = await testServer(host.settings, host.folder);
+  const command = [...RACKWAKE, 'resume', '--abandon-all', '--yes'];
+  // A restore brings no clouds.yaml, so nothing says where the server is.
+  if (!postgresServer()) expect((await attempt([...command, ...host.flags])).stderr).toContain('Name it with --url');
+  expect(await run([...command, '--url', server.url])).toMatch(/a, in "clean wait": abandoned.*Resumed/s);
+  expect(await server.node('a')).toMatchObject({ provision_state: 'clean failed', maintenance: true });
+  expect(JSON.stringify(await server.ok('GET', '/api/audit?limit=1'))).toContain('/api/resume');
 });
 
 test('everything can be given up, but only as it was shown', async () => {

@@ -12,6 +12,7 @@ import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { operationRoutes } from './native/operations.ts';
+import { RESUME_ROUTES } from './native/resume.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
 import type { Route } from './route.ts';
 import { PUBLIC } from './route.ts';
@@ -36,6 +37,7 @@ const PRODUCT_ROUTES = [
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,
   ...CLUSTER_ROUTES,
+  ...RESUME_ROUTES,
 ];
 
 export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];

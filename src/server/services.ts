@@ -19,7 +19,7 @@ import { awaitTurn } from '../provisioning/queue.ts';
 import type { ServerStep, Services } from '../provisioning/services.ts';
 import { PROVISIONING_STEPS } from '../provisioning/steps.ts';
 import { openStore } from '../store/open.ts';
-import { openVault } from './secrets-key.ts';
+import { followKeyRotation, openVault } from './secrets-key.ts';
 
 /** Registers how to undo something that was started. They are undone in reverse order. */
 export type OnClose = (close: () => Promise<unknown>) => void;
@@ -82,6 +82,7 @@ export async function startServices(
   const store = await openStore(settings.database.connection ?? folder.database);
   onClose(() => store.close());
   const vault = await openVault(store, settings.database.secrets_key_file ?? folder.secretsKey);
+  onClose(followKeyRotation({ store, vault, settings, folder, log }).stop);
   const cluster = await Cluster.open({ store, log, leaseMs: settings.conductor.lease_seconds * 1000 });
   onClose(() => cluster.close());
   const instances = new Map<unknown, Closable>();

@@ -9,7 +9,7 @@ import { MiB } from '../../src/model/size.ts';
 import { dataFolder } from '../../src/platform/data-folder.ts';
 import { readKeyFile } from '../../src/platform/key-file.ts';
 import { sha256 } from '../../src/platform/vault.ts';
-import { followKeyRotation, openVault } from '../../src/server/secrets-key.ts';
+import { openVault } from '../../src/server/secrets-key.ts';
 import { rotateKey } from '../../src/site/key-rotation.ts';
 import { withLink } from '../../src/store/backup/transfer.ts';
 import { record } from '../../src/store/journal.ts';
@@ -123,7 +123,6 @@ test('the key changes under two busy servers with a key file each, once both hav
   const first = await furnishedSite(here);
   copyFileSync(here.keyFile, there.secretsKey);
   const second = await testServer({ ...here.settings, 'DEFAULT.host': 'there' }, there);
-  for (const { services } of [first, second]) onTestFinished(followKeyRotation(services).stop);
   const { nodes: _, ...secrets } = await secretsIn(here.database, first.services.vault);
 
   let [writing, written] = [true, 0];

@@ -68,6 +68,11 @@ async function site() {
   return { data, serve, expectToBoot };
 }
 
+test('the package has the unit and the Containerfile', async () => {
+  const listing = await run(['npm', 'pack', '--dry-run', '--json'], { cwd: CHECKOUT });
+  for (const name of ['rackwake.service', 'Containerfile']) expect(listing).toContain(`"packaging/${name}"`);
+});
+
 test('systemd accepts the unit without a remark', async () => {
   expect(await attempt(['systemd-analyze', 'verify', UNIT])).toEqual({ status: 0, stdout: '', stderr: '' });
   // In tenths. Up to 2 is what systemd calls OK, short of shutting the network out.

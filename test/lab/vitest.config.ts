@@ -21,7 +21,8 @@ export default defineConfig({
       project({
         name: 'postgres',
         include: [
-          'src/store/store.test.ts',
+          'src/store/{store,migrations}.test.ts',
+          'test/{backup,formats,resume,rotate-key}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
           'test/{api*,auth*,deploy,periodic}.test.ts',
         ],

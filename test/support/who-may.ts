@@ -190,6 +190,8 @@ export const WHO_MAY = {
   'POST /api/tokens': [systemAdmins, RECORDS.token[1]],
   'DELETE /api/tokens/:token': [systemAdmins],
   ...gets('/api', 'caller events openapi.json', everyone),
+  'GET /api/resume': [systemAdmins],
+  'POST /api/resume': [systemAdmins, { digest: '' }],
   'GET /api/audit': [systemAdmins],
   'GET /metrics': [systemReaders],
 };
