@@ -62,5 +62,6 @@ export function addEventService({ tree }: Context): JsonObject {
     Status: HEALTHY,
     EventTypesForSubscription: ['Alert'],
     Subscriptions,
+    Actions: {},
   });
 }
