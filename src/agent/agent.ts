@@ -17,6 +17,9 @@ import type { Workshop } from './steps.ts';
 export interface AgentOptions extends Workshop {
   readonly apiUrl: string;
   readonly macs: readonly Mac[];
+  /** Without them, lookup finds the node by its MACs and hands out the token. */
+  readonly nodeUuid?: string | undefined;
+  readonly token?: string | undefined;
   /** Where to listen: an address that the conductor can reach. */
   readonly host: string;
   readonly port: number;
@@ -66,10 +69,12 @@ async function persist<T>({ signal, log }: AgentOptions, doing: string, attempt:
 }
 
 async function lookUp(options: AgentOptions): Promise<Identity> {
-  const { body } = await callApi(options, `/v1/lookup?addresses=${options.macs.join(',')}`, 200);
+  const named = options.nodeUuid ? `&node_uuid=${options.nodeUuid}` : '';
+  const { body } = await callApi(options, `/v1/lookup?addresses=${options.macs.join(',')}${named}`, 200);
   const { node, config } = parse(lookupAnswer, body, 'The answer');
-  if (!config.agent_token || config.agent_token === MASK) throw new Error("an earlier lookup took this boot's token");
-  return { uuid: node.uuid, token: config.agent_token, heartbeatTimeoutMs: config.heartbeat_timeout * 1000 };
+  const token = options.token ?? config.agent_token;
+  if (!token || token === MASK) throw new Error("an earlier lookup took this boot's token");
+  return { uuid: node.uuid, token, heartbeatTimeoutMs: config.heartbeat_timeout * 1000 };
 }
 
 /** Looks up its node, listens for commands and sends heartbeats, until the signal ends it. */

@@ -1,10 +1,14 @@
 import type { Mac } from '../model/mac.ts';
 import { parseMac } from '../model/mac.ts';
+import { NODE_PARAM } from '../protocols/agent/virtual-media.ts';
 
-/** What the boot script told the agent. */
+/** What the boot script or the CD told the agent. */
 export interface BootOrders {
   readonly apiUrl: string;
   readonly bootMac: Mac | undefined;
+  /** Only a CD is private enough to carry these. */
+  readonly token: string | undefined;
+  readonly nodeUuid: string | undefined;
 }
 
 /** `undefined` unless the kernel command line is that of an agent ramdisk. */
@@ -17,5 +21,5 @@ export function parseCommandLine(line: string): BootOrders | undefined {
   const apiUrl = value('ipa-api-url');
   // PXELINUX puts the hardware type, 01, before the MAC.
   const bootMac = parseMac(value('BOOTIF')?.replace(/^01-(?=.{17}$)/, '') ?? '');
-  return apiUrl ? { apiUrl, bootMac } : undefined;
+  return apiUrl ? { apiUrl, bootMac, token: value('ipa-agent-token'), nodeUuid: value(NODE_PARAM) } : undefined;
 }

@@ -1,12 +1,14 @@
 /** The agent as the ramdisk runs it. This is the only file that hands it real disks. */
 import { readFile } from 'node:fs/promises';
+import { ifExists } from '../platform/files.ts';
 import { VERSION } from '../platform/installation.ts';
 import { AGENT_PORT } from '../protocols/agent/messages.ts';
+import { NETWORK_DATA } from '../protocols/agent/virtual-media.ts';
 import { runAgent } from './agent.ts';
 import { parseCommandLine } from './command-line.ts';
 import { PATIENCE } from './download.ts';
 import { blockDevices } from './ramdisk/block-devices.ts';
-import { addressTowards, connect, physicalNics } from './ramdisk/network.ts';
+import { addressTowards, configure, connect, physicalNics } from './ramdisk/network.ts';
 
 const log = (line: string): void => console.log(`rackwake-agent: ${line}`);
 
@@ -17,9 +19,10 @@ if (!orders) {
 }
 
 log(`Version ${VERSION}, reporting to ${orders.apiUrl}`);
-await connect(orders.bootMac, log);
+const settings = await ifExists(readFile(NETWORK_DATA, 'utf8'));
+await (settings ? configure(JSON.parse(settings), orders.apiUrl, log) : connect(orders.bootMac, log));
 await runAgent({
-  apiUrl: orders.apiUrl,
+  ...orders,
   macs: physicalNics().map(({ mac }) => mac),
   host: await addressTowards(orders.apiUrl),
   port: AGENT_PORT,

@@ -12,9 +12,13 @@ export const BOOT_FILES = {
   ramdisk: 'agent.ramdisk',
 } as const;
 
-export type BootFile = (typeof BOOT_FILES)[keyof typeof BOOT_FILES];
+/** What starts the agent from a virtual CD. A site that boots from the network needs none of it. */
+export const MEDIA_FILES = { isolinux: 'isolinux.bin', ldlinux: 'ldlinux.c32', esp: 'esp.img' } as const;
+
+export type BootFile = (typeof BOOT_FILES)[keyof typeof BOOT_FILES] | (typeof MEDIA_FILES)[keyof typeof MEDIA_FILES];
 
 export const ALL_BOOT_FILES: readonly BootFile[] = Object.values(BOOT_FILES);
+export const ALL_MEDIA_FILES: readonly BootFile[] = Object.values(MEDIA_FILES);
 
 /** Says which of the files are not in the folder, if any. */
 export function missingBootFiles(folder: string, wanted: readonly BootFile[] = ALL_BOOT_FILES): string[] {

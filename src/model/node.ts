@@ -45,6 +45,26 @@ export interface AgentSession {
   readonly silent?: boolean;
 }
 
+/** A kernel or ramdisk. With no URL it is the one in the boot folder. */
+export interface DiscFile {
+  readonly url: string | null;
+  readonly length: number;
+}
+
+/** All that is needed to render the virtual CD of one boot. */
+export interface BootDisc {
+  readonly id: string;
+  /** The agent's token. */
+  readonly token: Sealed;
+  /** The rest of the kernel's command line. */
+  readonly params: readonly string[];
+  readonly network: JsonObject;
+  readonly kernel: DiscFile;
+  readonly ramdisk: DiscFile;
+  /** Of the whole image. */
+  readonly length: number;
+}
+
 /** The two free-form fields that may hold secrets. */
 export interface NodeInfo {
   readonly driver_info: JsonObject;
@@ -115,6 +135,10 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
   readonly netboot: 'agent' | null;
   readonly agent: AgentSession | null;
+  /** The CD that the agent boots from. It counts only while `netboot` is set, and each boot replaces it. */
+  readonly boot_disc: BootDisc | null;
+  /** Set while a CD that we put in has yet to be ejected. */
+  readonly media_inserted_at: Timestamp | null;
   /** The machine's firmware UUID as its BMC reports it, in the form of `guidKey`. */
   readonly system_guid: string | null;
   /** When the deployed OS stopped answering the liveness check. */
@@ -174,6 +198,8 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   secrets: null,
   netboot: null,
   agent: null,
+  boot_disc: null,
+  media_inserted_at: null,
   system_guid: null,
   unreachable_since: null,
 };

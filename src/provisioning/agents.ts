@@ -23,8 +23,8 @@ const noSuchNode = (): Error => notFound('Resource could not be found.');
 const awaitsAgent = (node: Node | undefined): node is Node =>
   node?.netboot === 'agent' && expectsAgent(node.provision_state);
 
-const needsToken = ({ agent }: Node, now: number): boolean =>
-  !agent || (!agent.contact && now - agent.issuedAt > UNUSED_TOKEN_MS);
+const needsSession = ({ agent, boot_disc }: Node, now: number): boolean =>
+  !agent || (!boot_disc && !agent.contact && now - agent.issuedAt > UNUSED_TOKEN_MS);
 
 /** If the MACs belong to two nodes the inventory is wrong, and a guess could wipe the wrong machine. */
 async function ownerOf(db: Reader, macs: readonly Mac[]): Promise<string | undefined> {
@@ -32,7 +32,7 @@ async function ownerOf(db: Reader, macs: readonly Mac[]): Promise<string | undef
   return owners.size === 1 ? [...owners][0] : undefined;
 }
 
-/** `token` is absent if an earlier lookup of this boot has taken it, or the caller is too old to use one. */
+/** `token` is absent if it is on the node's CD, an earlier lookup has taken it, or the caller is too old to use one. */
 export async function lookUp(
   { store, vault }: Services,
   query: { readonly macs: readonly Mac[]; readonly uuid: string | undefined; readonly wantsToken: boolean },
@@ -41,16 +41,17 @@ export async function lookUp(
   const seen = uuid === undefined ? undefined : await nodes.get(store.read, uuid);
   if (!awaitsAgent(seen)) throw noSuchNode();
   // Anyone may call this, so a call that changes nothing must not cost a write.
-  if (!query.wantsToken || !needsToken(seen, Date.now())) return { node: seen };
+  if (!query.wantsToken || !needsSession(seen, Date.now())) return { node: seen };
 
   const token = newToken();
   return store.write(async (tx) => {
     const node = await nodes.get(tx, seen.uuid);
     if (!awaitsAgent(node)) throw noSuchNode();
-    if (!needsToken(node, Date.now())) return { node };
-    await nodes.update(tx, node, { ...node, agent: { id: newUuid(), token: vault.seal(token), issuedAt: Date.now() } });
+    if (!needsSession(node, Date.now())) return { node };
+    const agent = { id: newUuid(), token: node.boot_disc?.token ?? vault.seal(token), issuedAt: Date.now() };
+    await nodes.update(tx, node, { ...node, agent });
     await record(tx, node.uuid, { kind: 'agent', message: 'The agent looked up its node' });
-    return { node, token };
+    return node.boot_disc ? { node: { ...node, agent } } : { node, token };
   });
 }
 

@@ -9,7 +9,9 @@ import { messageOf } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
 import type { IpmiBootDevice } from '../protocols/ipmi/boot-flags.ts';
 import type { Chassis } from './bmc.ts';
+import { bootFromDisc } from './cd-boot.ts';
 import { followScript } from './ipxe.ts';
+import type { Machine, Startup } from './redfish/host.ts';
 
 export interface MachineOptions {
   readonly mac: Mac;
@@ -23,8 +25,8 @@ export interface MachineOptions {
 
 const RETRY_MS = 500;
 
-/** A simulated machine: stand-in firmware, which fetches the real boot script and then runs the real agent on files. */
-export class SimulatedMachine implements Chassis {
+/** A simulated machine: stand-in firmware, which fetches the real boot script or CD and then runs the real agent on files. */
+export class SimulatedMachine implements Chassis, Machine {
   readonly options: MachineOptions;
   /** What its screen would show. */
   readonly console: string[] = [];
@@ -39,12 +41,13 @@ export class SimulatedMachine implements Chassis {
     return this.#power !== undefined;
   }
 
-  powerOn(device: IpmiBootDevice | null): void {
+  powerOn(device: IpmiBootDevice | null, startup?: Startup): void {
     this.#power = new AbortController();
     const { signal } = this.#power;
-    this.running = device === 'pxe' ? 'firmware' : 'disk';
-    if (device === 'pxe')
-      this.#bootFromNetwork(signal).catch((error: unknown) => signal.aborted || this.#show(messageOf(error)));
+    const cd = device === 'cdrom' && startup?.cd;
+    const loading = device === 'pxe' ? this.#loadFromNetwork(signal) : cd && bootFromDisc(cd);
+    this.running = loading ? 'firmware' : 'disk';
+    if (loading) this.#run(loading, signal).catch((error: unknown) => signal.aborted || this.#show(messageOf(error)));
   }
 
   powerOff(): void {
@@ -57,7 +60,7 @@ export class SimulatedMachine implements Chassis {
     if (this.console.push(line) > 200) this.console.shift();
   }
 
-  async #kernelCommandLine(signal: AbortSignal): Promise<string | undefined> {
+  async #loadFromNetwork(signal: AbortSignal): Promise<string | undefined> {
     for (; ; await sleep(RETRY_MS, undefined, { signal })) {
       try {
         return await followScript(this.options.bootUrl, { ...this.options, signal });
@@ -68,15 +71,16 @@ export class SimulatedMachine implements Chassis {
     }
   }
 
-  async #bootFromNetwork(signal: AbortSignal): Promise<void> {
+  /** `loading` ends with the kernel's command line, if it finds a kernel. */
+  async #run(loading: Promise<string | undefined>, signal: AbortSignal): Promise<void> {
     const { mac, disks, patience = PATIENCE } = this.options;
-    const orders = parseCommandLine((await this.#kernelCommandLine(signal)) ?? '');
+    const orders = parseCommandLine((await loading) ?? '');
     signal.throwIfAborted();
     this.running = orders ? 'agent' : 'disk';
     if (!orders) return;
     const log = (line: string): void => this.#show(line);
     await runAgent({
-      apiUrl: orders.apiUrl,
+      ...orders,
       macs: [mac],
       host: '127.0.0.1',
       port: 0,

@@ -8,12 +8,16 @@ import { GiB } from '../model/size.ts';
 import { newUuid } from '../model/uuid.ts';
 import { SimulatedBmc } from './bmc.ts';
 import { SimulatedMachine } from './machine.ts';
+import { SimulatedRedfish } from './redfish/bmc.ts';
+import type { Vendor } from './redfish/personalities.ts';
+import type { Account } from './redfish/sessions.ts';
 
 export interface SimulatedServer {
   readonly name: string;
   readonly machine: SimulatedMachine;
-  readonly bmc: SimulatedBmc;
+  readonly bmc: SimulatedBmc | SimulatedRedfish;
   /** What an operator would enrol it with. */
+  readonly driver: string;
   readonly driverInfo: JsonObject;
   /** The file that is its disk. */
   readonly disk: string;
@@ -29,12 +33,50 @@ export interface RackOptions {
   readonly count: number;
   readonly bootUrl: string;
   readonly patience?: Patience;
+  /** The servers take these in turn. By default all speak IPMI. */
+  readonly bmcs?: readonly ('ipmi' | Vendor)[];
 }
 
 /** The files are sparse, and take only the room of what is written. */
 const DISK_SIZE = 8 * GiB;
 
-async function startServer({ folder, bootUrl, patience }: RackOptions, number: number): Promise<SimulatedServer> {
+/** The hardware type that an operator would choose for each. */
+const DRIVERS = {
+  generic: 'redfish',
+  dell: 'idrac',
+  hpe: 'ilo',
+  lenovo: 'xclarity',
+  supermicro: 'redfish',
+  fujitsu: 'irmc',
+} as const;
+
+type Managed = Pick<SimulatedServer, 'bmc' | 'driver' | 'driverInfo'>;
+
+const newLogin = (): Account => ({ username: 'admin', password: randomBytes(8).toString('hex') });
+
+async function behindIpmi(machine: SimulatedMachine): Promise<Managed> {
+  const login = newLogin();
+  const guid = Buffer.from(machine.options.uuid.replaceAll('-', ''), 'hex');
+  const bmc = await SimulatedBmc.start({ ...login, chassis: machine, guid });
+  const driverInfo = {
+    ipmi_address: '127.0.0.1',
+    ipmi_port: bmc.port,
+    ipmi_username: login.username,
+    ipmi_password: login.password,
+  };
+  return { bmc, driver: 'ipmi', driverInfo };
+}
+
+async function behindRedfish(machine: SimulatedMachine, vendor: Vendor): Promise<Managed> {
+  const { uuid, mac } = machine.options;
+  const bmc = await SimulatedRedfish.start({ ...newLogin(), vendor, systems: [{ machine, uuid, macs: [mac] }] });
+  return { bmc, driver: DRIVERS[vendor], driverInfo: bmc.driverInfo };
+}
+
+async function startServer(
+  { folder, bootUrl, patience, bmcs = [] }: RackOptions,
+  number: number,
+): Promise<SimulatedServer> {
   const name = `node-${String(number).padStart(2, '0')}`;
   const disk = join(folder, `${name}.disk`);
   await writeFile(disk, '');
@@ -49,19 +91,8 @@ async function startServer({ folder, bootUrl, patience }: RackOptions, number: n
     patience,
     disks: [{ name: disk, serial: `SIM${number}`, tran: 'sata' }],
   });
-  const login = { username: 'admin', password: randomBytes(8).toString('hex') };
-  const bmc = await SimulatedBmc.start({
-    ...login,
-    chassis: machine,
-    guid: Buffer.from(uuid.replaceAll('-', ''), 'hex'),
-  });
-  const driverInfo = {
-    ipmi_address: '127.0.0.1',
-    ipmi_port: bmc.port,
-    ipmi_username: login.username,
-    ipmi_password: login.password,
-  };
-  return { name, machine, bmc, driverInfo, disk };
+  const kind = bmcs[(number - 1) % bmcs.length] ?? 'ipmi';
+  return { name, machine, disk, ...(await (kind === 'ipmi' ? behindIpmi(machine) : behindRedfish(machine, kind))) };
 }
 
 /** Simulated servers, powered off, each with a BMC on loopback and a blank disk. */

@@ -1,8 +1,12 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import type { JsonObject } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { parseMac } from '../../model/mac.ts';
+import type { NetworkChange } from '../../model/network-plan.ts';
+import { planNetwork } from '../../model/network-plan.ts';
 import { messageOf } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
 import { runProgram } from '../../platform/process.ts';
@@ -26,7 +30,8 @@ function attribute(name: string, file: string): string {
 
 export function physicalNics(): Nic[] {
   return readdirSync('/sys/class/net').flatMap((name) => {
-    const mac = parseMac(attribute(name, 'address'));
+    // A member of a bond takes on the bond's address.
+    const mac = parseMac(attribute(name, 'bonding_slave/perm_hwaddr') || attribute(name, 'address'));
     return mac && existsSync(`/sys/class/net/${name}/device`) ? [{ name, mac }] : [];
   });
 }
@@ -52,19 +57,42 @@ async function tryToConnect(bootMac: Mac | undefined): Promise<string | undefine
   return `a DHCP answer on ${live.map(({ name }) => name).join(', ')}`;
 }
 
-/**
- * Brings up the NIC that the machine booted from or, if that is unknown, the first that gets an address.
- * It never gives up: links can take a minute to train, and a switch as long again to forward.
- */
-export async function connect(bootMac: Mac | undefined, log: (line: string) => void): Promise<void> {
+type Say = (line: string) => void;
+
+/** Never gives up: links can take a minute to train, and a switch as long again to forward. */
+async function waitFor(attempt: () => Promise<string | undefined>, log: Say): Promise<void> {
   for (let reported = ''; ; await sleep(POLL_MS)) {
-    const awaited = await tryToConnect(bootMac).catch(
-      (error: unknown) => `the network to come up: ${messageOf(error)}`,
-    );
+    const awaited = await attempt().catch((error: unknown) => `the network to come up: ${messageOf(error)}`);
     if (!awaited) return;
     if (awaited !== reported) log(`Waiting for ${awaited}`);
     reported = awaited;
   }
+}
+
+/** Brings up the NIC that the machine booted from or, if that is unknown, the first that gets an address. */
+export const connect = (bootMac: Mac | undefined, log: Say): Promise<void> => waitFor(() => tryToConnect(bootMac), log);
+
+function carryOut(change: NetworkChange): Promise<unknown> {
+  if ('ip' in change) return runProgram('ip', change.ip);
+  if ('file' in change) return writeFile(change.file, change.text);
+  // With no answer it goes on asking in the background.
+  return runProgram('udhcpc', ['-i', change.dhcp, '-s', DHCP_HOOK, '-b', '-t', '5', '-T', '2']);
+}
+
+/** Takes on the node's `network_data`, and waits for a route to the server. */
+export async function configure(data: JsonObject, apiUrl: string, log: Say): Promise<void> {
+  await waitFor(async () => {
+    const nics = physicalNics();
+    const { changes, problems } = planNetwork(data, (wanted) => nics.find(({ mac }) => mac === wanted)?.name);
+    if (changes.length === 0 && problems.length > 0)
+      return `a NIC. ${problems.join(' ')} Found: ${nics.map(({ mac }) => mac).join(', ') || 'none'}`;
+    for (const problem of problems) log(problem);
+    // An agent that starts again finds most of this done, and one bad route must not cost it the rest.
+    for (const change of changes)
+      await carryOut(change).catch((error: unknown) => log(`${JSON.stringify(change)}: ${messageOf(error)}`));
+    return undefined;
+  }, log);
+  await waitFor(() => addressTowards(apiUrl).then(() => undefined), log);
 }
 
 /** This machine's address on the way to a URL. Connecting a UDP socket picks the route and sends nothing. */

@@ -14,7 +14,7 @@ const FOR_SERVERS = [
 ];
 
 const FOR_VIRTUAL_MACHINES = [
-  /\/(virtio_(pci|net|blk|scsi)|e1000e?|ahci|sd_mod|nvme|usb-storage|xhci-pci|ext4|efivarfs|crc32c_generic)\.ko/,
+  /\/(virtio_(pci|net|blk|scsi)|e1000e?|ahci|sd_mod|nvme|usb-storage|xhci-pci|bonding|8021q|ext4|efivarfs|crc32c_generic)\.ko/,
 ];
 
 /** Debian keeps most of these outside its main archive, in non-free-firmware. */

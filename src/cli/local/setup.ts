@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { readBundle, writeBundle } from '../../artifacts/boot-bundle.ts';
 import type { BootFile, BootSources } from '../../artifacts/boot-files.ts';
 import { BOOT_FILES, installBootFiles } from '../../artifacts/boot-files.ts';
+import { fetchMediaLoaders } from '../../artifacts/media-loaders.ts';
 import type { Recipe, Reporter } from '../../artifacts/ramdisk/build.ts';
 import { buildAgent, fetchLoaders } from '../../artifacts/ramdisk/build.ts';
 import { invalid } from '../../model/problem.ts';
@@ -34,6 +35,11 @@ const report: Reporter = {
 const listing = (paths: readonly string[]): string =>
   formatTable(paths.map((path) => [path, formatSize(statSync(path).size)]));
 
+const allLoaders = async (work: string): Promise<BootSources> => ({
+  ...(await fetchLoaders(work, report)),
+  ...(await fetchMediaLoaders(work, report)),
+});
+
 async function install(sources: BootSources, folder: string): Promise<void> {
   await installBootFiles(sources, folder);
   console.log(listing(Object.keys(sources).map((name) => join(folder, name))));
@@ -46,7 +52,7 @@ export async function buildRamdisk(options: RecipeOptions & { readonly output?: 
   const agent = await buildAgent(work, recipeOf(options), report);
   if (output) await install(agent, resolve(output));
   if (bundle) {
-    await writeBundle({ ...(await fetchLoaders(work, report)), ...agent }, bundle);
+    await writeBundle({ ...(await allLoaders(work)), ...agent }, bundle);
     console.log(listing([bundle]));
   }
 }
@@ -73,7 +79,7 @@ export async function setup(options: SetupOptions): Promise<void> {
   const given: BootSources = { ...(bundle && (await readBundle(bundle, work))), ...Object.fromEntries(own) };
   const isNeeded = (name: BootFile): boolean =>
     !given[name] && (Object.keys(given).length === 0 || !existsSync(join(folder.boot, name)));
-  const loaders = [BOOT_FILES.biosLoader, BOOT_FILES.uefiLoader].some(isNeeded) ? await fetchLoaders(work, report) : {};
+  const loaders = [BOOT_FILES.biosLoader, BOOT_FILES.uefiLoader].some(isNeeded) ? await allLoaders(work) : {};
   const agent =
     customised || [BOOT_FILES.kernel, BOOT_FILES.ramdisk].some(isNeeded)
       ? await buildAgent(work, recipeOf(options), report)

@@ -1,10 +1,14 @@
 import * as z from 'zod';
+import type { BootFile } from '../../artifacts/boot-files.ts';
+import { BOOT_FILES, missingBootFiles } from '../../artifacts/boot-files.ts';
 import { kernelParams } from '../../model/kernel-params.ts';
 import type { Node, NodeInfo } from '../../model/node.ts';
 import { httpUrl, parse } from '../../model/parse.ts';
+import { problemsOf } from '../../model/problem.ts';
 import { MASK } from '../../model/secrets.ts';
 import { STATES } from '../../model/states.ts';
 import type { Settings } from '../../platform/settings.ts';
+import type { Call } from '../interfaces.ts';
 
 /** Boot scripts are served to anyone on the provisioning network. */
 const publicUrl = httpUrl.refine((url) => !url.includes(MASK), 'must not hold a password');
@@ -40,4 +44,22 @@ export function agentBootOf(node: Node, settings: Settings): AgentBoot {
     params: [...(own ?? standard), ...((inspects && settings.inspector.extra_kernel_params) || [])],
     inspects,
   };
+}
+
+export const inspectionParams = ({ inspects }: AgentBoot, origin: string): string[] =>
+  inspects ? [`ipa-inspection-callback-url=${origin}/v1/continue_inspection`] : [];
+
+const NO_LISTENER = 'The server does not serve any machines yet. Start it with --interface NAME.';
+
+export const listenerProblems = ({ netboot }: Settings): string[] =>
+  netboot.interfaces.length === 0 ? [NO_LISTENER] : [];
+
+/** What would keep the node's kernel and ramdisk from booting. `loaders` must be in the boot folder too. */
+export function agentBootProblems(
+  { kit: { settings, folder }, node }: Call,
+  loaders: readonly BootFile[] = [],
+): string[] {
+  const { deploy_kernel, deploy_ramdisk } = node.driver_info;
+  const needed = [...(deploy_kernel ? [] : [BOOT_FILES.kernel]), ...(deploy_ramdisk ? [] : [BOOT_FILES.ramdisk])];
+  return [...missingBootFiles(folder.boot, [...needed, ...loaders]), ...problemsOf(() => agentBootOf(node, settings))];
 }

@@ -2,7 +2,7 @@ import { plan } from '../../conductor/step.ts';
 import { guidKey } from '../../model/guid.ts';
 import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
-import type { Outcome } from '../../model/step.ts';
+import type { Outcome, PlannedStep } from '../../model/step.ts';
 import { ports } from '../../store/inventory.ts';
 import type { BootInterface, Call, DriverStep } from '../interfaces.ts';
 import { restart, switchPower } from '../power/steps.ts';
@@ -28,7 +28,7 @@ export const prepareBoot: DriverStep<{ netboot: Node['netboot'] }> = {
     const { node, signal, args } = context;
     const system_guid = args.netboot && (await guidToRecognise({ kit, node, signal }));
     const off = await switchPower(context, kit, { state: 'power off' });
-    return { kind: 'done', change: { ...off, netboot: args.netboot, system_guid } };
+    return { kind: 'done', change: { ...off, netboot: args.netboot, boot_disc: null, system_guid } };
   },
 };
 
@@ -54,13 +54,17 @@ export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
   },
 };
 
+export const PREPARE_DISK: PlannedStep = plan(prepareBoot, { netboot: null }, { title: 'Prepare to boot the disk' });
+export const START_DISK: PlannedStep = plan(
+  startBoot,
+  { device: 'disk', persistent: true },
+  { title: 'Boot from the disk' },
+);
+
 export const NETWORK_BOOT: Pick<BootInterface, 'toAgent' | 'toDisk'> = {
   toAgent: [
     plan(prepareBoot, { netboot: 'agent' }, { title: 'Prepare to boot the agent' }),
     plan(startBoot, { device: 'pxe', persistent: false }, { title: 'Boot from the network' }),
   ],
-  toDisk: [
-    plan(prepareBoot, { netboot: null }, { title: 'Prepare to boot the disk' }),
-    plan(startBoot, { device: 'disk', persistent: true }, { title: 'Boot from the disk' }),
-  ],
+  toDisk: [PREPARE_DISK, START_DISK],
 };

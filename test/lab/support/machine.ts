@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { expect, onTestFailed, onTestFinished } from 'vitest';
 import { GiB } from '../../../src/model/size.ts';
 import { run } from '../../support/programs.ts';
@@ -42,6 +43,15 @@ user 2 true "${BMC.username}" "${BMC.password}" admin 10 md5
   await expect.poll(() => net.run(['ss', '-uln'])).toContain(`:${BMC.port} `);
 }
 
+/** Our own Redfish simulator, as a program on the namespace's loopback. Returns the node's driver_info. */
+async function startRedfish(net, folder, vendor, firmware) {
+  const outfile = join(folder, 'bmc.mjs');
+  const entryPoints = [join(import.meta.dirname, 'redfish-bmc.ts')];
+  await build({ entryPoints, outfile, bundle: true, platform: 'node', format: 'esm' });
+  const [line] = await net.start([process.execPath, outfile, vendor, firmware], { cwd: folder }).printed(/\{.*\}/);
+  return JSON.parse(line);
+}
+
 function diskFile(path, gib) {
   writeFileSync(path, '');
   truncateSync(path, gib * GiB);
@@ -57,24 +67,31 @@ function diskFile(path, gib) {
   };
 }
 
-/** A QEMU machine, powered off, behind a BMC and plugged into `br0`. */
+/** A QEMU machine, powered off, plugged into `br0`. Its BMC is `ipmi_sim`, unless `redfish` names a vendor. */
 export async function virtualMachine(
   net,
-  { firmware, nic = 'virtio-net-pci', disks = [{ gib: 5, device: 'virtio-blk-pci' }], memory = 1024, extra = [] },
+  {
+    firmware,
+    nic = 'virtio-net-pci',
+    disks = [{ gib: 5, device: 'virtio-blk-pci' }],
+    memory = 1024,
+    extra = [],
+    redfish = '',
+    secureBoot = false,
+  },
 ) {
   const folder = scratch();
   const uuid = randomUUID();
   const at = (name) => join(folder, name);
   await net.ip('tuntap add tap0 mode tap', 'link set tap0 master br0 up');
-  copyFileSync('/usr/share/OVMF/OVMF_VARS_4M.fd', at('vars.fd'));
+  const ovmf = (part) => `/usr/share/OVMF/OVMF_${part}_4M${secureBoot ? '.ms' : ''}.fd`;
+  copyFileSync(ovmf('VARS'), at('vars.fd'));
 
   const uefi = firmware === 'uefi';
   const args = [
     ...['-accel', 'tcg', '-machine', 'q35', '-m', memory, '-nodefaults', '-display', 'none', '-uuid', uuid],
     ...['-chardev', `file,id=console,path=${at('console.log')},append=on`, '-serial', 'chardev:console'],
-    ...(uefi
-      ? ['-drive', 'if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd']
-      : ['-machine', 'graphics=off']),
+    ...(uefi ? ['-drive', `if=pflash,format=raw,readonly=on,file=${ovmf('CODE')}`] : ['-machine', 'graphics=off']),
     // With IPv6 the firmware spends three minutes on boot entries that nobody answers before it tries the disk.
     ...(uefi
       ? [
@@ -84,6 +101,7 @@ export async function virtualMachine(
           'name=opt/org.tianocore/IPv6Support,string=n',
         ]
       : []),
+    ...(secureBoot ? ['-machine', 'smm=on', '-global', 'driver=cfi.pflash01,property=secure,value=on'] : []),
     ...['-netdev', 'tap,id=net,ifname=tap0,script=no,downscript=no'],
     // With no ROM, UEFI uses its own PXE client, which has to fetch iPXE over TFTP.
     ...['-device', `${nic},netdev=net,mac=${MAC},bootindex=NIC_BOOT_INDEX${uefi ? ',romfile=' : ''}`],
@@ -107,8 +125,9 @@ export async function virtualMachine(
   onTestFailed(() =>
     process.stderr.write(`The end of the machine's console:\n${screen.replaceAll('\x1b', '').slice(-4000)}\n`),
   );
-  await startIpmiSim(net, folder, uuid);
+  const driverInfo = await (redfish ? startRedfish(net, folder, redfish, firmware) : startIpmiSim(net, folder, uuid));
   return {
+    driverInfo,
     disks: disks.map(({ gib }, index) => diskFile(at(`disk${index}`), gib)),
     console,
     clearConsole: () => writeFileSync(at('console.log'), ''),

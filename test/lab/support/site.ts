@@ -39,7 +39,7 @@ export async function site(data) {
   return {
     net,
     rackwake,
-    serve: () => serve(['--data', data, ...SERVE_MACHINES], { prefix: net.prefix, env }),
+    serve: (flags = SERVE_MACHINES) => serve(['--data', data, ...flags], { prefix: net.prefix, env }),
     baremetal: (words) =>
       net.run(['baremetal', ...words.split(' ')], {
         env: { OS_CLIENT_CONFIG_FILE: join(data, 'clouds.yaml'), OS_CLOUD: 'rackwake' },
