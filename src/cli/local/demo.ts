@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ALL_BOOT_FILES } from '../../artifacts/boot-files.ts';
+import { ALL_BOOT_FILES, ALL_MEDIA_FILES } from '../../artifacts/boot-files.ts';
 import { Client } from '../../client/client.ts';
 import { findConnection } from '../../client/connection.ts';
 import type { Deployment, Watcher } from '../../client/journeys.ts';
@@ -23,10 +23,19 @@ import { Board } from './board.ts';
 import { scratchFolder } from './scratch.ts';
 import { exitOnSignal } from './signals.ts';
 
+const BMCS = ['ipmi', 'dell', 'hpe', 'lenovo', 'supermicro', 'fujitsu', 'ipmi', 'generic'] as const;
+
+/** The other hardware types boot from the network. */
+const BOOT_FROM_CD: Readonly<Record<string, string>> = {
+  idrac: 'idrac-redfish-virtual-media',
+  ilo: 'ilo-virtual-media',
+  redfish: 'redfish-virtual-media',
+};
+
 /** An ordinary server. Nothing tells it that its machines are simulated. */
 async function startOnLoopback(folder: DataFolder): Promise<Server> {
   await mkdir(folder.boot, { recursive: true });
-  for (const name of ALL_BOOT_FILES)
+  for (const name of [...ALL_BOOT_FILES, ...ALL_MEDIA_FILES])
     await writeFile(
       join(folder.boot, name),
       `A stand-in for ${name}: simulated machines fetch it but do not run it.\n`,
@@ -47,19 +56,20 @@ async function bringUp(
   image: Buffer,
   board: Board,
 ): Promise<string[]> {
-  const { name, driverInfo, machine } = server;
+  const { name, driver, driverInfo, machine } = server;
+  const boot_interface = BOOT_FROM_CD[driver] ?? 'ipxe';
   const watch: Watcher = ({ kind, message, detail }) =>
     board.show(name, kind === 'state' ? { state: String(detail.to), detail: '' } : { detail: message });
   try {
     const node = await addNode(
       client,
-      { node: { name, driver: 'ipmi', driver_info: driverInfo }, macs: [machine.options.mac] },
+      { node: { name, driver, boot_interface, driver_info: driverInfo }, macs: [machine.options.mac] },
       watch,
     );
     await deployNode(client, node, deployment, watch);
     if (!(await diskHolds(server.disk, image))) throw upstream(`${name}: its disk does not hold the image.`);
     if (machine.running !== 'disk') throw upstream(`${name}: it is not running from its disk.`);
-    board.show(name, { state: 'active', detail: 'disk verified against the image' });
+    board.show(name, { state: 'active', detail: `disk verified against the image (${driver}, ${boot_interface})` });
     return [];
   } catch (error) {
     board.show(name, { state: 'failed', detail: messageOf(error) });
@@ -93,13 +103,13 @@ export async function demo(options: { readonly nodes: string; readonly exit?: bo
   const folder = dataFolder(join(scratch, 'data'));
   const server = await startOnLoopback(folder);
   const [origin] = server.machineUrls;
-  const rack = await startRack({ folder: join(scratch, 'rack'), count, bootUrl: `${origin}/boot.ipxe` });
+  const rack = await startRack({ folder: join(scratch, 'rack'), count, bmcs: BMCS, bootUrl: `${origin}/boot.ipxe` });
   const image = sampleImage(8 * MiB);
   await writeFile(join(folder.images, 'sample.raw'), image);
   const deployment = { url: `${origin}/images/sample.raw`, checksum: sha256(image) };
 
   console.log(
-    `Deploying ${count} simulated machines: IPMI on loopback, real boot scripts, and the real agent writing to disk files.\n`,
+    `Deploying ${count} simulated machines: IPMI and Redfish on loopback, real boot scripts and CDs, and the real agent writing to disk files.\n`,
   );
   const client = new Client(await findConnection({ data: folder.root, url: server.url }, {}));
   const board = new Board(rack.servers.map(({ name }) => name));
