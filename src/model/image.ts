@@ -16,6 +16,8 @@ export interface Image {
   readonly checksum: Checksum;
 }
 
+export type PreparedImage = Image;
+
 const ALGORITHM_BY_LENGTH: Record<string, string> = { 32: 'md5', 64: 'sha256', 96: 'sha384', 128: 'sha512' };
 
 /** The digest's length tells its algorithm. Naming another is refused now rather than after a download. */

@@ -1,3 +1,5 @@
+import type { AgentSession } from './agent-session.ts';
+import type { PreparedImage } from './image.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
 import type { Sealed } from './secrets.ts';
@@ -33,17 +35,6 @@ export type BootMode = 'bios' | 'uefi';
 export const FAULTS = ['power failure', 'clean failure', 'rescue abort failure', 'service failure'] as const;
 export type Fault = (typeof FAULTS)[number];
 export type Health = 'OK' | 'Warning' | 'Critical';
-
-/** What we know of the agent that the machine runs in its present boot. Powering off forgets it. */
-export interface AgentSession {
-  readonly id: string;
-  readonly token: Sealed;
-  readonly issuedAt: number;
-  /** Absent until the first heartbeat. */
-  readonly contact?: { readonly url: string; readonly version?: string; readonly ca?: string; readonly at: number };
-  /** Its heartbeats have stopped, and the journal has said so. */
-  readonly silent?: boolean;
-}
 
 /** A kernel or ramdisk. With no URL it is the one in the boot folder. */
 export interface DiscFile {
@@ -135,6 +126,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
   readonly netboot: 'agent' | null;
   readonly agent: AgentSession | null;
+  /** What the present deploy found out about its image. */
+  readonly image: PreparedImage | null;
   /** The CD that the agent boots from. It counts only while `netboot` is set, and each boot replaces it. */
   readonly boot_disc: BootDisc | null;
   /** Set while a CD that we put in has yet to be ejected. */
@@ -198,6 +191,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   secrets: null,
   netboot: null,
   agent: null,
+  image: null,
   boot_disc: null,
   media_inserted_at: null,
   system_guid: null,

@@ -60,7 +60,7 @@ export function addBootRoutes(
       kind: 'http',
       message: `Boot script for ${mac}: ${boot ? 'start the agent' : 'go on to the disk'}`,
     });
-    return boot ? agentScript(originOf(request), mac, boot) : DISK_SCRIPT;
+    return boot ? agentScript(originOf(request), mac, boot, settings) : DISK_SCRIPT;
   });
 
   get('/boot/:mac/*', async (request, reply) => {

@@ -1,7 +1,9 @@
 /** The iPXE scripts. Pure, and rendered afresh for every request. */
 import { BOOT_FILES } from '../artifacts/boot-files.ts';
+import { agentOrders } from '../drivers/agent-orders.ts';
 import type { AgentBoot } from '../drivers/boot/agent-boot.ts';
 import type { Mac } from '../model/mac.ts';
+import type { Settings } from '../platform/settings.ts';
 
 export const SCRIPT = 'script.ipxe';
 
@@ -18,14 +20,12 @@ const setting = (name: string): string => `\${${name}}`;
 export const entryScript = (origin: string): string =>
   script(`chain ${origin}/boot/${setting('netX/mac:hexhyp')}/${SCRIPT}?uuid=${setting('uuid')}`);
 
-export function agentScript(origin: string, mac: Mac, boot: AgentBoot): string {
-  const callback = boot.inspects ? [`ipa-inspection-callback-url=${origin}/v1/continue_inspection`] : [];
+export function agentScript(origin: string, mac: Mac, boot: AgentBoot, settings: Settings): string {
   // UEFI kernels find their ramdisk by the name in `initrd=`. BIOS ones ignore it.
   const params = [
     `initrd=${BOOT_FILES.ramdisk}`,
-    `ipa-api-url=${origin}`,
+    ...agentOrders(settings, origin, boot.inspects),
     `BOOTIF=${mac}`,
-    ...callback,
     ...boot.params,
   ];
   return script(

@@ -1,6 +1,8 @@
 /** The two calls that an agent makes: lookup, once it has booted, and heartbeats from then on. */
+
+import type { AgentSession } from '../model/agent-session.ts';
 import type { Mac } from '../model/mac.ts';
-import type { AgentSession, Node } from '../model/node.ts';
+import type { Node } from '../model/node.ts';
 import { invalid, notFound } from '../model/problem.ts';
 import { expectsAgent } from '../model/states.ts';
 import { newUuid } from '../model/uuid.ts';

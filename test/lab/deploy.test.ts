@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
 import { attempt } from '../support/programs.ts';
+import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
 import { BMC, MAC, virtualMachine } from './support/machine.ts';
 import { SERVER_ADDRESS } from './support/network.ts';
-import { dataFolderWith, osImage, site, slimBootFiles } from './support/site.ts';
+import { osImage, site } from './support/site.ts';
 
 const bootFiles = slimBootFiles();
 

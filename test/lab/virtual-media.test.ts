@@ -4,8 +4,9 @@ import { expect, test } from 'vitest';
 import { layOutIso } from '../../src/formats/iso9660.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
 import { MAC, virtualMachine } from './support/machine.ts';
-import { dataFolderWith, osImage, site, slimBootFiles } from './support/site.ts';
+import { osImage, site } from './support/site.ts';
 
 const bootFiles = slimBootFiles();
 

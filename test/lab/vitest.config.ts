@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
 
-/** Each file here is one name for `npm run test:lab -- NAME`. */
+/** Each test file here is one name for `npm run test:lab -- NAME`, and so is each folder of them. */
 const files = readdirSync(import.meta.dirname).filter((file) => file.endsWith('.test.ts'));
+const folders = ['lifecycle'];
 const project = (test) => ({ extends: true, test });
 
 export default defineConfig({
@@ -18,6 +19,7 @@ export default defineConfig({
     expect: { requireAssertions: true, poll: { timeout: MINUTE, interval: 50 } },
     projects: [
       ...files.map((file) => project({ name: file.replace('.test.ts', ''), include: [`test/lab/${file}`] })),
+      ...folders.map((name) => project({ name, include: [`test/lab/${name}/*.test.ts`] })),
       project({
         name: 'postgres',
         include: [

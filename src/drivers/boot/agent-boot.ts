@@ -46,13 +46,11 @@ export function agentBootOf(node: Node, settings: Settings): AgentBoot {
   };
 }
 
-export const inspectionParams = ({ inspects }: AgentBoot, origin: string): string[] =>
-  inspects ? [`ipa-inspection-callback-url=${origin}/v1/continue_inspection`] : [];
-
 const NO_LISTENER = 'The server does not serve any machines yet. Start it with --interface NAME.';
 
-export const listenerProblems = ({ netboot }: Settings): string[] =>
-  netboot.interfaces.length === 0 ? [NO_LISTENER] : [];
+/** In a cluster, a process without the role cannot tell. */
+export const listenerProblems = ({ DEFAULT, netboot }: Settings): string[] =>
+  DEFAULT.roles.includes('netboot') && netboot.interfaces.length === 0 ? [NO_LISTENER] : [];
 
 /** What would keep the node's kernel and ramdisk from booting. `loaders` must be in the boot folder too. */
 export function agentBootProblems(
@@ -61,5 +59,8 @@ export function agentBootProblems(
 ): string[] {
   const { deploy_kernel, deploy_ramdisk } = node.driver_info;
   const needed = [...(deploy_kernel ? [] : [BOOT_FILES.kernel]), ...(deploy_ramdisk ? [] : [BOOT_FILES.ramdisk])];
-  return [...missingBootFiles(folder.boot, [...needed, ...loaders]), ...problemsOf(() => agentBootOf(node, settings))];
+  const missing = settings.DEFAULT.roles.includes('netboot')
+    ? missingBootFiles(folder.boot, [...needed, ...loaders])
+    : [];
+  return [...missing, ...problemsOf(() => agentBootOf(node, settings))];
 }

@@ -14,7 +14,8 @@ import { newUuid } from '../../model/uuid.ts';
 import { newToken, sha256 } from '../../platform/vault.ts';
 import { NODE_PARAM } from '../../protocols/agent/virtual-media.ts';
 import { ports } from '../../store/inventory.ts';
-import { agentBootOf, inspectionParams } from '../boot/agent-boot.ts';
+import { agentOrders } from '../agent-orders.ts';
+import { agentBootOf } from '../boot/agent-boot.ts';
 import type { Call, Kit } from '../interfaces.ts';
 import { MediaDesk } from './desk.ts';
 
@@ -85,9 +86,9 @@ export async function newDisc({ kit, node, signal }: Call): Promise<BootDisc> {
     id,
     token: kit.vault.seal(newToken()),
     params: [
-      ...[`ipa-api-url=${api}`, 'boot_method=vmedia', `ir_pub_id=${id}`],
+      ...agentOrders(kit.settings, api, boot.inspects),
+      ...['boot_method=vmedia', `ir_pub_id=${id}`],
       ...(await identityParams(kit, node)),
-      ...inspectionParams(boot, api),
       ...boot.params,
     ],
     network: hasNetworks(node) ? node.network_data : {},

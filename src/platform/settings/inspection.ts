@@ -20,6 +20,9 @@ export const INSPECTION_SETTINGS = {
     power_off: setting(flag, 'true', 'Power a machine off when it has sent its inventory.'),
     extra_kernel_params: optional(kernelParams, "Added to the agent's kernel parameters for an inspection."),
   },
+  auto_discovery: {
+    enabled: setting(flag, 'false', 'Boot unknown machines into the agent, and enrol them from their inventory.'),
+  },
   inspection_rules: {
     built_in_rules: optional(text, "A YAML file of rules that apply beside the API's. It is read at each inspection."),
     mask_secrets: setting(

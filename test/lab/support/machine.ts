@@ -107,7 +107,7 @@ export async function virtualMachine(
     ...['-device', `${nic},netdev=net,mac=${MAC},bootindex=NIC_BOOT_INDEX${uefi ? ',romfile=' : ''}`],
     ...extra,
     ...disks.flatMap(({ device }, index) => [
-      ...['-drive', `file=${at(`disk${index}`)},format=raw,if=none,id=disk${index}`],
+      ...['-drive', `file=${at(`disk${index}`)},format=raw,if=none,discard=unmap,id=disk${index}`],
       ...['-device', `${device},drive=disk${index},serial=LAB${index},bootindex=${index + 2}`],
     ]),
   ];

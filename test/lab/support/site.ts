@@ -1,21 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll } from 'vitest';
 import { parse } from 'yaml';
 import { sha256 } from '../../../src/platform/vault.ts';
 import { RACKWAKE, run, serve } from '../../support/programs.ts';
-import { scratch } from '../../support/scratch.ts';
 import { provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './network.ts';
-
-/** Runs `rackwake setup --slim` once for a file's tests. The result's `path` is the boot folder. */
-export function slimBootFiles() {
-  const data = mkdtempSync(join(tmpdir(), 'rackwake-boot-'));
-  beforeAll(() => run([...RACKWAKE, 'setup', '--data', data, '--slim']));
-  afterAll(() => rmSync(data, { recursive: true }));
-  return { path: join(data, 'boot') };
-}
 
 /** Puts an OS image among those that the server of a data folder serves. */
 export async function osImage(data) {
@@ -28,12 +17,13 @@ export async function osImage(data) {
 }
 
 /** One `rackwake serve` on a provisioning network, with both clients pointed at it. */
-export async function site(data) {
+export async function site(data, settings = {}) {
   const net = await provisioningNetwork();
   const env = {
     RACKWAKE_PXE__KERNEL_APPEND_PARAMS: 'console=ttyS0 quiet',
     RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '400',
     RACKWAKE_CONDUCTOR__CLEAN_CALLBACK_TIMEOUT: '400',
+    ...settings,
   };
   const rackwake = (words, options?) => net.run([...RACKWAKE, ...words.split(' '), '--data', data], options);
   return {
@@ -58,10 +48,4 @@ export async function site(data) {
         .join('\n');
     },
   };
-}
-
-export function dataFolderWith(bootFiles) {
-  const data = scratch();
-  cpSync(bootFiles.path, join(data, 'boot'), { recursive: true });
-  return data;
 }

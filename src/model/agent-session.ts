@@ -1,0 +1,12 @@
+import type { Sealed } from './secrets.ts';
+
+/** What we know of the agent that the machine runs in its present boot. Powering off forgets it. */
+export interface AgentSession {
+  readonly id: string;
+  readonly token: Sealed;
+  readonly issuedAt: number;
+  /** Absent until the first heartbeat. */
+  readonly contact?: { readonly url: string; readonly version?: string; readonly ca?: string; readonly at: number };
+  /** Its heartbeats have stopped, and the journal has said so. */
+  readonly silent?: boolean;
+}
