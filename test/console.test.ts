@@ -12,7 +12,7 @@ import { Consoles } from '../src/drivers/console/consoles.ts';
 import { MAX_BACKLOG } from '../src/drivers/console/live.ts';
 import { takenPort, watch, watchPort } from './support/console.ts';
 import { simulatedBmc } from './support/ipmi.ts';
-import { bearer, guardedServer } from './support/logins.ts';
+import { bearer, fileWith, guardedServer } from './support/logins.ts';
 import { apiAt, testServer } from './support/server.ts';
 
 async function socketsOf({ services }, guarded = false) {
@@ -253,6 +253,23 @@ test('the WebSocket obeys the policy, for as long as it is open, and refuses for
   await expect
     .poll(() => page.told.at(-1))
     .toMatchObject({ type: 'closed', message: expect.stringContaining('token') });
+});
+
+test('a caller who may see the console and not switch it can watch, and cannot type', async () => {
+  const policy = fileWith('"baremetal:node:get_console": "role:reader"', 'policy.yaml');
+  const [bmc, server] = [await simulatedBmc(), await guardedServer({ 'oslo_policy.policy_file': policy })];
+  bmc.serial.onInput = (data) => bmc.serial.print(data);
+  await server.admin.enrol({ name: 'n', driver: 'ipmi', driver_info: bmc.driver_info });
+  await consoleOf(server, server.admin).turn(true);
+  const url = await socketsOf(server, true);
+  const as = async (name) => {
+    const { secret } = await server.admin.ok('POST', '/api/tokens', { name, roles: [name] });
+    return watch(url, 'n', { headers: bearer(secret) });
+  };
+  const reader = await as('reader');
+  reader.type('unheard');
+  (await as('member')).type('heard');
+  await expect.poll(() => reader).toMatchObject({ output: 'heard', told: [{ writable: false }] });
 });
 
 test('a request that offers some other upgrade is answered as usual', async () => {

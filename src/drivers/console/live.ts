@@ -35,7 +35,7 @@ export const NOT_OURS = 'This conductor no longer looks after the node. Connect 
 export const MAX_VIEWERS = 32;
 /** Beyond the history that it began with. At 115,200 baud it is twenty seconds of output. */
 export const MAX_BACKLOG: number = 256 * KiB;
-const PAUSE_MS = { first: 100, longest: 5000, afterBadLogin: 600_000 };
+const PAUSE_MS = { first: 100, longest: 5000, afterBadLogin: 120_000 };
 const STEADY_MS = 10_000;
 
 export class LiveConsole {

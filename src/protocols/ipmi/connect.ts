@@ -45,7 +45,7 @@ export class BmcFailure extends Problem {
 
   constructor(cause: unknown, target: BmcTarget, timeoutMs: number) {
     super('upstream', `${nameOf(target)} ${explain(cause, target, timeoutMs)}`);
-    this.badLogin = cause instanceof Refusal && cause.reason !== 'sessions';
+    this.badLogin = cause instanceof Refusal && ['username', 'password', 'bmc-key'].includes(cause.reason);
     this.unanswered = cause instanceof Silence ? cause.message : undefined;
   }
 }

@@ -37,8 +37,9 @@ export async function readRepository(ask: Ask): Promise<Buffer[]> {
       const wanted = piece === WHOLE_RECORD && record.length === 0 ? piece : Math.min(piece, size - record.length);
       try {
         const answer = await ask(COMMANDS.getSdr, ...reservation, ...uint16(id), record.length, wanted);
-        if (answer.length <= 2) break;
+        if (answer.length < 2) throw upstream('The BMC sent a sensor record that is cut short. Reset the BMC.');
         next = answer.readUInt16LE();
+        if (answer.length === 2) break;
         record = Buffer.concat([record, answer.subarray(2)]);
       } catch (error) {
         if (refusedWith(error, COMPLETION.reservationLost) && ++reservations <= MAX_RESERVATIONS) {

@@ -51,11 +51,11 @@ test('a new link takes the port over, and the old one does not take it back as i
 });
 
 test.each([
-  ['drops the port', (bmc) => bmc.serial.drop(), 'ended Serial-over-LAN'],
-  ['restarts', (bmc) => bmc.reset(), 'did not answer'],
-])('a BMC that %s without a word is found out', async (_, mishap, reason) => {
+  ['drops the port', (bmc) => bmc.serial.drop(), 20_000, 'ended Serial-over-LAN'],
+  ['restarts', (bmc) => bmc.reset(), 1500, 'did not answer'],
+])('a BMC that %s without a word is found out', async (_, mishap, timeoutMs, reason) => {
   const bmc = await simulatedBmc();
-  const { link } = await open(bmc, { timeoutMs: 700 });
+  const { link } = await open(bmc, { timeoutMs });
   await link.write(Buffer.from('x'));
   mishap(bmc);
   expect(await link.ended).toContain(reason);
