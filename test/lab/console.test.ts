@@ -1,5 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { watch } from '../support/console.ts';
 import { simulatedBmc } from '../support/ipmi.ts';
+import { clusterOn, ownPostgres } from './support/cluster.ts';
 import { BMC } from './support/machine.ts';
 import { namespace } from './support/network.ts';
 import { atKeyboard, operatorOf } from './support/operator.ts';
@@ -87,4 +89,35 @@ test("ipmitool uses our simulated BMC's Serial-over-LAN", async () => {
   terminal.type('\r~.');
   await terminal.ended;
   expect(bmc.serial.active).toBe(false);
+});
+
+test('in a cluster a console is watched through an API process, and moves with its output when its conductor dies', async () => {
+  const [bmc, database] = [await simulatedBmc(), await ownPostgres()];
+  bmc.serial.onInput = (data) => bmc.serial.print(String(data).toUpperCase());
+  await database.create();
+  const start = clusterOn(database.url);
+  const [api, a, b] = await Promise.all([start('api', 'api'), start('a', 'conductor'), start('b', 'conductor')]);
+  await expect.poll(async () => (await api.call('GET', '/v1/drivers/ipmi')).body.hosts?.length).toBe(2);
+  await api.enrol({ name: 'n', driver: 'ipmi', driver_info: bmc.driver_info });
+  await api.ok('PUT', '/v1/nodes/n/states/console', { enabled: true });
+  const { conductor } = await api.settled('n');
+
+  async function echoOf(text) {
+    const viewer = await vi.waitUntil(async () => {
+      const answer = await watch(api.url, 'n').catch(() => ({}));
+      return answer.socket && answer;
+    }, 60_000);
+    await expect.poll(() => viewer.told.at(-1)?.connected).toBe(true);
+    viewer.type(text);
+    await expect.poll(() => viewer.output).toContain(text.toUpperCase());
+    return viewer.output;
+  }
+  expect(await echoOf('before ')).toBe('BEFORE ');
+  await expect.poll(async () => (await api.ok('GET', '/api/nodes/n/console/log')).output).toBe('BEFORE ');
+  expect((await api.ok('GET', '/api/nodes/n/sensors')).sensors).toHaveLength(7);
+
+  const { activations } = bmc.serial;
+  await { a, b }[conductor].stop('SIGKILL');
+  await expect.poll(() => bmc.serial.activations).toBe(activations + 1);
+  expect(await echoOf('after')).toBe('BEFORE AFTER');
 });
