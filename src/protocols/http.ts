@@ -28,7 +28,9 @@ export function showUrl(url: string | URL): string {
 export function send(url: string | URL, options: HttpOptions): Promise<IncomingMessage> {
   const { method = 'GET', json, timeoutMs, signal, tls } = options;
   const body = json === undefined ? undefined : JSON.stringify(json);
-  const headers = body === undefined ? options.headers : { 'content-type': 'application/json', ...options.headers };
+  // Node states no length of its own accord for the body of a DELETE.
+  const content = body && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) };
+  const headers = { ...content, ...options.headers };
   const transport = new URL(url).protocol === 'https:' ? https : http;
 
   return new Promise((resolve, reject) => {

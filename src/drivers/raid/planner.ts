@@ -26,7 +26,7 @@ const GEOMETRY: Readonly<Partial<Record<string, Geometry>>> = {
 } satisfies Partial<Record<RaidLevel, Geometry>>;
 
 /** Enough for any real machine. It keeps a hopeless request from holding up the server. */
-const MAX_TRIES = 20_000;
+const MAX_TRIES = 2000;
 
 /** Drives that hold volumes of one level. */
 interface DriveSet {

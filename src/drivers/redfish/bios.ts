@@ -38,12 +38,15 @@ const unmet = (settings: readonly CheckedSetting[], attributes: JsonObject): Che
   settings.filter(({ name, value, secret }) => !secret && String(own(attributes, name)) !== String(value));
 
 function applying(machine: Machine, settings: readonly CheckedSetting[]): Change {
+  const unreadable = settings.every(({ secret }) => secret);
   return {
     what: printable(`set ${settings.map(({ name }) => name).join(', ')}`, 300),
     reboot: true,
     inDoubt: 'repeat',
+    mayNotShow: unreadable,
     send: () => stageSettings(machine, settings),
     async lacking(): Promise<string | undefined> {
+      if (unreadable) return 'A password cannot be read back.';
       const bios = await readBios(machine);
       const now = attributesOf(bios);
       const wrong = unmet(settings, now).map(
@@ -53,7 +56,9 @@ function applying(machine: Machine, settings: readonly CheckedSetting[]): Change
         ? `The BIOS did not take every setting: ${wrong.join('; ')}.${complaintOf(bios)}`
         : undefined;
     },
-    pending: async () => unmet(settings, await comingAttributes(machine, await readBios(machine))).length === 0,
+    pending: unreadable
+      ? undefined
+      : async () => unmet(settings, await comingAttributes(machine, await readBios(machine))).length === 0,
   };
 }
 

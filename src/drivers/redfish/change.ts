@@ -153,7 +153,8 @@ const PHASES: Readonly<Record<Progress['phase'], (turn: Turn) => Promise<Next>>>
       wait(turn, `the BMC to ${change.what}`, more, said && `It says: ${said}`);
     const momentPassed = elapsed >= settleMs * MOMENT;
 
-    if (state === 'staged') return restarted ? working() : reboot(turn);
+    if (state === 'staged' && restarted) return working();
+    if (state === 'staged') return change.flash === 'bmc' ? enter(turn, 'restart-bmc') : reboot(turn);
     if (state === 'queued') return needsBoot && momentPassed ? reboot(turn) : working();
     if (state === 'running' && change.flash) return working({ since: Date.now() });
     // Some BMCs call a task running while it only waits for the boot.
@@ -161,9 +162,11 @@ const PHASES: Readonly<Record<Progress['phase'], (turn: Turn) => Promise<Next>>>
     if (!change.flash) return needsBoot ? reboot(turn) : enter(turn, 'verify');
 
     const vouched = progress.vouched && state === 'done';
+    // Just after the request, "done" may still be about the flash before.
+    if (state === 'done' && !momentPassed && (needsBoot || (await change.lacking(before)))) return working();
     if (!needsBoot) return enter(turn, 'verify', { vouched });
     // With no task to say that the flash is over, only a new version or time can.
-    const over = state === 'done' ? momentPassed : elapsed >= settleMs || !(await change.lacking(before));
+    const over = state === 'done' || elapsed >= settleMs || !(await change.lacking(before));
     return over ? reboot(turn, { vouched }) : working();
   },
 
@@ -200,7 +203,9 @@ const PHASES: Readonly<Record<Progress['phase'], (turn: Turn) => Promise<Next>>>
       if (!change.mayNotShow || !progress.vouched) throw upstream(lacking);
       context.note({ kind: 'bmc', severity: 'warning', message: `The BMC reported no error. ${lacking}` });
     }
-    if (progress.wasOff) await power(turn, switchPower(context, kit, { state: 'power off' }));
+    // New firmware may go on writing during its first start.
+    if (progress.wasOff && (post === 'over' || !change.flash))
+      await power(turn, switchPower(context, kit, { state: 'power off' }));
     return 'finished';
   },
 

@@ -18,7 +18,7 @@ export interface CallOptions {
 const MAX_PAGES = 200;
 
 /** Makes the calls a few at a time, and keeps their order. After one has failed, no more are started. */
-async function fewAtOnce<In, Out>(items: readonly In[], call: (item: In) => Promise<Out>): Promise<Out[]> {
+export async function fewAtOnce<In, Out>(items: readonly In[], call: (item: In) => Promise<Out>): Promise<Out[]> {
   const results: Out[] = [];
   const queue = [...items.entries()];
   const worker = async (): Promise<void> => {

@@ -96,7 +96,8 @@ async function storageOf(machine: Machine, doc: Doc): Promise<Storage> {
   const chips =
     inline.some(says) || !collection ? inline : [...inline, ...(await machine.members(doc.link('Controllers')))];
   const stated = chips.some(says) ? chips.flatMap((chip) => chip.words('SupportedRAIDTypes').map(levelFrom)) : null;
-  const levels = collection ? stated : [];
+  // Dell lists volumes even for drives that hang on the processor, with no controller.
+  const levels = collection && chips.length > 0 ? stated : [];
   const driveDocs = await machine.all(doc.links('Drives'));
   const volumes = (await machine.members(collection?.path)).filter((volume) => !isBareDrive(volume));
   return {

@@ -1,0 +1,228 @@
+/**
+ * Replays captures of four real BMCs. They are not ours to ship: RACKWAKE_REDFISH_CAPTURES names their folder, which
+ * is ../shared/data/redfish beside the checkout by default. They hold answers to GET only, so of a change these tests
+ * can check just the request.
+ */
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { planVolumes } from '../../src/drivers/raid/planner.ts';
+import { readBody } from '../../src/protocols/http.ts';
+import { attributesOf, readBios, readRegistry, stageSettings } from '../../src/protocols/redfish/bios.ts';
+import { checkSettings } from '../../src/protocols/redfish/bios-registry.ts';
+import { bootDeviceOf, setBootDevice } from '../../src/protocols/redfish/boot.ts';
+import { capture } from '../../src/protocols/redfish/capture.ts';
+import { linkKey } from '../../src/protocols/redfish/doc.ts';
+import { readEventLog } from '../../src/protocols/redfish/event-log.ts';
+import { readHardware } from '../../src/protocols/redfish/inventory.ts';
+import { attachMedia, mediaSlots } from '../../src/protocols/redfish/media.ts';
+import { postOf, resetSystem } from '../../src/protocols/redfish/power.ts';
+import { readSensors } from '../../src/protocols/redfish/sensors.ts';
+import { readControllers } from '../../src/protocols/redfish/smart-array.ts';
+import { survey } from '../../src/protocols/redfish/survey.ts';
+import { readTask, taskLinks } from '../../src/protocols/redfish/tasks.ts';
+import { CHECKOUT } from '../support/programs.ts';
+import { machineAt, serving } from '../support/redfish.ts';
+import { testServer } from '../support/server.ts';
+
+const FOLDER = process.env.RACKWAKE_REDFISH_CAPTURES ?? join(CHECKOUT, '../shared/data/redfish');
+if (!existsSync(join(FOLDER, 'expected.json')))
+  throw new Error(`${FOLDER} has no captures. Set RACKWAKE_REDFISH_CAPTURES to the folder with expected.json.`);
+const EXPECTED = JSON.parse(readFileSync(join(FOLDER, 'expected.json'), 'utf8'));
+
+const load = (name) => JSON.parse(String(gunzipSync(readFileSync(join(FOLDER, `${name}.json.gz`)))));
+
+/** Serves a capture. A PATCH or an InsertMedia is merged into its resource, and every change is recorded. */
+async function replay(resources) {
+  const byKey = new Map(Object.entries(resources).map(([path, body]) => [linkKey(path), body]));
+  const writes = [];
+  const url = await serving(async (request, response) => {
+    const { method, url: path } = request;
+    const found = byKey.get(linkKey(path.replace(/\/Actions\/.*/, '')));
+    if (method === 'GET') return response.writeHead(found ? 200 : 404).end(JSON.stringify(found ?? {}));
+    const body = JSON.parse(String(await readBody(request, 2 ** 20)));
+    writes.push({ method, path, body });
+    if (body.Boot) Object.assign(found.Boot, body.Boot);
+    if (body.Image) Object.assign(found, { Image: body.Image, Inserted: true });
+    response.writeHead(204).end();
+  });
+  return { url, writes, machine: machineAt({ url }) };
+}
+
+const FACTS = {
+  dell: {
+    driver: 'idrac',
+    log: 'Sel',
+    setting: ['LogicalProc', 'disabled', 'LogicalProc', 'Disabled'],
+    pending: /Bios\/Settings$/,
+    cd: 'Cd',
+    lasting: true,
+    slot: /VirtualMedia\/1\/Actions/,
+  },
+  hpe: {
+    driver: 'ilo',
+    log: 'IML',
+    setting: ['PatrolScrubDuration', '12', 'PatrolScrubDuration', 12],
+    pending: /bios\/settings\/$/,
+    cd: 'Cd',
+    lasting: true,
+    slot: /VirtualMedia\/2\/Actions/,
+  },
+  lenovo: {
+    driver: 'xclarity',
+    log: 'PlatformLog',
+    setting: ['Processors_SourceValidation', 'yes', 'Processors_SourceValidation', true],
+    pending: /Bios\/Pending$/,
+    cd: 'Cd',
+    lasting: false,
+    slot: /VirtualMedia\/EXT1$/,
+  },
+  supermicro: {
+    driver: 'redfish',
+    log: 'Log1',
+    setting: ['OptionROMMessages', 'keep current', 'OptionROMMessages_002E', 'Keep Current'],
+    pending: /Bios\/SD$/,
+    cd: 'UsbCd',
+    lasting: true,
+    slot: /VirtualMedia1\/Actions/,
+  },
+};
+
+describe.each(Object.entries(FACTS))('%s', (name, { driver, log, setting, pending, cd, lasting, slot }) => {
+  const expected = EXPECTED[name];
+
+  test('the client reads the expected facts', async () => {
+    const { machine, writes } = await replay(load(name));
+    const { system, processors, memoryMiB, nics, controllers } = await readHardware(machine);
+    const { facts, features, hardware_type, problems } = await survey(machine);
+    const slots = await mediaSlots(machine);
+    const found = {
+      system: system.path,
+      manager: (await machine.manager(system)).path,
+      redfishVersion: (await machine.root()).text('RedfishVersion'),
+      manufacturer: facts.manufacturer,
+      model: facts.model,
+      bmcModel: facts.bmc_model,
+      bmcFirmware: facts.bmc_version,
+      cpuSockets: processors.sockets,
+      cpuCores: processors.cores,
+      cpuThreads: processors.threads,
+      memoryMiB,
+      nicMacs: nics.map(({ mac }) => mac).sort(),
+      driveCount: controllers.flatMap(({ drives }) => drives).length,
+      smartStorageDriveCount: controllers.filter(({ smartArray }) => smartArray).flatMap(({ drives }) => drives).length,
+      biosAttributeCount: Object.keys(attributesOf(await readBios(machine))).length,
+      virtualMediaSlots: slots.map((each) => ({ id: each.id, mediaTypes: each.words('MediaTypes') })),
+    };
+    expect(found).toEqual(Object.fromEntries(Object.keys(found).map((key) => [key, expected[key]])));
+    expect([hardware_type, facts.power_state, facts.boot_mode, problems, writes]).toEqual([
+      driver,
+      'power on',
+      'uefi',
+      [],
+      [],
+    ]);
+    expect(features).toMatchObject({
+      event_log: [log],
+      secure_boot: ['off'],
+      indicators: ['led@system', 'led@chassis'],
+    });
+    expect(features.sensors).toEqual(expect.arrayContaining(['temperature', 'fan', 'power']));
+    expect(postOf(system)).toBe(name === 'dell' ? undefined : 'over');
+
+    const sensors = await readSensors(machine);
+    expect(new Set(sensors.map((each) => each.name)).size).toBe(sensors.length);
+    expect(sensors.some(({ unit, value }) => unit === 'celsius' && value > 10 && value < 100)).toBe(true);
+    const events = await readEventLog(machine, 2);
+    expect(events).toEqual(
+      Array(2).fill(expect.objectContaining({ message: expect.stringMatching(/./), at: expect.any(String) })),
+    );
+    expect(Number(events[0].id)).toBeLessThan(Number(events[1].id));
+  });
+
+  test('a node is managed and inspected', async () => {
+    const [{ url, writes }, { enrol, move, ok, journal }] = await Promise.all([replay(load(name)), testServer()]);
+    await enrol({ name: 'n', driver, driver_info: { redfish_address: url } });
+    expect(await move('n', 'manage', 'inspect')).toMatchObject({
+      last_error: null,
+      power_state: 'power on',
+      properties: {
+        vendor: expected.manufacturer,
+        cpus: expected.cpuThreads,
+        memory_mb: expected.memoryMiB,
+        cpu_arch: 'x86_64',
+      },
+    });
+    expect([(await journal('n')).filter((line) => /Could not|left as/.test(line)), writes]).toEqual([[], []]);
+    const macs = (await ok('GET', '/v1/ports')).ports.map(({ address }) => address);
+    // Lenovo and Supermicro also list the USB link to the BMC, which is no port.
+    expect(expected.nicMacs.filter((mac) => !macs.includes(mac))).toEqual(
+      { lenovo: ['0a:8f:c3:a5:8a:71'], supermicro: ['be:3a:f2:b6:05:9f'] }[name] ?? [],
+    );
+    const { bios } = await ok('GET', '/v1/nodes/n/bios?detail=true');
+    expect(bios.filter(({ attribute_type }) => attribute_type)).toHaveLength(expected.biosAttributeCount);
+    expect(
+      bios.filter(
+        ({ value, allowable_values }) =>
+          value !== null && allowable_values.length > 0 && !allowable_values.includes(value),
+      ),
+    ).toEqual([]);
+    const { firmware } = await ok('GET', '/v1/nodes/n/firmware');
+    expect(firmware.find(({ component }) => component === 'bmc').current_version).toBe(expected.bmcFirmware);
+  });
+
+  test('changes go where the BMC says, in the words that it lists', async () => {
+    const { machine, writes, url } = await replay(load(name));
+    await setBootDevice(machine, { device: 'cdrom', persistent: true });
+    expect(writes.pop().body.Boot.BootSourceOverrideTarget).toBe(cd);
+    expect(bootDeviceOf(await machine.system())).toEqual({ boot_device: 'cdrom', persistent: lasting });
+    await resetSystem(machine, await machine.system(), 'a soft power off');
+    expect(writes.pop()).toMatchObject({
+      path: `${expected.system}/Actions/ComputerSystem.Reset`,
+      body: { ResetType: 'GracefulShutdown' },
+    });
+    await attachMedia(machine, 'cdrom', `${url}/a.iso`);
+    expect(writes.pop().path).toMatch(slot);
+
+    const bios = await readBios(machine);
+    const check = async (given, value) =>
+      checkSettings([{ name: given, value }], attributesOf(bios), await readRegistry(machine, bios));
+    const [given, value, realName, realValue] = setting;
+    await stageSettings(machine, await check(given, value));
+    expect(writes[0]).toMatchObject({
+      path: expect.stringMatching(pending),
+      body: { Attributes: { [realName]: realValue } },
+    });
+    await expect(check(given, 'sideways')).rejects.toThrow(`${realName} must be`);
+    await expect(check(`${given}x`, value)).rejects.toThrow(`Did you mean ${given}?`);
+  });
+
+  test('a capture of the capture gives the same answers', async () => {
+    const { machine } = await replay(load(name));
+    const again = await replay((await capture(machine, '')).resources);
+    expect(await survey(again.machine)).toEqual(await survey(machine));
+  });
+});
+
+test('volumes are planned only on controllers that can hold them', async () => {
+  const plan = async (name) => {
+    const { machine } = await replay(load(name));
+    return planVolumes([{ raid_level: '1', size_gb: 'MAX' }], await readControllers(machine, await machine.system()));
+  };
+  expect(await plan('hpe')).toMatchObject({
+    create: [],
+    existing: [{ controller: 'Slot 2', volume: '600508B1001C2F6607D327AE65E786C6' }],
+  });
+  expect((await plan('lenovo')).create).toMatchObject([
+    { controller: 'M.2', drives: ['Drive.M.2_Bay_0', 'Drive.M.2_Bay_1'] },
+  ]);
+  for (const name of ['dell', 'supermicro'])
+    await expect(plan(name)).rejects.toThrow('needs a level that no controller has');
+});
+
+test("Dell's finished jobs are found and read", async () => {
+  const { machine } = await replay(load('dell'));
+  const job = (await taskLinks(machine)).find((link) => link.endsWith('JID_102241909559'));
+  expect(await readTask(machine, job)).toEqual({ state: 'done', said: 'Job completed successfully.' });
+});
