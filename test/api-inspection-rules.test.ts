@@ -157,7 +157,7 @@ describe('in an inspection', () => {
     [set('/extra/b', '{inventory[gpu]}'), /action 1 \(set-attribute\): There is nothing at \{inventory\[gpu\]\}/],
     [set('/{inventory[hostname]}', 'active'), /not in a field of the node/],
     [set('/name', 'taken'), /name taken already exists/],
-    [set('/driver', 'idrac'), /No hardware type "idrac"/],
+    [set('/driver', 'abacus'), /No hardware type "abacus"/],
     [op('del-attribute', '/driver'), /node.driver is required/],
     [set('/driver_info/kernel_append_params', 'a\nshell'), /kernel_append_params must be printable/],
     [{ ...op('add-trait', 'CUSTOM_{item}'), loop: [...Array(51).keys()] }, /at most 50 traits/],
@@ -279,8 +279,9 @@ describe('built-in rules', () => {
     ['', /must hold a list of rules/],
     ['&a [*a]', /has an alias/],
     ['- actions: [{op: fial, args: [x]}]', /rule 1.actions.0 is not valid: .*Did you mean fail\?/],
-  ])('a bad file fails the inspection before the machine boots: %j', async (content, cause) => {
-    const { enrol, move, journal } = await withFile(content);
+  ])('a file that has gone bad fails the inspection before the machine boots: %j', async (content, cause) => {
+    const { enrol, move, journal, given } = await withFile('[]');
+    writeFileSync(given['inspection_rules.built_in_rules'], content);
     await enrol({ name: 'n', inspect_interface: 'agent' });
     expect((await move('n', 'manage', 'inspect')).last_error).toMatch(cause);
     expect(await journal('n')).not.toContain('Powered on');

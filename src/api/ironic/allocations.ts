@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { authorize } from '../../auth/access.ts';
 import type { Allocation } from '../../model/allocation.ts';
 import { ALLOCATION_DEFAULTS, ALLOCATION_STATES } from '../../model/allocation.ts';
+import { logicalName } from '../../model/inputs.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import { invalid, notFound } from '../../model/problem.ts';
@@ -16,7 +17,7 @@ import { createRoute, deleteRoute, fieldsQuery, patchRoute, showRoute } from './
 import { NODE } from './nodes/resource.ts';
 import { findRecord, readRoute, referredRecord, writeRoute } from './records.ts';
 import type { Resource } from './resource.ts';
-import { answerSchema, ENTITY_FIELDS, logicalName, show, TEXT, WRITABLE_OBJECT } from './resource.ts';
+import { answerSchema, ENTITY_FIELDS, show, TEXT, WRITABLE_OBJECT } from './resource.ts';
 
 const SINCE = 52;
 const BACKFILL_SINCE = 58;

@@ -5,11 +5,13 @@ import type { Operation } from '../../formats/json-patch.ts';
 import { own, printable } from '../../model/json.ts';
 import { jsonObject } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
-import { parseUuid, uuidText } from '../../model/uuid.ts';
+import { uuidText } from '../../model/uuid.ts';
 import type { Reader } from '../../store/engine.ts';
 import type { Table, Where } from '../../store/table.ts';
 import type { View } from '../route.ts';
 import { requireVersion } from '../route.ts';
+
+export { logicalName } from '../../model/inputs.ts';
 
 export interface Field<T> {
   /** The first microversion that has it. */
@@ -67,13 +69,6 @@ export const OBJECT = { output: jsonObject, unsortable: true } as const;
 export const WRITABLE_OBJECT = { input: jsonObject, unsortable: true } as const;
 export const DATES = { created_at: TEXT, updated_at: TEXT } as const;
 export const ENTITY_FIELDS = { uuid: { input: uuidText, only: 'create' }, ...DATES } as const;
-
-/** A name that is safe in a URL, and cannot be taken for a UUID or for a step along the path. */
-export const logicalName: z.ZodType<string> = z
-  .string()
-  .regex(/^[A-Za-z0-9._~-]{1,255}$/, 'must be 1 to 255 letters, digits and "-._~"')
-  .refine((name) => !parseUuid(name), 'must not look like a UUID')
-  .refine((name) => !['detail', '.', '..'].includes(name), 'is a reserved word');
 
 export const linksTo = ({ base }: View, path: string): object[] => [
   { href: `${base}/v1/${path}`, rel: 'self' },

@@ -1,15 +1,13 @@
 /** What rules may read of a node, and which fields of nodes and ports they may write. */
 import * as z from 'zod';
+import { NODE_INPUTS, nodeName, PORT_INPUTS } from '../inputs.ts';
 import type { JsonObject } from '../json.ts';
 import { own } from '../json.ts';
-import { macText } from '../mac.ts';
-import { networkData } from '../network-data.ts';
 import type { Node } from '../node.ts';
 import { INTERFACE_KINDS, NODE_DEFAULTS } from '../node.ts';
 import { flag, jsonObject, parse } from '../parse.ts';
 import { PORT_DEFAULTS } from '../port.ts';
 import { offer } from '../spelling.ts';
-import { parseUuid } from '../uuid.ts';
 import type { Edit, Path } from './paths.ts';
 import { changesBetween, editAt, pathText } from './paths.ts';
 
@@ -22,69 +20,27 @@ export interface Writable {
   readonly required?: string;
 }
 
-const text = (max: number): z.ZodString => z.string().max(max);
-
-const nameBut = (...reserved: string[]): z.ZodType =>
-  z
-    .string()
-    .regex(/^[\w.~-]{1,255}$/, 'must be 1 to 255 letters, digits and "-._~"')
-    .refine((name) => !parseUuid(name) && !['detail', '.', '..', ...reserved].includes(name), 'is reserved');
-
 export const NODE_FIELDS: Writable = {
   noun: 'node',
   defaults: NODE_DEFAULTS,
   required: 'driver',
   inputs: {
-    name: nameBut('maintenance', 'management', 'states', 'validate', 'vendor_passthru'),
-    description: text(4096),
-    driver: text(255),
+    name: nodeName,
+    ...NODE_INPUTS,
     driver_info: jsonObject,
     instance_info: jsonObject,
     properties: jsonObject,
     extra: jsonObject,
-    network_data: jsonObject.refine(
-      (data) => Object.keys(data).length === 0 || networkData.safeParse(data).success,
-      "must be in OpenStack's network data format",
-    ),
-    resource_class: text(80),
-    conductor_group: text(255)
-      .regex(/^[\w.-]*$/, 'may hold only letters, digits, "_", "-" and "."')
-      .toLowerCase(),
-    shard: text(255),
-    owner: text(255),
-    lessee: text(255),
     automated_clean: flag,
     disable_power_off: flag,
-    ...Object.fromEntries(INTERFACE_KINDS.map((kind) => [`${kind}_interface`, text(255)])),
+    ...Object.fromEntries(INTERFACE_KINDS.map((kind) => [`${kind}_interface`, z.string().max(255)])),
   },
 };
-
-const switchId = z.union([macText, z.hex().length(16).toLowerCase()], 'must be a MAC address or a datapath id');
 
 export const PORT_FIELDS: Writable = {
   noun: 'port',
   defaults: PORT_DEFAULTS,
-  inputs: {
-    name: nameBut(),
-    description: text(255),
-    vendor: text(32),
-    category: text(80),
-    extra: jsonObject,
-    pxe_enabled: flag,
-    available_for_dynamic_portgroup: flag,
-    physical_network: text(64).min(1),
-    local_link_connection: z
-      .strictObject({ switch_id: switchId, port_id: z.string(), switch_info: z.string(), hostname: z.string() })
-      .extend({ network_type: z.enum(['managed', 'unmanaged']) })
-      .partial()
-      .refine(
-        (link) =>
-          Object.keys(link).length === 0 ||
-          link.network_type === 'unmanaged' ||
-          (link.port_id && (link.switch_id ?? link.hostname)),
-        'needs port_id, with switch_id or hostname',
-      ),
-  },
+  inputs: { ...PORT_INPUTS, extra: jsonObject },
 };
 
 const ALSO_READABLE: readonly (keyof Node)[] = [

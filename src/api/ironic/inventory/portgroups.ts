@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Operation } from '../../../formats/json-patch.ts';
+import { logicalName, PORT_INPUTS } from '../../../model/inputs.ts';
 import { macText } from '../../../model/mac.ts';
 import { flag, jsonObject } from '../../../model/parse.ts';
 import type { Portgroup } from '../../../model/portgroup.ts';
@@ -12,7 +13,7 @@ import { requireVersion, since } from '../../route.ts';
 import { listRoutes } from '../collection.ts';
 import { showRoute } from '../crud.ts';
 import type { Resource } from '../resource.ts';
-import { FLAG, linkField, logicalName, OBJECT, WRITABLE_OBJECT } from '../resource.ts';
+import { FLAG, linkField, OBJECT, WRITABLE_OBJECT } from '../resource.ts';
 import {
   createPartRoute,
   deletePartRoute,
@@ -29,8 +30,6 @@ const SINCE = 23;
 export const MEMBERS_SINCE = 24;
 const MODE_SINCE = 26;
 
-export const physicalNetwork: z.ZodString = z.string().min(1).max(64);
-export const category: z.ZodString = z.string().max(80);
 const mode = z.string().max(255);
 
 export const PORTGROUP: Resource<Portgroup> = {
@@ -54,8 +53,8 @@ export const PORTGROUP: Resource<Portgroup> = {
     ports: linkField('portgroups', 'ports'),
     mode: { input: mode, required: true },
     properties: WRITABLE_OBJECT,
-    physical_network: { since: 102, input: physicalNetwork },
-    category: { since: 103, input: category },
+    physical_network: { since: 102, input: PORT_INPUTS.physical_network },
+    category: { since: 103, input: PORT_INPUTS.category },
     dynamic_portgroup: { since: 111, ...FLAG },
   },
 };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { PORT_INPUTS } from '../../../model/inputs.ts';
 import { assertUnlocked } from '../../../model/lifecycle.ts';
 import { macText } from '../../../model/mac.ts';
 import { flag } from '../../../model/parse.ts';
@@ -15,8 +16,8 @@ import { listRoutes } from '../collection.ts';
 import { showRoute } from '../crud.ts';
 import { findRecord } from '../records.ts';
 import type { Resource } from '../resource.ts';
-import { logicalName, OBJECT, WRITABLE_OBJECT } from '../resource.ts';
-import { assertLinkFits, linkFor, localLink } from './local-link.ts';
+import { OBJECT, WRITABLE_OBJECT } from '../resource.ts';
+import { assertLinkFits, linkFor } from './local-link.ts';
 import {
   createPartRoute,
   deletePartRoute,
@@ -27,7 +28,7 @@ import {
   PART_FIELDS,
   patchPartRoute,
 } from './node-parts.ts';
-import { category, MEMBERS_SINCE, PORTGROUP, physicalNetwork } from './portgroups.ts';
+import { MEMBERS_SINCE, PORTGROUP } from './portgroups.ts';
 
 const NAMES_SINCE = 88;
 const DESCRIPTION_SINCE = 97;
@@ -50,17 +51,17 @@ const PORT: Resource<Port> = {
     pxe_enabled: { since: 19, input: flag },
     local_link_connection: {
       since: 19,
-      input: localLink,
+      input: PORT_INPUTS.local_link_connection,
       unsortable: true,
       show: (port, view) => linkFor(view, port.local_link_connection),
     },
     portgroup_uuid: { since: MEMBERS_SINCE, input: uuidText },
-    physical_network: { since: 34, input: physicalNetwork },
+    physical_network: { since: 34, input: PORT_INPUTS.physical_network },
     is_smartnic: { since: 53, input: flag },
-    name: { since: NAMES_SINCE, input: logicalName },
-    description: { since: DESCRIPTION_SINCE, input: z.string().max(255) },
-    vendor: { since: 100, input: z.string().max(32) },
-    category: { since: 101, input: category },
+    name: { since: NAMES_SINCE, input: PORT_INPUTS.name },
+    description: { since: DESCRIPTION_SINCE, input: PORT_INPUTS.description },
+    vendor: { since: 100, input: PORT_INPUTS.vendor },
+    category: { since: 101, input: PORT_INPUTS.category },
     available_for_dynamic_portgroup: { since: 111, input: flag },
   },
 };

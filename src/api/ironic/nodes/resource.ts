@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { nodeTarget } from '../../../auth/access.ts';
 import { actorOf } from '../../../model/caller.ts';
+import { NODE_INPUTS, nodeName } from '../../../model/inputs.ts';
 import type { Json, JsonObject } from '../../../model/json.ts';
-import { networkData } from '../../../model/network-data.ts';
 import type { InterfaceKind, Node } from '../../../model/node.ts';
 import { INTERFACE_KINDS, NODE_DEFAULTS } from '../../../model/node.ts';
-import { flag, jsonObject, parse } from '../../../model/parse.ts';
+import { flag, parse } from '../../../model/parse.ts';
 import { invalid } from '../../../model/problem.ts';
 import { MASK } from '../../../model/secrets.ts';
 import type { State } from '../../../model/states.ts';
@@ -16,7 +16,7 @@ import type { Tx } from '../../../store/engine.ts';
 import { heldBy, nodes } from '../../../store/tables.ts';
 import type { View } from '../../route.ts';
 import type { Field, Resource } from '../resource.ts';
-import { ENTITY_FIELDS, FLAG, linkField, logicalName, OBJECT, TEXT, WRITABLE_OBJECT } from '../resource.ts';
+import { ENTITY_FIELDS, FLAG, linkField, OBJECT, TEXT, WRITABLE_OBJECT } from '../resource.ts';
 
 const NAMES_SINCE = 5;
 const SEES_ALL = 'baremetal:node:get:filter_threshold';
@@ -56,12 +56,6 @@ function redactable(name: string, read: (node: Node) => Json, form: 'text' | 'ob
   };
 }
 
-const emptyOrNetworkData = jsonObject.superRefine((value, context) => {
-  const { error } = Object.keys(value).length > 0 ? networkData.safeParse(value) : {};
-  for (const { message, path } of error?.issues ?? [])
-    context.addIssue({ code: 'custom', message: `is invalid: ${message}`, path });
-});
-
 export const NODE: Resource<Node> = {
   path: 'nodes',
   singular: 'node',
@@ -75,8 +69,8 @@ export const NODE: Resource<Node> = {
   fields: {
     ...ENTITY_FIELDS,
     name: { since: NAMES_SINCE, input: z.string(), rule: update('name') },
-    description: { since: 51, input: text(4096) },
-    driver: { input: text(255), required: true, rule: update('driver_interfaces') },
+    description: { since: 51, input: NODE_INPUTS.description },
+    driver: { input: NODE_INPUTS.driver, required: true, rule: update('driver_interfaces') },
     driver_info: {
       ...WRITABLE_OBJECT,
       rule: update('driver_info'),
@@ -88,8 +82,8 @@ export const NODE: Resource<Node> = {
     instance_name: { since: 104, input: text(255), rule: 'baremetal:node:update_instance_info' },
     properties: { ...WRITABLE_OBJECT, rule: update('properties') },
     extra: { ...WRITABLE_OBJECT, rule: 'baremetal:node:update_extra' },
-    network_data: { since: 66, input: emptyOrNetworkData, unsortable: true, rule: update('network_data') },
-    resource_class: { since: 21, input: text(80) },
+    network_data: { since: 66, input: NODE_INPUTS.network_data, unsortable: true, rule: update('network_data') },
+    resource_class: { since: 21, input: NODE_INPUTS.resource_class },
     conductor: {
       since: 49,
       ...TEXT,
@@ -98,15 +92,13 @@ export const NODE: Resource<Node> = {
     },
     conductor_group: {
       since: 46,
-      input: text(255)
-        .regex(/^[\w.-]*$/, 'may hold only letters, digits, "_", "-" and "."')
-        .toLowerCase(),
+      input: NODE_INPUTS.conductor_group,
       rule: update('conductor_group'),
       guarded: true,
     },
-    shard: { since: 82, input: text(255), rule: update('shard'), guarded: true },
-    owner: { since: 50, input: text(255), rule: update('owner') },
-    lessee: { since: 65, input: text(255), rule: update('lessee') },
+    shard: { since: 82, input: NODE_INPUTS.shard, rule: update('shard'), guarded: true },
+    owner: { since: 50, input: NODE_INPUTS.owner, rule: update('owner') },
+    lessee: { since: 65, input: NODE_INPUTS.lessee, rule: update('lessee') },
     traits: { since: 37, output: z.array(z.string()), unsortable: true },
     chassis_uuid: { input: uuidText, rule: update('chassis_uuid'), guarded: true },
     parent_node: { since: 83, input: text(255), rule: update('parent_node') },
@@ -164,14 +156,10 @@ export const NODE: Resource<Node> = {
 };
 
 const HOST_NAME = /^(?=.{1,255}$)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.|$))+$/;
-/** They are paths under `/v1/nodes`, or would be taken for them. */
-const RESERVED_NAMES = ['maintenance', 'management', 'states', 'validate', 'vendor_passthru'];
 
 export function assertNodeName({ version }: View, name: string | null | undefined): void {
   if (typeof name !== 'string') return;
-  parse(logicalName, name, 'name');
-  if (RESERVED_NAMES.includes(name))
-    throw invalid(`The word "${name}" is reserved and can not be used as a node name.`);
+  parse(nodeName, name, 'name');
   if (version < 10 && !HOST_NAME.test(name))
     throw invalid('Before API version 1.10 a name must be a lower-case host name.');
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Entity } from '../../../model/entity.ts';
 import { newEntity } from '../../../model/entity.ts';
+import { logicalName } from '../../../model/inputs.ts';
 import { flag, integer, jsonObject, parse } from '../../../model/parse.ts';
 import { invalid } from '../../../model/problem.ts';
 import type { Runbook } from '../../../model/recipes.ts';
@@ -13,7 +14,7 @@ import type { Route, View } from '../../route.ts';
 import { listRoutes } from '../collection.ts';
 import { createRoute, deleteRoute, patchRoute, showRoute } from '../crud.ts';
 import type { Resource } from '../resource.ts';
-import { ENTITY_FIELDS, logicalName, WRITABLE_OBJECT } from '../resource.ts';
+import { ENTITY_FIELDS, WRITABLE_OBJECT } from '../resource.ts';
 import { traitRoutes } from '../traits.ts';
 import { stepsField, storedSteps, withSecrets } from './steps.ts';
 
