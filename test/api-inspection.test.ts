@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { GiB } from '../src/model/size.ts';
+import { GiB, MiB } from '../src/model/size.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
 import { agentReport, BOOT_MAC, IDLE_MAC, inspectionBench, SECOND_MAC } from './support/inspection.ts';
 import { scratch } from './support/scratch.ts';
@@ -230,4 +230,25 @@ describe('processing', () => {
     expect(node.last_error).toMatch(reason);
     expect((await ok('GET', '/v1/nodes/n/inventory')).inventory.cpu.count).toBe(32);
   });
+});
+
+test('an inventory may hold NULs and 8 MiB of logs, which no other request may', async () => {
+  const { inspect, post, ok, call } = await inspectionBench();
+  const system_vendor = { 'serial\0': 'ABC\0\0', model: ['R\ud800640 😀'] };
+  const node = await inspect(agentReport({ system_vendor }, { logs: 'A'.repeat(2 * MiB) }));
+  expect(node.provision_state).toBe('manageable');
+  expect((await ok('GET', '/v1/nodes/n/inventory')).inventory.system_vendor).toEqual({
+    serial: 'ABC',
+    model: ['R640 😀'],
+  });
+
+  // Only the length is sent: the refusal comes before the body is read.
+  const announce = async (path, bytes) =>
+    (await call('POST', path, undefined, { headers: { 'content-type': 'application/json', 'content-length': bytes } }))
+      .fault;
+  expect(await announce('/v1/continue', 8 * MiB + 1)).toMatch(/limit of 8(\.0)? MiB/);
+  expect(await announce('/v1/nodes', MiB + 1)).toMatch(/limit of 1(\.0)? MiB/);
+  expect((await call('POST', '/v1/nodes', { driver: 'fake-hardware', extra: system_vendor })).fault).toContain('NUL');
+  const deep = JSON.parse(`${'['.repeat(30)}${']'.repeat(30)}`);
+  expect((await post(agentReport({ deep }))).fault).toContain('nested more than 25');
 });

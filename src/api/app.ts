@@ -5,13 +5,14 @@ import * as z from 'zod';
 import type { Access } from '../auth/access.ts';
 import { STRANGER } from '../auth/access.ts';
 import { NodeLocked } from '../model/lifecycle.ts';
-import { Problem } from '../model/problem.ts';
+import { codeOf, Problem } from '../model/problem.ts';
+import { formatSize } from '../model/size.ts';
 import { newUuid } from '../model/uuid.ts';
 import { sleep } from '../platform/clock.ts';
 import { hostPort } from '../platform/listening.ts';
 import type { Services } from '../provisioning/services.ts';
 import { audited } from './audited.ts';
-import { assertStorable, MAX_BODY_BYTES, parseBody } from './body.ts';
+import { assertStorable, MAX_BODY_BYTES, MAX_REPORT_BYTES, parseBody } from './body.ts';
 import { failureOf } from './errors.ts';
 import type { Trust } from './forward.ts';
 import { forward, ownerElsewhere } from './forward.ts';
@@ -43,6 +44,13 @@ function baseOf({ headers: { host }, protocol, socket }: FastifyRequest): string
   return `${protocol}://${host}`;
 }
 
+/** Routes differ in how large a body they take. */
+function namingLimit(error: unknown, request: FastifyRequest): unknown {
+  if (codeOf(error) !== 'FST_ERR_CTP_BODY_TOO_LARGE') return error;
+  const limit = formatSize(request.routeOptions.bodyLimit);
+  return new Problem('too-large', `The request body is larger than the limit of ${limit}.`);
+}
+
 interface Admitted {
   readonly route: Route;
   readonly view: View;
@@ -55,7 +63,9 @@ const EMPTY_QUERIES = new WeakMap<z.ZodType, unknown>();
 function queryOf(schema: z.ZodType, search: URLSearchParams, view: View): unknown {
   if (search.size === 0 && EMPTY_QUERIES.has(schema)) return EMPTY_QUERIES.get(schema);
   for (const text of search.values()) assertStorable(text);
-  const query = readInput(schema, Object.fromEntries(search), 'query', view);
+  // A list may come as `shard=a&shard=b`. Taking only the last would silently narrow the answer.
+  const given = [...new Set(search.keys())].map((key) => [key, [...new Set(search.getAll(key))].join(',')]);
+  const query = readInput(schema, Object.fromEntries(given), 'query', view);
   if (search.size === 0) EMPTY_QUERIES.set(schema, query);
   return query;
 }
@@ -103,7 +113,7 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
     services.log.error({ err, request: id, method, route: routeOptions.url }, 'A request failed');
 
   function fail(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
-    const { status, headers, body } = failureOf(error, request.id);
+    const { status, headers, body } = failureOf(namingLimit(error, request), request.id);
     if (status === 500) logFailure(error, request);
     reply.code(status).headers(headers).send(body);
   }
@@ -159,7 +169,9 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
   });
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'string' }, async (request: FastifyRequest, text: string) =>
-    request.is404 ? undefined : parseBody(text),
+    request.is404
+      ? undefined
+      : parseBody(text, request.getDecorator<Admitted | undefined>('admitted')?.route.takesReport),
   );
   app.decorateRequest('admitted');
   app.addHook('onResponse', (request, reply, done) => {
@@ -172,6 +184,7 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
   for (const url of new Set(routes.map(({ path }) => path))) {
     const candidates = routes.filter(({ path }) => path === url);
     app.all(url, {
+      bodyLimit: candidates.some(({ takesReport }) => takesReport) ? MAX_REPORT_BYTES : MAX_BODY_BYTES,
       // Before the body is read, so that a stranger cannot make us parse one.
       async onRequest(request, reply): Promise<unknown> {
         if (isIronicOptions(request)) return reply.send();

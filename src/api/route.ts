@@ -73,6 +73,11 @@ export interface Description<Query = unknown, Body = unknown> {
   readonly before?: 'wrong-version' | 'wrong-method' | undefined;
   /** It talks to the BMC of the path's node while the caller waits, so in a cluster that node's conductor answers it. */
   readonly callsBmc?: boolean;
+  /**
+   * Its body is a machine's report on itself, which nobody is there to mend. So it has a higher limit, and what cannot
+   * be stored, such as the NULs that pad a serial number, is dropped and not refused.
+   */
+  readonly takesReport?: boolean;
   /** Of success. 200 unless stated. */
   readonly status?: number | undefined;
   readonly query?: z.ZodType<Query> | undefined;

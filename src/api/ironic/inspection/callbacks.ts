@@ -45,6 +45,7 @@ export const CALLBACK_ROUTES: readonly Route[] = [
     status: 202,
     query: z.strictObject({ node_uuid: uuidText.optional() }),
     body: posted,
+    takesReport: true,
     async handle(request): Promise<Reply> {
       const { services, version, query, body } = request;
       if (version === MIN_VERSION && !query.node_uuid) return answerAsInspector(request);
@@ -63,6 +64,7 @@ export const CALLBACK_ROUTES: readonly Route[] = [
     path: '/v1/continue',
     summary: "Take an agent's inventory, as ironic-inspector did",
     body: posted,
+    takesReport: true,
     answer: () => z.object({ uuid: z.string() }),
     handle: answerAsInspector,
   }),
