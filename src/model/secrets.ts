@@ -10,7 +10,7 @@ export type Sealed = string & { readonly brand: 'Sealed' };
 export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sealed: Sealed | null };
 
 const SECRET_KEY =
-  /pass(word|phrase|wd)|_pass$|secret|token|community|(auth|priv|private|kg|api|ssl)_?key$|^configdrive$|^image_url$/i;
+  /pass(word|phrase|wd)|pswd|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl)_?key$|(private|encrypted)_?key|key_contents|^configdrive$|^image_url$/i;
 
 const URL_LOGIN = /(:\/\/[^\s/:@]*:|:\/\/)[^\s/]*@/g;
 const URL_SIGNATURE = /([?&][\w.-]{0,40}(?:sig|signature|token|secret|password|credential|key)=)[^\s&#]+/gi;
@@ -37,16 +37,24 @@ export function maskSecrets(object: JsonObject): JsonObject {
   );
 }
 
+/** Named items, such as BIOS settings, may come back in another order. */
+function counterpart(item: Json, at: number, stored: readonly Json[]): Json | undefined {
+  if (!isObject(item) || typeof item.name !== 'string') return stored[at];
+  const isNamesake = (other: Json | undefined): boolean => isObject(other) && other.name === item.name;
+  return isNamesake(stored[at]) ? stored[at] : (stored.find(isNamesake) ?? stored[at]);
+}
+
 function restoreValue(value: Json, stored: Json | undefined, key: string): Json {
   if (stored === undefined) return value;
   if (typeof value === 'string') return value === maskValue(stored, key) ? stored : value;
-  if (Array.isArray(value) && Array.isArray(stored)) return value.map((item, at) => restoreValue(item, stored[at], ''));
+  if (Array.isArray(value) && Array.isArray(stored))
+    return value.map((item, at) => restoreValue(item, counterpart(item, at, stored), ''));
   return isObject(value) && isObject(stored) ? restoreSecrets(value, stored) : value;
 }
 
 /** Where a client sent back the mask that it was shown, keeps the stored secret. */
 export function restoreSecrets(sent: JsonObject, stored: JsonObject): JsonObject {
   return Object.fromEntries(
-    Object.entries(sent).map(([key, value]) => [key, restoreValue(value, own(stored, key), labelIn(stored, key))]),
+    Object.entries(sent).map(([key, value]) => [key, restoreValue(value, own(stored, key), labelIn(sent, key))]),
   );
 }

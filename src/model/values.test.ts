@@ -115,6 +115,18 @@ describe('secrets', () => {
     expect(maskSecrets(clear)).toEqual(masked);
   });
 
+  test.each(['adminPass', 'sys_pswd', 'private_key_pem', 'encrypted_key', 'ssh_key_contents'])('%s is one', (key) => {
+    expect(maskSecrets({ [key]: 'x' })).toEqual({ [key]: '******' });
+  });
+
+  test("a named item's mask follows the name, and reveals nothing under another", () => {
+    expect(restoreSecrets({ settings: masked.settings.toReversed() }, clear)).toEqual({
+      settings: clear.settings.toReversed(),
+    });
+    const renamed = { settings: [{ name: 'Banner', value: '******' }] };
+    expect(restoreSecrets(renamed, clear)).toEqual(renamed);
+  });
+
   test('writing the mask back keeps the secret, and writing anything else replaces it', () => {
     expect(restoreSecrets(masked, clear)).toEqual(clear);
     expect(restoreSecrets({ ...masked, ipmi_password: 'new' }, clear)).toEqual({ ...clear, ipmi_password: 'new' });
