@@ -260,3 +260,12 @@ test('no secret reaches a file, the journal or an answer', async () => {
   ]);
   expect([password, driverInfo.ipmi_password].filter((secret) => everything.includes(secret))).toEqual([]);
 });
+
+test('a cleaning may end by powering the machine off', async () => {
+  const { move } = await bench({ settings: { 'conductor.clean_callback_timeout': 5 } });
+  const clean_steps = [{ interface: 'power', step: 'power_off' }];
+  expect(await move('vm', 'manage', { target: 'clean', clean_steps })).toMatchObject({
+    provision_state: 'manageable',
+    power_state: 'power off',
+  });
+});

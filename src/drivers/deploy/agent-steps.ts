@@ -116,9 +116,12 @@ function outcomeOf(command: CommandResult, { args, note }: StepContext<ExecuteAr
 export const flushAgent: DriverStep<NoArgs> = {
   name: 'agent.flush',
   onCrash: 'repeat',
-  run: (context, kit) =>
-    askAgent(context, kit, async (agent) => {
+  async run(context, kit): Promise<Outcome<never>> {
+    // An operator's last step may have been `power_off`, and then no agent will ever answer.
+    if (context.node.power_state === 'power off') return DONE;
+    return askAgent<never>(context, kit, async (agent) => {
       await agent.call('standby.sync', {});
       return DONE;
-    }),
+    });
+  },
 };
