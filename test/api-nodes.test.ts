@@ -262,3 +262,37 @@ test('concurrent patches lose no update', async () => {
   await Promise.all(keys.map((key) => patch('n', 'add', `/extra/${key}`, 1)));
   expect(Object.keys((await node('n')).extra).sort()).toEqual(keys.sort());
 });
+
+test("a parent's power is not cut under a node that must keep its own", async () => {
+  const { enrol, power, patch, move, ok, node } = await withNode();
+  await enrol({ name: 'dpu', parent_node: 'n' });
+  await enrol({ name: 'inner', parent_node: 'dpu', disable_power_off: true });
+  for (const target of ['power off', 'rebooting'])
+    expect((await power('n', target)).fault).toContain('The child node inner has disable_power_off');
+  await patch('inner', 'add', '/driver_info/has_dedicated_power_supply', true);
+  expect((await power('n', 'power off')).status).toBe(202);
+
+  await move('dpu', 'manage');
+  await ok('PUT', '/v1/nodes/dpu/states/provision', cleanWith('deploy.wait', { seconds: 600 }));
+  await expect.poll(async () => (await node('dpu')).provision_state).toBe('clean wait');
+  expect([(await power('n', 'power off')).status, (await power('n', 'power on')).status]).toEqual([409, 202]);
+});
+
+test.each([
+  ['ipmi_address', '127.0.0.2', null],
+  ['ipmi_port', 6231, null],
+  ['ipmi_port', '6230', 'power off'],
+  ['ipmi_password', 'new', 'power off'],
+  ['liveness_address', '127.0.0.1', 'power off'],
+])('after %s becomes %j, the power state that sync would enforce is %j', async (key, value, state) => {
+  const driver_info = { ipmi_address: '127.0.0.1', ipmi_port: 6230 };
+  const { services, uuid, patch } = await withNode({ driver: 'ipmi', driver_info });
+  await services.store.write(async (tx) => revise(tx, nodes, await nodes.get(tx, uuid), { power_state: 'power off' }));
+  expect((await patch('n', 'add', `/driver_info/${key}`, value)).body.power_state).toBe(state);
+});
+
+test('a parameter that is repeated is a list, unless it says the same again', async () => {
+  const { enrol, names } = await withNode({ shard: 'a' });
+  await enrol({ name: 'm', shard: 'b' });
+  expect([await names('shard=a&shard=b'), await names('limit=1&limit=1')]).toEqual([['n', 'm'], ['n']]);
+});

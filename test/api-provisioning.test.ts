@@ -258,5 +258,41 @@ test('history has every transition and step, with who asked and how long it took
   expect([...page.history, ...next.history].map((event) => event.uuid)).toEqual(
     history.slice(0, 4).map((event) => event.uuid),
   );
+  const long = await ok('GET', '/v1/nodes/n/history/detail?limit=2');
+  const longNext = await ok('GET', long.next.replace(/^http:\/\/[^/]+/, ''));
+  expect([...long.history, ...longNext.history]).toEqual(history.slice(0, 4));
   expect((await call('GET', `/v1/nodes/n/history/${uuid}`)).status).toBe(404);
+});
+
+describe('a step for child nodes', () => {
+  const wipe = (more) => step('raid.delete_configuration', {}, more);
+
+  test('never falls on the parent instead', async () => {
+    const { enrol, ask } = await withNode(['manage']);
+    const { uuid } = await enrol({ parent_node: 'n' });
+    const { fault } = await ask({ target: 'clean', clean_steps: [wipe({ limit_child_node_execution: [uuid] })] });
+    expect(fault).toContain('needs execute_on_child_nodes');
+  });
+
+  test.each([
+    ['has left', ({ patch }) => patch('a', 'remove', '/parent_node'), 'Node a is no longer a child'],
+    [
+      'is at work',
+      async ({ move, ok, node }) => {
+        await move('a', 'manage');
+        await ok('PUT', '/v1/nodes/a/states/provision', { target: 'clean', clean_steps: [LONG_WAIT] });
+        await expect.poll(async () => (await node('a')).provision_state).toBe('clean wait');
+      },
+      'The child node a is in state "clean wait"',
+    ],
+  ])('spares one that %s by the time of the step', async (_, meanwhile, cause) => {
+    const api = await withNode(['manage']);
+    await api.enrol({ name: 'a', parent_node: 'n' });
+    await api.ask({ target: 'clean', clean_steps: [step('deploy.hold'), wipe({ execute_on_child_nodes: true })] });
+    await api.reaches('clean hold');
+    await meanwhile(api);
+    await api.ask({ target: 'unhold' });
+    expect((await api.reaches('clean failed')).last_error).toContain(cause);
+    expect(await api.stepsDone('a')).toEqual([]);
+  });
 });

@@ -69,6 +69,19 @@ describe('power sync', () => {
     });
   });
 
+  test('leaves a node in maintenance once an operator has taken that over', async () => {
+    const { bmc, rounds, ok } = await withBmc();
+    const working = bmc.answer;
+    bmc.answer = () => Promise.reject(new Error('no answer'));
+    await rounds('power sync', 3);
+    await ok('PUT', '/v1/nodes/n/maintenance', { reason: 'New mainboard' });
+    bmc.answer = working;
+    expect(await rounds('power fault recovery')).toMatchObject({
+      maintenance: true,
+      maintenance_reason: 'New mainboard',
+    });
+  });
+
   test('gives one to a machine that will not stay in its state', async () => {
     const { bmc, rounds } = await withBmc();
     Object.assign(bmc, { state: 'power on', obeys: false });

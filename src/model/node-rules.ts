@@ -1,4 +1,5 @@
 /** Which changes to a node are allowed, and what follows from them. */
+import type { JsonObject } from './json.ts';
 import type { InterfaceNames, Node } from './node.ts';
 import { INTERFACE_KINDS, labelOf } from './node.ts';
 import { conflict, invalid } from './problem.ts';
@@ -48,6 +49,14 @@ export function assertMayChange(node: Node, change: NodeChange): void {
     }
   }
 }
+
+const LOCATES_BMC = /^(?!liveness_|\w+_terminal_)\w+_(address|port|system_id|target_channel|vm_name)$/;
+
+/** Whether a new `driver_info` may lead to another machine. */
+export const namesAnotherBmc = (before: JsonObject, after: JsonObject): boolean =>
+  Object.keys({ ...before, ...after }).some(
+    (key) => LOCATES_BMC.test(key) && String(before[key]) !== String(after[key]),
+  );
 
 /** The fields that change along with those that were asked for. */
 export function consequencesOf(node: Pick<Node, 'instance_info' | 'instance_name'>, change: NodeChange): Partial<Node> {

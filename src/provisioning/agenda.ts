@@ -66,8 +66,11 @@ async function tasksFor(
 ): Promise<Task[]> {
   const children = steps.some((step) => step.execute_on_child_nodes) ? await childrenOf(job.tx, job.node) : [];
   const tasksOf = (wanted: RequestedStep): Task[] => {
-    if (!wanted.execute_on_child_nodes) return [taskFor(job, kind, wanted, agentRuns)];
     const { limit_child_node_execution: only = [] } = wanted;
+    if (!wanted.execute_on_child_nodes) {
+      if (only.length === 0) return [taskFor(job, kind, wanted, agentRuns)];
+      throw invalid('limit_child_node_execution needs execute_on_child_nodes, or the step would run on the parent.');
+    }
     const chosen = children.filter(({ uuid }) => only.length === 0 || only.includes(uuid));
     const [task] = chosen.map((node) => taskFor({ ...job, node }, kind, wanted, false));
     return task ? [{ ...task, children: chosen.map(({ uuid }) => uuid) }] : [];

@@ -3,7 +3,8 @@ import type { RelativesArgs } from '../drivers/tasks.ts';
 import { ON_RELATIVES } from '../drivers/tasks.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
-import { invalid } from '../model/problem.ts';
+import { conflict, invalid } from '../model/problem.ts';
+import { isBusy } from '../model/states.ts';
 import type { Outcome } from '../model/step.ts';
 import { DONE } from '../model/step.ts';
 import type { Reader } from '../store/engine.ts';
@@ -21,16 +22,30 @@ export async function assertMayBeChildOf(db: Reader, child: string, parent: stri
   }
 }
 
+/** A child may be in the middle of an erase or a firmware update of its own. */
+export function assertAtRest(child: Node): void {
+  if (!isBusy(child.provision_state)) return;
+  throw conflict(
+    `The child node ${labelOf(child)} is in state "${child.provision_state}". Try again when that work has ended.`,
+  );
+}
+
 /** Each of the other nodes gets a run of its own, and so its own lock and journal. This step waits for them all. */
 export const onRelatives: ServerStep<RelativesArgs, true> = {
   name: ON_RELATIVES,
   onCrash: 'repeat',
-  async run({ args, memory, write }, kit): Promise<Outcome<true>> {
+  async run({ node, args, memory, write }, kit): Promise<Outcome<true>> {
     const waiting = { kind: 'wait', reason: 'the related nodes', pollMs: POLL_MS, alive: true, memory: true } as const;
     if (!memory) {
       write(async (tx) => {
-        for (const uuid of args.nodes)
-          await act({ tx, kit, node: await nodes.require(tx, uuid), actor: null }, args.steps);
+        for (const uuid of args.nodes) {
+          const relative = await nodes.require(tx, uuid);
+          // They were chosen when the work was ordered, which a hold can leave days behind.
+          if (relative.parent_node !== node.uuid && node.parent_node !== uuid)
+            throw conflict(`Node ${labelOf(relative)} is no longer a child or the parent of this node.`);
+          if (node.parent_node !== uuid) assertAtRest(relative);
+          await act({ tx, kit, node: relative, actor: null }, args.steps);
+        }
         return undefined;
       });
       return waiting;

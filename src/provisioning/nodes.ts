@@ -7,7 +7,13 @@ import { assertUnlocked } from '../model/lifecycle.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
 import { labelOf, NODE_DEFAULTS } from '../model/node.ts';
 import type { NodeChange } from '../model/node-rules.ts';
-import { assertMayChange, consequencesOf, HARDWARE_FIELDS, OUT_OF_MAINTENANCE } from '../model/node-rules.ts';
+import {
+  assertMayChange,
+  consequencesOf,
+  HARDWARE_FIELDS,
+  namesAnotherBmc,
+  OUT_OF_MAINTENANCE,
+} from '../model/node-rules.ts';
 import { parse } from '../model/parse.ts';
 import { conflict, invalid, notFound, Problem } from '../model/problem.ts';
 import { raidConfig } from '../model/raid.ts';
@@ -60,7 +66,9 @@ function changedInfo({ kit: { vault }, node }: Job, change: NodeChange): Partial
     instance_info: restoreSecrets(change.instance_info ?? stored.instance_info, stored.instance_info),
   };
   ownKernelParams(info);
-  return vault.conceal(info);
+  const moved = node.power_interface !== 'fake' && namesAnotherBmc(stored.driver_info, info.driver_info);
+  // The recorded state was another machine's, and power sync would force it on this one.
+  return { ...vault.conceal(info), ...(moved && { power_state: null }) };
 }
 
 export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
@@ -92,7 +100,9 @@ export async function setMaintenance(
   reason: string | null = null,
 ): Promise<void> {
   assertUnlocked(node);
-  await revise(tx, nodes, node, on ? { maintenance: true, maintenance_reason: reason } : OUT_OF_MAINTENANCE);
+  // The operator has taken over, so the BMC's coming back must no longer end the maintenance.
+  const fault = node.fault === 'power failure' ? null : node.fault;
+  await revise(tx, nodes, node, on ? { maintenance: true, maintenance_reason: reason, fault } : OUT_OF_MAINTENANCE);
   const message = on ? `Put in maintenance${reason ? `: ${reason}` : ''}` : 'Taken out of maintenance';
   if (on || node.maintenance) await record(tx, node.uuid, { kind: 'maintenance', message, detail: { ...actor } });
 }

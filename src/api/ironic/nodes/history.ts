@@ -6,7 +6,7 @@ import { notFound } from '../../../model/problem.ts';
 import { timestamp } from '../../../model/time.ts';
 import { uuidText } from '../../../model/uuid.ts';
 import { readJournal } from '../../../store/journal.ts';
-import type { Route, View } from '../../route.ts';
+import type { Reply, Request, Route, View } from '../../route.ts';
 import { nextLink, pageSize } from '../collection.ts';
 import { readRoute } from '../records.ts';
 import { NODE } from './resource.ts';
@@ -51,6 +51,18 @@ function render({ base, version }: View, entry: JournalEntry, inDetail: boolean)
   };
 }
 
+const paging = z.strictObject({ marker: uuidText.optional(), limit: integer(1).optional() });
+
+async function page(request: Request<z.output<typeof paging>>, uuid: string, inDetail: boolean): Promise<Reply> {
+  const { marker } = request.query;
+  const limit = pageSize(request, request.query.limit);
+  const entries = await readJournal(request.services.store.read, uuid, limit, marker ? idOf(marker, uuid) : 0);
+  const last = entries.length === limit ? entries.at(-1) : undefined;
+  const path = `/v1/nodes/:node/history${request.param('event') && '/detail'}`;
+  const next = last && nextLink(request, path, limit, uuidOf(last));
+  return { body: { history: entries.map((entry) => render(request, entry, inDetail)), next } };
+}
+
 export const NODE_HISTORY_ROUTES: readonly Route[] = [
   readRoute(NODE, {
     method: 'GET',
@@ -58,16 +70,9 @@ export const NODE_HISTORY_ROUTES: readonly Route[] = [
     summary: 'List what has happened to a node',
     since: HISTORY_SINCE,
     rule: 'baremetal:node:history:get',
-    query: z.strictObject({ detail: flag.optional(), marker: uuidText.optional(), limit: integer(1).optional() }),
+    query: paging.extend({ detail: flag.optional() }),
     answer: () => z.object({ history: z.array(jsonObject), next: z.string().optional() }),
-    async handle({ uuid }, request) {
-      const { detail = false, marker } = request.query;
-      const limit = pageSize(request, request.query.limit);
-      const entries = await readJournal(request.services.store.read, uuid, limit, marker ? idOf(marker, uuid) : 0);
-      const last = entries.length === limit ? entries.at(-1) : undefined;
-      const next = last && nextLink(request, '/v1/nodes/:node/history', limit, uuidOf(last));
-      return { body: { history: entries.map((entry) => render(request, entry, detail)), next } };
-    },
+    handle: ({ uuid }, request) => page(request, uuid, request.query.detail ?? false),
   }),
 
   readRoute(NODE, {
@@ -76,8 +81,11 @@ export const NODE_HISTORY_ROUTES: readonly Route[] = [
     summary: "Show one event of a node's history",
     since: HISTORY_SINCE,
     rule: 'baremetal:node:history:get',
+    query: paging,
     answer: () => jsonObject,
     async handle({ uuid }, request) {
+      // It is in no reference, but it is what `baremetal node history list --long` asks for.
+      if (request.param('event') === 'detail') return page(request, uuid, true);
       const wanted = parse(uuidText, request.param('event'), 'The event');
       const id = idOf(wanted, uuid);
       const [entry] = await readJournal(request.services.store.read, uuid, 1, id - 1);
