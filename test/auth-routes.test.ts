@@ -3,9 +3,7 @@ import { PUBLIC } from '../src/api/route.ts';
 import { OPERATOR_ROUTES } from '../src/api/routes.ts';
 import { DEFAULT_RULES } from '../src/auth/policy/defaults.ts';
 import { guardedServer } from './support/logins.ts';
-import { WHO_MAY as LISTED, NO_LOGIN, RECORDS } from './support/who-may.ts';
-
-const WHO_MAY = { ...LISTED, 'DELETE /api/nodes/:node': ['admin no no hidden'] };
+import { NO_LOGIN, RECORDS, WHO_MAY } from './support/who-may.ts';
 
 const ROLES = ['reader', 'member', 'manager', 'admin'];
 const PROJECTS = [null, 'owner', 'lessee', 'stranger'];

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import type { FastifyInstance } from 'fastify';
 import { admitOperators } from '../api/admission.ts';
 import { createApp } from '../api/app.ts';
+import { addConsoleSockets } from '../api/native/console-socket.ts';
 import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
@@ -119,14 +120,17 @@ async function startListeners(
   }
 
   const { host_ip, port, public_endpoint } = settings.api;
+  const trust = tls?.trustFile ? { ca: tls.options.cert } : {};
+  const admit = admitOperators(services, gate);
   const api = createApp({
     services,
     routes: routesFor(settings.DEFAULT.roles),
     base: public_endpoint?.replace(/\/$/, ''),
     tls: tls?.options,
-    trust: tls?.trustFile ? { ca: tls.options.cert } : {},
-    admit: admitOperators(services, gate),
+    trust,
+    admit,
   });
+  addConsoleSockets(api, services, admit, trust);
   const url = await attempt(
     listen(api, { service: 'the API', host: host_ip, port, setting: '--listen' }, onClose, tls),
   );

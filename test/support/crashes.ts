@@ -2,6 +2,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { COMMON_STEPS } from '../../src/drivers/common-steps.ts';
 import { IMPLEMENTATIONS } from '../../src/drivers/implementations.ts';
 import { ALL_STEPS } from '../../src/server/services.ts';
+import { testServer } from './server.ts';
 
 const offered = Object.entries(IMPLEMENTATIONS).flatMap(([kind, byName]) =>
   Object.entries(byName).flatMap(([name, { steps = {} }]) =>
@@ -23,7 +24,7 @@ export const MOMENTS = ['before its effect', 'between effect and commit'];
  * Makes the conductor die in each step that it meets, once at each of the moments, and come back under a new lease.
  * A step that is called several times, with different arguments or with something remembered, dies in each such call.
  */
-export function crashEveryStep({ cluster, conductor }, crashed: Set<string>) {
+function crashEveryStep({ cluster, conductor }) {
   const counts = new Map();
   async function die() {
     const [profile] = cluster.members;
@@ -53,4 +54,26 @@ export function crashEveryStep({ cluster, conductor }, crashed: Set<string>) {
 export async function asksAfterEachCrash(attempt) {
   for (const _ of MOMENTS) expect((await attempt()).last_error).toContain('repeating it is not safe');
   expect((await attempt()).last_error).toBeNull();
+}
+
+/** Each step and moment that has been crashed so far. */
+export const crashed = new Set();
+
+export const step = (name, args = {}, more = {}) => ({
+  interface: name.split('.')[0],
+  step: name.split('.')[1],
+  args,
+  ...more,
+});
+export const clean = (...clean_steps) => ({ target: 'clean', clean_steps });
+
+export async function crashingServer(settings = {}) {
+  const server = await testServer({ 'DEFAULT.log_level': 'error', ...settings });
+  crashEveryStep(server.services);
+  const act = async (method, path, body?) => {
+    await server.ok(method, `/v1/nodes/n/${path}`, body);
+    return server.settled('n');
+  };
+  const reaches = (state) => expect.poll(async () => (await server.node('n')).provision_state).toBe(state);
+  return { ...server, act, reaches };
 }
