@@ -11,6 +11,8 @@ import { readBody } from '../protocols/http.ts';
 import type { CommandQueue } from './commands.ts';
 
 const STATUS: Partial<Record<ProblemKind, number>> = { unauthenticated: 401, 'not-found': 404, conflict: 409 };
+/** Ironic sends a config drive three times in one request, and one of 64 MiB takes 86 MiB in base64. */
+const MAX_REQUEST = 260 * MiB;
 const commandRequest = z.object({ name: z.string(), params: jsonObject });
 
 async function answer(request: IncomingMessage, queue: CommandQueue, token: string): Promise<object> {
@@ -18,7 +20,7 @@ async function answer(request: IncomingMessage, queue: CommandQueue, token: stri
   if (!sameSecret(searchParams.get('agent_token') ?? '', token)) throw new Problem('unauthenticated', 'Token invalid.');
   const [path, id] = /^\/v1\/commands\/?([\w-]*)$/.exec(pathname) ?? [];
   if (path && !id && request.method === 'POST') {
-    const { name, params } = parse(commandRequest, tryParseJson(String(await readBody(request, 16 * MiB))), 'body');
+    const { name, params } = parse(commandRequest, tryParseJson(String(await readBody(request, MAX_REQUEST))), 'body');
     return queue.execute(name, params, parseBoolean(searchParams.get('wait') ?? '') ?? false);
   }
   const found = id ? queue.results.find((result) => result.id === id) : { commands: queue.results };

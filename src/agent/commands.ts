@@ -37,7 +37,9 @@ function stepCommands(kind: StepKind): Record<string, Command> {
         if (!known) throw invalid(`This agent has no ${kind} step "${step.step}".`);
         const result = await known.run(shop, node, step.args);
         if (!isObject(result)) for (const line of [result].flat()) shop.log(line);
-        return { [`${kind}_result`]: isObject(result) ? result : { result }, [`${kind}_step`]: params.step ?? null };
+        // Results are listed at every poll, and arguments may hold secrets or a whole config drive.
+        const { args: _, ...named } = step;
+        return { [`${kind}_result`]: isObject(result) ? result : { result }, [`${kind}_step`]: named };
       },
     },
   };

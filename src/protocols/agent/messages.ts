@@ -32,6 +32,9 @@ export const agentNode = z.object({
   uuid: z.string(),
   properties: jsonObject.default({}),
   instance_info: jsonObject.default({}),
+  driver_internal_info: jsonObject.default({}),
+  /** Ironic sends null for a node that has none. */
+  target_raid_config: jsonObject.nullish().transform((config) => config ?? {}),
 });
 export type AgentNode = z.output<typeof agentNode>;
 
