@@ -162,8 +162,9 @@ async function sweep(): ReturnType<typeof duringSync> {
   );
   await client.end();
   const result = await duringSync(args, BMCS);
-  if ((await bmcs.asked()) !== answering(BMCS)) throw new Error('The sweep missed some BMCs.');
+  const asked = await bmcs.asked();
   bmcs.stop();
+  if (asked !== answering(BMCS)) throw new Error(`The sweep read ${asked} of ${answering(BMCS)} BMCs.`);
   return result;
 }
 

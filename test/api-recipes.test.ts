@@ -43,6 +43,13 @@ describe.each([
     expect([await status('DELETE', one), await status('GET', one)]).toEqual([204, 404]);
   });
 
+  test('do not let a new name uncover a secret', async () => {
+    const { ok, call } = await withNode();
+    const { uuid } = await ok('POST', path, { name: 'CUSTOM_A', steps: ranked(bios('SetupPassword', 'planted')) });
+    const patch = [{ op: 'replace', path: '/steps/0/args/settings/0/name', value: 'Banner' }];
+    expect((await call('PATCH', `${path}/${uuid}`, patch)).fault).toContain('cannot be patched alone');
+  });
+
   test('keep the secrets in their steps sealed, wherever a patch moves the steps', async () => {
     const { ok, stored, services } = await withNode();
     const secret = bios('SetupPassword', 'planted');

@@ -126,3 +126,15 @@ test('a policy file changes what a route allows, and a bad one stops the start',
   const path = fileWith('{"a": "rule:a"}');
   await expect(site({ 'oslo_policy.policy_file': path })).rejects.toThrow(`${path}: the rule "a" depends on itself`);
 });
+
+test("steps do not reach another project's child node", async () => {
+  const { as, admin } = await site();
+  await admin.patch('other', 'add', '/parent_node', 'leased');
+  await admin.move('leased', 'manage');
+  const clean_steps = [{ interface: 'power', step: 'power_off', execute_on_child_nodes: true }];
+  const owner = await as('admin', 'blue');
+  const order = () => owner.call('PUT', '/v1/nodes/leased/states/provision', { target: 'clean', clean_steps });
+  expect((await order()).status).toBe(403);
+  await admin.patch('other', 'add', '/owner', 'blue');
+  expect((await order()).status).toBe(202);
+});

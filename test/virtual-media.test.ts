@@ -9,7 +9,6 @@ import { MiB } from '../src/model/size.ts';
 import { readBody, send } from '../src/protocols/http.ts';
 import { bootFromDisc, readFromDisc } from '../src/sim/cd-boot.ts';
 import { diskHolds } from '../src/sim/rack.ts';
-import { crashEveryStep } from './support/crashes.ts';
 import { agentReport, BOOT_MAC } from './support/inspection.ts';
 import { caller, testServer } from './support/server.ts';
 import { IMAGE, MAC, mediaBench } from './support/virtual-media.ts';
@@ -41,13 +40,6 @@ test.each([
 test('a node with no port is named on its CD', async () => {
   const { move } = await mediaBench();
   expect(await move('vm', 'provide', 'deploy')).toMatchObject({ provision_state: 'active' });
-});
-
-test('a deploy survives a crash in each of its steps, and boots the CD once', async () => {
-  const { services, move, bmc, inserted } = await mediaBench();
-  crashEveryStep(services, new Set());
-  expect(await move('vm', 'provide', 'deploy')).toMatchObject({ provision_state: 'active', last_error: null });
-  expect([bmc.system.host.boots, inserted()]).toEqual([2, undefined]);
 });
 
 test('an inspection is told where to post, and its CD is ejected afterwards', async () => {

@@ -1,8 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { ProblemKind } from '../model/problem.ts';
-import { codeOf, Problem } from '../model/problem.ts';
-import { formatSize } from '../model/size.ts';
-import { MAX_BODY_BYTES } from './body.ts';
+import { Problem } from '../model/problem.ts';
 
 const STATUS: Record<ProblemKind, number> = {
   invalid: 400,
@@ -29,9 +27,6 @@ export interface Failure {
 
 function describe(error: unknown, requestId: string): { status: number; message: string } {
   if (error instanceof Problem) return { status: STATUS[error.kind], message: error.message };
-  if (codeOf(error) === 'FST_ERR_CTP_BODY_TOO_LARGE') {
-    return { status: 413, message: `The request body is larger than the limit of ${formatSize(MAX_BODY_BYTES)}.` };
-  }
   // Fastify's own refusals, such as a malformed URL or a body that ends early.
   if (error instanceof Error && 'statusCode' in error && Number(error.statusCode) < 500) {
     return { status: Number(error.statusCode), message: error.message };

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from './json.ts';
-import { isObject, own } from './json.ts';
+import { isObject, own, printable } from './json.ts';
+import { invalid } from './problem.ts';
 
 export const MASK = '******';
 
@@ -46,7 +47,15 @@ function counterpart(item: Json, at: number, stored: readonly Json[]): Json | un
 
 function restoreValue(value: Json, stored: Json | undefined, key: string): Json {
   if (stored === undefined) return value;
-  if (typeof value === 'string') return value === maskValue(stored, key) ? stored : value;
+  if (typeof value === 'string') {
+    const shown = maskValue(stored, key);
+    if (value === shown) return stored;
+    if (shown === stored || !value.includes(MASK)) return value;
+    // Putting the old password into a changed URL would hand it to whichever host that names.
+    throw invalid(
+      `The new ${printable(key || 'value', 80)} still has ${MASK} where its secret was. Send it with the secret.`,
+    );
+  }
   if (Array.isArray(value) && Array.isArray(stored))
     return value.map((item, at) => restoreValue(item, counterpart(item, at, stored), ''));
   return isObject(value) && isObject(stored) ? restoreSecrets(value, stored) : value;

@@ -127,6 +127,12 @@ describe('secrets', () => {
     expect(restoreSecrets(renamed, clear)).toEqual(renamed);
   });
 
+  test('an edited URL must come with its secret', () => {
+    expect(() => restoreSecrets({ url: 'http://u:******@b/' }, { url: 'http://u:p@a/' })).toThrow(
+      'url still has ******',
+    );
+  });
+
   test('writing the mask back keeps the secret, and writing anything else replaces it', () => {
     expect(restoreSecrets(masked, clear)).toEqual(clear);
     expect(restoreSecrets({ ...masked, ipmi_password: 'new' }, clear)).toEqual({ ...clear, ipmi_password: 'new' });

@@ -22,6 +22,7 @@ import type { Listener } from '../platform/listening.ts';
 import { hostPort, isLoopback, listenProblem } from '../platform/listening.ts';
 import { ROLES } from '../platform/settings/cluster.ts';
 import type { Settings } from '../platform/settings.ts';
+import { builtInRules } from '../provisioning/inspection/rules.ts';
 import type { Services } from '../provisioning/services.ts';
 import { keepAdministrator } from './administrator.ts';
 import type { OnClose, Site } from './services.ts';
@@ -145,6 +146,8 @@ export async function startServer(
 ): Promise<Server> {
   const { settings } = site;
   assertSafe(settings);
+  // A bad file is better found now than at the end of the first inspection.
+  await builtInRules(settings.inspection_rules.built_in_rules);
   const tls = await loadTls(settings);
   const gate = settings.DEFAULT.auth_strategy === 'noauth' ? undefined : await openGate(settings, site.log);
   if (gate && !tls && !isLoopback(settings.api.host_ip) && !settings.api.public_endpoint?.startsWith('https:')) {

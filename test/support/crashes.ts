@@ -24,7 +24,7 @@ export const MOMENTS = ['before its effect', 'between effect and commit'];
  * Makes the conductor die in each step that it meets, once at each of the moments, and come back under a new lease.
  * A step that is called several times, with different arguments or with something remembered, dies in each such call.
  */
-function crashEveryStep({ cluster, conductor }) {
+export function crashEveryStep({ cluster, conductor }) {
   const counts = new Map();
   async function die() {
     const [profile] = cluster.members;

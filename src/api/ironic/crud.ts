@@ -126,7 +126,7 @@ interface Patching<T, Query> {
   readonly since?: number;
   readonly query?: z.ZodType<Query>;
   /** The record as the patch must see it, if that is not as it is stored: with its secrets in the clear, say. */
-  reveal?(record: T, view: View): T;
+  reveal?(record: T, request: Request<Query, Operation[]>): T;
   /** `change` has the parsed value of each field that the patch touched, changed or not. Returns the new record. */
   update(tx: Tx, record: T, change: Partial<T>, request: Request<Query>): Promise<T>;
 }

@@ -11,8 +11,6 @@ import type { Table, Where } from '../../store/table.ts';
 import type { View } from '../route.ts';
 import { requireVersion } from '../route.ts';
 
-export { logicalName } from '../../model/inputs.ts';
-
 export interface Field<T> {
   /** The first microversion that has it. */
   readonly since?: number | undefined;

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { createToken } from '../../auth/tokens.ts';
 import type { ShownToken, Token } from '../../model/credential.ts';
+import { logicalName } from '../../model/inputs.ts';
 import { printable } from '../../model/json.ts';
 import { integer } from '../../model/parse.ts';
 import { timestamp } from '../../model/time.ts';
 import { parseUuid } from '../../model/uuid.ts';
 import { tokens } from '../../store/credentials.ts';
-import { logicalName } from '../ironic/resource.ts';
 import type { Reply, Request, Route, Subject } from '../route.ts';
 import { route } from '../route.ts';
 

@@ -4,8 +4,10 @@ import { isObject, own, printable } from '../../../model/json.ts';
 import type { Node } from '../../../model/node.ts';
 import { flag, jsonObject } from '../../../model/parse.ts';
 import { invalid } from '../../../model/problem.ts';
+import type { RequestedStep } from '../../../model/recipes.ts';
 import { deployStep, MAX_STEPS, stepFields } from '../../../model/recipes.ts';
 import { uuidText } from '../../../model/uuid.ts';
+import { childrenOf } from '../../../provisioning/family.ts';
 import type { Wishes } from '../../../provisioning/orders.ts';
 import type { Action } from '../../../provisioning/provision.ts';
 import { assertPossible, provision } from '../../../provisioning/provision.ts';
@@ -106,6 +108,10 @@ async function wishesOf(request: Request<unknown, Body>, job: Job, action: Actio
     if (!steps) throw invalid(`"${action}_steps" is required when setting the target provision state to ${action}.`);
     // Runbooks are for those who may not write steps of their own.
     authorize(request.access, `baremetal:node:set_provision_state:${action}_steps`, nodeTarget(job.node));
+  }
+  if (steps?.some((step: RequestedStep) => step.execute_on_child_nodes)) {
+    for (const child of await childrenOf(job.tx, job.node))
+      authorize(request.access, 'baremetal:node:set_provision_state', nodeTarget(child));
   }
   if (action === 'rescue' && !rescue_password?.trim()) {
     throw invalid('A non-empty "rescue_password" is required when setting the target provision state to rescue.');
