@@ -132,12 +132,13 @@ async function startBmcs(count: number): Promise<Bmcs> {
   });
   const share = Math.min(count, BMCS_PER_PROCESS);
   const children = Array.from({ length: count / share }, () => fork(outfile, [String(share), String(SILENT_EVERY)]));
-  const answers = (): Promise<number[][]> => Promise.all(children.map((child) => once(child, 'message')));
+  const answers = async (): Promise<number[]> =>
+    (await Promise.all(children.map((child) => once(child, 'message')))).flatMap(([message]) => message);
   return {
-    ports: (await answers()).flat(2),
+    ports: await answers(),
     async asked(): Promise<number> {
       for (const child of children) child.send('asked');
-      return (await answers()).flat().reduce((sum, each) => sum + each);
+      return (await answers()).reduce((sum, each) => sum + each);
     },
     stop: () => children.map((child) => child.kill()),
   };
