@@ -1,7 +1,7 @@
 import { formatSize } from './size.ts';
 
-/** A whole disk, under the names that Ironic's inventory and root device hints use. */
-export interface Disk {
+/** A whole disk or a running software RAID array, under the names that Ironic's inventory and root device hints use. */
+export type Disk = {
   /** Its path. This can change from one boot to the next. */
   readonly name: string;
   /** In bytes. */
@@ -17,7 +17,14 @@ export interface Disk {
   readonly by_path: string | null;
   /** The transport: `sata`, `sas`, `nvme`, `virtio`, `usb`, `fc`, `iscsi`, `nvme-of`, ... */
   readonly tran: string | null;
-}
+  /** Only an array has them: the whole disks under it. Its `serial` is its UUID, as mdadm writes it. */
+  readonly members?: Disk[];
+  /** The running array that holds this disk, or a partition of it. */
+  readonly array?: string;
+};
+
+/** Every disk that a write to this one lands on. Protection that matches any of them must spare it. */
+export const withMembers = (disk: Disk): Disk[] => [disk, ...(disk.members ?? [])];
 
 export const UNKNOWN_DISK: Omit<Disk, 'name' | 'size'> = {
   rotational: false,
@@ -46,8 +53,13 @@ const SAN_TRANSPORTS = ['fc', 'iscsi', 'nvme-of', 'srp'];
 /** Media that a BMC presents over USB: iDRAC's and iLO's, AMI's, ATEN's (Supermicro), and OpenBMC's. */
 const BMC_MEDIA = /virtual|idrac|\bilo\b|\bami\b|\baten\b|\bipmi\b|\bbmc\b|openbmc|avocent|file-(stor|cd) gadget/i;
 
-/** Why a disk is not this machine's to write unless someone names it, or `undefined` if it is. */
+/** Why a disk is not to be written unless someone names it, or `undefined` if it may be. */
 export function foreignReason(disk: Disk): string | undefined {
+  if (disk.members) return disk.members.map(attachmentReason).find(Boolean);
+  return attachmentReason(disk) ?? (disk.array && `it is a member of ${disk.array}`);
+}
+
+function attachmentReason(disk: Disk): string | undefined {
   if (disk.tran !== null && SAN_TRANSPORTS.includes(disk.tran)) return `it is on a SAN (${disk.tran})`;
   if (disk.tran === 'usb' && BMC_MEDIA.test(`${disk.vendor} ${disk.model}`)) return "it is the BMC's virtual media";
   return undefined;
