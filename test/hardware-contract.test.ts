@@ -164,3 +164,12 @@ test.each(['idrac', 'xclarity'])('%s takes IPMI for power and management', async
   await enrol({ name: 'n', driver, driver_info, power_interface: 'ipmitool', management_interface: 'ipmitool' });
   expect(await move('n', 'manage')).toMatchObject({ provision_state: 'manageable', power_state: 'power on' });
 });
+
+test("the names of Ironic's older interfaces load", async () => {
+  const { enrol } = await testServer();
+  for (const fields of [
+    { driver: 'idrac', power_interface: 'idrac-wsman', raid_interface: 'idrac', bios_interface: 'idrac-wsman' },
+    { driver: 'ilo', boot_interface: 'ilo-ipxe', management_interface: 'ilo5', raid_interface: 'ilo5' },
+  ])
+    expect(await enrol(fields)).toMatchObject(fields);
+});

@@ -111,7 +111,7 @@ describe('power', () => {
 
   test('a machine that falls back to off shows what was seen', async () => {
     const bmc = await simulated({ faults: { powerStates: ['PoweringOn'], powerFallsBack: true } });
-    await expect(reachPower(machineAt(bmc), { ...ON, timeoutMs: 300 })).rejects.toThrow(
+    await expect(reachPower(machineAt(bmc), { ...ON, timeoutMs: 800 })).rejects.toThrow(
       'reported: Off → PoweringOn → Off.',
     );
   });

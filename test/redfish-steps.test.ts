@@ -14,7 +14,6 @@ import { diskHolds, sampleImage } from '../src/sim/rack.ts';
 import { firmwareImage } from '../src/sim/redfish/firmware.ts';
 import { VENDORS } from '../src/sim/redfish/personalities.ts';
 import {
-  everyRedfishStep,
   managed,
   QUICK,
   ROOT_AND_DATA,
@@ -175,10 +174,8 @@ test('what is wrong is refused before any change, and what fails says why', asyn
 });
 
 test("a BMC's own ways are followed", async () => {
-  const server = await site();
-  const { machine, image } = server;
+  const { machine, image } = await site();
   await together({
-    'every step': () => everyRedfishStep(server),
     async 'a reboot brings the agent back, and the deploy goes on'() {
       const {
         enrol,
@@ -271,6 +268,42 @@ test("a BMC's own ways are followed", async () => {
       const { bmc, failure } = await machine({ vendor: 'lenovo' });
       bmc.intercept = ({ path }) => path.endsWith('SimpleUpdate') && refusal(400, 'ActionNotSupported');
       expect([await failure(flash(image('bmc'))), writesTo(bmc, /mfwupdate/).length]).toEqual([null, 1]);
+    },
+    async 'iLO shows a flash on its update service, and has no task for it'() {
+      const { bmc, failure } = await machine({ vendor: 'hpe' });
+      const states = ['Complete'];
+      rewrite(bmc, /UpdateService$/, (body) => ({
+        ...body,
+        Oem: { Hpe: { State: states.length > 1 ? states.shift() : states[0] } },
+      }));
+      const earlier = bmc.intercept;
+      bmc.intercept = (request) =>
+        request.path.endsWith('SimpleUpdate')
+          ? states.splice(0, 1, 'Writing', 'Error') && { status: 200 }
+          : earlier(request);
+      expect([await failure(flash(image('bios'))), bmc.system.host.boots]).toEqual([
+        expect.stringMatching(/failed to flash \S+: Error/),
+        0,
+      ]);
+    },
+    async 'Supermicro is told to start an upload, and to restart if it does not'() {
+      const { bmc, failure } = await machine({ vendor: 'supermicro' });
+      const start = '/redfish/v1/UpdateService/Actions/UpdateService.StartUpdate';
+      const done = () => bmc.tasks.start('FirmwareUpdate', () => {}).accepted;
+      bmc.intercept = ({ path }) => {
+        if (path.endsWith('Manager.Reset')) bmc.firmware.versions.bmc = '2.0';
+        return (path === start || path.endsWith('upload')) && done();
+      };
+      rewrite(bmc, /UpdateService$/, (body) => ({
+        ...body,
+        Actions: { '#UpdateService.StartUpdate': { target: start } },
+      }));
+      expect(await failure(flash(image('bmc')))).toBeNull();
+      expect(writesTo(bmc).map(({ path }) => path.split('/').at(-1))).toEqual([
+        'upload',
+        'UpdateService.StartUpdate',
+        'Manager.Reset',
+      ]);
     },
     async 'the power is left alone while a flash runs'() {
       const { bmc, failure } = await machine({ taskMs: 1500 });

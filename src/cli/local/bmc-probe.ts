@@ -56,7 +56,10 @@ async function passwordFrom(file: string | undefined): Promise<string> {
   }
   const lines = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
   if (lines.length !== 1) throw invalid(`${file} must hold the password on one line, and nothing else.`);
-  return lines.join('');
+  const password = lines.join('');
+  if (password !== password.trim())
+    console.error(`The password in ${file} starts or ends with white space, which is kept.`);
+  return password;
 }
 
 async function askRedfish(machine: Machine): Promise<RedfishFinding> {

@@ -1,3 +1,4 @@
+import { ipxe } from '../boot/ipxe.ts';
 import type { Family, HardwareType } from '../family.ts';
 import type { Implementation } from '../interfaces.ts';
 import { redfishBios } from './bios.ts';
@@ -10,18 +11,29 @@ import { redfishPower } from './power.ts';
 import { redfishRaid } from './raid.ts';
 import { redfishVendor } from './vendor.ts';
 
-/** Ironic's name for each type's own interfaces. Vendors differ in what the BMC says it is, not in these names. */
-const NAMES = { redfish: 'redfish', idrac: 'idrac-redfish', ilo: 'ilo', irmc: 'irmc', xclarity: 'xclarity' } as const;
+/**
+ * Ironic's names for each type's own interfaces, the present one first. All stand for the same code: how a BMC is
+ * treated follows from what it says it is.
+ */
+const NAMES = {
+  redfish: ['redfish'],
+  idrac: ['idrac-redfish', 'idrac-wsman', 'idrac'],
+  ilo: ['ilo', 'ilo5'],
+  irmc: ['irmc'],
+  xclarity: ['xclarity'],
+} as const;
 
 /** One implementation under the names of some types, each with its own `driver_info` keys. */
 const namedFor = <T extends Implementation>(one: T, ...types: (keyof typeof NAMES)[]): Record<string, T> =>
-  Object.fromEntries(types.map((type) => [NAMES[type], { ...one, properties: propertiesOf(type) }]));
+  Object.fromEntries(
+    types.flatMap((type) => NAMES[type].map((name) => [name, { ...one, properties: propertiesOf(type) }])),
+  );
 
 const ALL = Object.keys(NAMES) as (keyof typeof NAMES)[];
 
 /** A type prefers the interfaces of its own name, and takes the standard ones too. */
-function typeWith(name: string, more: Partial<HardwareType> = {}): Partial<HardwareType> {
-  const own = (kind: keyof HardwareType): string[] => [name, 'redfish', ...(more[kind] ?? [])];
+function typeWith(names: readonly string[], more: Partial<HardwareType> = {}): Partial<HardwareType> {
+  const own = (kind: keyof HardwareType): string[] => [...names, 'redfish', ...(more[kind] ?? [])];
   return {
     power: own('power'),
     management: own('management'),
@@ -42,11 +54,12 @@ export const REDFISH: Family = {
   types: {
     redfish: typeWith(NAMES.redfish, { management: ['noop'] }),
     idrac: typeWith(NAMES.idrac, { ...ALSO_IPMI, boot: ['idrac-redfish-virtual-media'] }),
-    ilo: typeWith(NAMES.ilo, { boot: ['ilo-virtual-media'], console: ['ilo'], raid: ['ilo5'] }),
+    ilo: typeWith(NAMES.ilo, { boot: ['ilo-ipxe', 'ilo-virtual-media'], console: ['ilo'] }),
     irmc: typeWith(NAMES.irmc, { power: ['ipmitool'] }),
     xclarity: typeWith(NAMES.xclarity, ALSO_IPMI),
   },
   implementations: {
+    boot: { 'ilo-ipxe': ipxe },
     power: namedFor(redfishPower, ...ALL),
     management: {
       ...namedFor(redfishManagement, ...ALL),
@@ -55,7 +68,7 @@ export const REDFISH: Family = {
     },
     inspect: namedFor(redfishInspect, ...ALL),
     bios: namedFor(redfishBios, ...ALL),
-    raid: { ...namedFor(redfishRaid, ...ALL), ilo5: redfishRaid },
+    raid: namedFor(redfishRaid, ...ALL),
     firmware: namedFor(redfishFirmware, 'redfish'),
     vendor: namedFor(redfishVendor, ...ALL),
   },

@@ -25,17 +25,22 @@ const oneCall = (message: string, act: (machine: Machine) => Promise<void>): Off
 
 type Restart = { at: number; wentAway: boolean };
 
-/** Restarts the BMC and waits for it. A second restart does no harm. */
+/** Restarts the BMC and waits for it. After a crash one that still answers is restarted again, which does no harm. */
 const restartBmc = (afterwards?: (machine: Machine) => Promise<void>): OfferedStep =>
   offered<NoArgs, Restart>({
     priority: ON_REQUEST,
-    onCrash: 'repeat',
-    async run({ node, signal, note, memory }, kit): Promise<Outcome<Restart>> {
+    onCrash: 'look',
+    async run({ node, signal, note, memory, interrupted }, kit): Promise<Outcome<Restart>> {
       const machine = machineOf({ kit, node, signal });
       if (!memory) {
-        await resetManager(machine);
+        let wentAway = false;
+        await resetManager(machine).catch((error: unknown) => {
+          // It is away because of the request from before the crash.
+          wentAway = interrupted && isPassing(error);
+          if (!wentAway) throw error;
+        });
         note({ kind: 'bmc', message: 'Restarted the BMC' });
-        return { kind: 'again', memory: { at: Date.now(), wentAway: false } };
+        return { kind: 'again', memory: { at: Date.now(), wentAway } };
       }
       const { settle_timeout, operation_timeout } = kit.settings.redfish;
       const spent = Date.now() - memory.at;
