@@ -13,8 +13,8 @@ export interface Volume<T> {
   readonly publisher: string;
   /** By path. Each file is its pieces, joined. */
   readonly files: Readonly<Record<string, readonly Piece<T>[]>>;
-  /** The paths of a loader for BIOS, which must be one Buffer, and of a FAT image for UEFI. */
-  readonly boot: { readonly bios: string; readonly uefi: string };
+  /** The paths of a loader for BIOS, which must be one Buffer, and of a FAT image for UEFI. Without them it holds only data. */
+  readonly boot?: { readonly bios: string; readonly uefi: string };
 }
 
 export const SECTOR = 2048;
@@ -193,14 +193,18 @@ export function layOutIso<T extends Sized>(volume: Volume<T>): Piece<T>[] {
     if (!extent) throw new Error(`The image has no file ${path}.`);
     return extent;
   }
+  const { boot } = volume;
   const sectors = next + TAIL_SECTORS;
-  const head = Buffer.concat([
-    Buffer.alloc(PRIMARY * SECTOR),
+  const descriptors = [
     volumeDescriptor(volume, plain, sectors),
-    descriptor(0, Buffer.concat([ascii('EL TORITO SPECIFICATION')], 64), little(CATALOGUE, 4)),
+    ...(boot ? [descriptor(0, Buffer.concat([ascii('EL TORITO SPECIFICATION')], 64), little(CATALOGUE, 4))] : []),
     volumeDescriptor(volume, joliet, sectors),
     descriptor(255),
-    bootCatalogue(extentOf(volume.boot.bios), extentOf(volume.boot.uefi)),
+  ];
+  const head = Buffer.concat([
+    Buffer.alloc(PRIMARY * SECTOR),
+    Buffer.concat(descriptors, (CATALOGUE - PRIMARY) * SECTOR),
+    boot ? bootCatalogue(extentOf(boot.bios), extentOf(boot.uefi)) : Buffer.alloc(SECTOR),
     ...[plain, joliet].flatMap(({ folders }) => [
       ...[little, big].map((order) => inSectors(pathTable(folders, order))),
       ...folders.map(directory),
@@ -208,7 +212,7 @@ export function layOutIso<T extends Sized>(volume: Volume<T>): Piece<T>[] {
   ]);
   const contents = Object.entries(volume.files).flatMap(([path, pieces]): Piece<T>[] => {
     const extent = extentOf(path);
-    const file = path === volume.boot.bios ? [withBootTable(pieces[0] as Buffer, extent)] : pieces;
+    const file = path === boot?.bios ? [withBootTable(pieces[0] as Buffer, extent)] : pieces;
     return [...file, Buffer.alloc(SECTOR * sectorsFor(extent.length) - extent.length)];
   });
   return [head, ...contents, Buffer.alloc(TAIL_SECTORS * SECTOR)];

@@ -1,0 +1,39 @@
+import { invalid } from '../model/problem.ts';
+
+/** A file of a volume that is read without being mounted. */
+export interface VolumeFile {
+  /** With slashes, and none at its start. */
+  readonly path: string;
+  readonly length: number;
+  read(): Promise<Buffer>;
+}
+
+export const MAX_ENTRIES = 10_000;
+const MAX_DEPTH = 16;
+
+export interface Entry<Place> {
+  readonly name: string;
+  readonly isFolder: boolean;
+  readonly length: number;
+  readonly place: Place;
+}
+
+/** Every file under a folder. Users hand us these volumes, so folders that hold themselves must not hang it. */
+export async function walk<Place>(
+  root: Place,
+  list: (folder: Place) => Promise<Entry<Place>[]>,
+  read: (file: Entry<Place>) => Promise<Buffer>,
+): Promise<VolumeFile[]> {
+  const files: VolumeFile[] = [];
+  const folders = [{ place: root, names: [] as string[] }];
+  for (const folder of folders) {
+    for (const entry of await list(folder.place)) {
+      const names = [...folder.names, entry.name];
+      if (names.length > MAX_DEPTH || files.length + folders.length > MAX_ENTRIES)
+        throw invalid(`The volume has over ${MAX_ENTRIES} files, or folders over ${MAX_DEPTH} deep.`);
+      if (entry.isFolder) folders.push({ place: entry.place, names });
+      else files.push({ path: names.join('/'), length: entry.length, read: () => read(entry) });
+    }
+  }
+  return files;
+}
