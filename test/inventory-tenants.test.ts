@@ -51,7 +51,7 @@ test("a target's properties are for administrators", async () => {
   expect([await seenBy('admin'), await seenBy('member')]).toEqual([['lun'], ['redacted_contents']]);
 });
 
-test("a project's members can run its own runbooks and public ones, and no others", async () => {
+test("a project's managers can run its own runbooks, its members public ones, and neither any other", async () => {
   const { as, admin } = await site();
   const [manager, member] = [await as('manager', 'blue'), await as('member', 'blue')];
   const steps = [{ interface: 'bios', step: 'factory_reset', order: 1 }];
@@ -72,7 +72,11 @@ test("a project's members can run its own runbooks and public ones, and no other
   const answers = [];
   for (const runbook of ['own', 'public', 'red', 'system']) {
     await admin.ok('PUT', `/v1/runbooks/${runbook}/traits/CUSTOM_A`);
-    answers.push((await member.call('PUT', '/v1/nodes/first/states/provision', { target: 'clean', runbook })).status);
+    const order = { target: 'clean', runbook };
+    if (runbook === 'own')
+      expect((await member.call('PUT', '/v1/nodes/first/states/provision', order)).status).toBe(403);
+    const user = runbook === 'public' ? member : manager;
+    answers.push((await user.call('PUT', '/v1/nodes/first/states/provision', order)).status);
     await admin.settled('first');
   }
   expect(answers).toEqual([202, 202, 404, 404]);

@@ -94,7 +94,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
   [anyOf(SYSTEM_READER, runbookOwner('reader', 'service'), ifRunbookIsPublic('reader', 'service')), 'runbook:get'],
   [anyOf(SYSTEM_MEMBER, 'role:manager', 'role:service'), 'runbook:create'],
   [anyOf(SYSTEM_OPERATOR, runbookOwner('manager', 'service')), 'runbook:update runbook:delete'],
-  [anyOf(SYSTEM_OPERATOR, runbookOwner('member', 'service'), ifRunbookIsPublic('member', 'service')), 'runbook:use'],
+  [anyOf(SYSTEM_OPERATOR, runbookOwner('manager', 'service'), ifRunbookIsPublic('member', 'service')), 'runbook:use'],
 ];
 
 const fullName = (name: string): string => (name.startsWith('rackwake:') ? name : `baremetal:${name}`);
