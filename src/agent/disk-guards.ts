@@ -23,7 +23,9 @@ function assertPolicyFits(disks: readonly Disk[], policy: DiskPolicy): void {
     );
   }
   // The LUNs of one array often share their short WWN or their serial, and a hint on that names them all.
-  const named = survey(disks, policy).usable.filter((paths) => paths.some(foreignReason));
+  const named = survey(disks, policy).usable.filter(
+    (paths) => paths.every(({ array }) => !array) && paths.some(foreignReason),
+  );
   if (named.length > 1) {
     throw invalid(
       `root_device matches several SAN or BMC disks: ${named.map(([disk]) => describeDisk(disk)).join(', ')}. Nothing was written. Name one by wwn_with_extension: ${named.map(([disk]) => disk.wwn_with_extension ?? 'none').join(', ')}.`,

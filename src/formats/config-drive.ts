@@ -1,9 +1,10 @@
 /** OpenStack's config drive: a small volume from which cloud-init and its like configure a new machine. */
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import { MAX_CONFIG_DRIVE } from '../model/disk-layout.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
-import { formatSize, MiB } from '../model/size.ts';
+import { formatSize } from '../model/size.ts';
 import { listFat } from './fat/read.ts';
 import { probeFileSystem, readerOf } from './file-system.ts';
 import { layOutIso } from './iso9660.ts';
@@ -11,9 +12,6 @@ import { listIso } from './iso9660-read.ts';
 import type { ReadAt } from './partition-table.ts';
 
 export const CONFIG_DRIVE_LABEL = 'config-2';
-export const MAX_CONFIG_DRIVE: number = 64 * MiB;
-/** Base64 of the largest drive that does not compress, with line breaks. */
-export const MAX_PACKED_DRIVE: number = 90 * MiB;
 
 /** Older readers know only the dated folder. */
 const VERSIONS = ['2012-08-10', 'latest'];

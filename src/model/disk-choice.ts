@@ -1,5 +1,5 @@
 import type { Disk } from './disk.ts';
-import { describeDisk, foreignReason } from './disk.ts';
+import { describeDisk, foreignReason, withMembers } from './disk.ts';
 import type { DiskHints } from './disk-hints.ts';
 import { parseDiskHints } from './disk-hints.ts';
 import type { JsonObject } from './json.ts';
@@ -50,7 +50,8 @@ export function survey(disks: readonly Disk[], policy: DiskPolicy): Survey {
   const usable: Paths[] = [];
   const spared: { disk: Disk; reason: string }[] = [];
   for (const paths of groupPaths(disks)) {
-    const matches = (hints: DiskHints): boolean => paths.some((path) => hints.matches(path));
+    // A write to an array lands on its members, so whatever names one of them names the array too.
+    const matches = (hints: DiskHints): boolean => paths.flatMap(withMembers).some((path) => hints.matches(path));
     const named = policy.root?.namesDisk && matches(policy.root);
     const foreign = named ? undefined : paths.map(foreignReason).find(Boolean);
     const reason = policy.protect.some(matches) ? 'it is in skip_block_devices' : foreign;
@@ -60,11 +61,17 @@ export function survey(disks: readonly Disk[], policy: DiskPolicy): Survey {
   return { usable, spared };
 }
 
+/** A member would be written behind its array's back. An array this small mirrors the members' EFI system partitions. */
+const canBeRoot = ({ array, members, size }: Disk): boolean => !array && (!members || size >= GiB);
+
 /** The smallest disk that fits the hints or, without hints, the smallest of a useful size. */
 export function chooseRootDisk(disks: readonly Disk[], policy: DiskPolicy): Disk {
   const { usable, spared } = survey(disks, policy);
-  const fits = (disk: Disk): boolean => policy.root?.matches(disk) ?? disk.size >= SMALLEST_ROOT;
+  const { root } = policy;
+  const fits = (disk: Disk): boolean =>
+    root ? (root.namesDisk ? withMembers(disk) : [disk]).some(root.matches) : disk.size >= SMALLEST_ROOT;
   const [chosen] = usable
+    .filter((paths) => paths.every(canBeRoot))
     .flatMap((paths) => paths.find(fits) ?? [])
     .sort((a, b) => a.size - b.size || a.name.localeCompare(b.name, 'en', { numeric: true }));
   if (chosen) return chosen;

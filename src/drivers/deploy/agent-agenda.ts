@@ -5,15 +5,6 @@ import type { Agenda, Task } from '../../model/task.ts';
 import { byPriority, nameOf } from '../../model/task.ts';
 import type { AgentStep } from '../../protocols/agent/messages.ts';
 
-/** Agents offer `write_image` at priority 0, and leave it to the conductor to place. */
-const WRITE_IMAGE: AgentStep = {
-  step: 'write_image',
-  interface: 'deploy',
-  priority: 80,
-  reboot_requested: false,
-  args: {},
-};
-
 /** A task, with the agent's own description of it if it is in band. */
 export type Settled = { readonly task: Task; readonly step?: AgentStep };
 
@@ -29,7 +20,7 @@ const taskOf = (step: AgentStep): Task => ({
 /** What is to run, in order, now that the agent has said what it can do. Nothing runs if one task is unknown to it. */
 export function settleAgenda({ kind, tasks, automatic }: Agenda, offered: readonly AgentStep[]): Settled[] {
   // Where two hardware managers offer one step, the higher priority wins.
-  const known = [...offered, ...(kind === 'deploy' ? [WRITE_IMAGE] : [])].sort((a, b) => b.priority - a.priority);
+  const known = offered.toSorted((a, b) => b.priority - a.priority);
   const chosen = automatic ? byPriority([...tasks, ...known.map(taskOf)]) : tasks;
   return chosen.map((task) => {
     if (!task.inBand) return { task };

@@ -1,11 +1,17 @@
+import { plan } from '../../conductor/step.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
-import { problemsOf } from '../../model/problem.ts';
+import { layoutOf } from '../../model/disk-layout.ts';
+import { invalid, problemsOf } from '../../model/problem.ts';
 import type { PlannedStep } from '../../model/step.ts';
 import type { Agenda, Task } from '../../model/task.ts';
+import { nameOf } from '../../model/task.ts';
 import { imageProblems, PREPARE_IMAGE } from '../images/prepare.ts';
 import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { planTask } from '../tasks.ts';
+import { configDriveProblems } from './config-drive.ts';
+import { checkInstance, haltDeploy } from './guard-steps.ts';
+import { prepareInstanceBoot } from './instance-boot.ts';
 import { upkeepWithAgent, withAgent } from './with-agent.ts';
 
 /** The priorities of Ironic's own deploy steps, around which operators place theirs. */
@@ -13,25 +19,61 @@ const BOOT_AGENT = 100;
 const STOP_AGENT = 40;
 const BOOT_INSTANCE = 20;
 
-function deploy(call: Call, agenda: Agenda): Work {
+/** Agents offer it at priority 0, and leave it to the conductor to place. */
+const WRITE_IMAGE: Task = {
+  interface: 'deploy',
+  step: 'write_image',
+  priority: 80,
+  args: { masked: {}, sealed: null },
+  abortable: false,
+  inBand: true,
+};
+
+const WIPES_DISKS = /^(raid\.(apply|create|delete)_configuration|deploy\.erase_devices\w*)$/;
+
+function deploy(call: Call, agenda: Agenda, checks: readonly PlannedStep[]): Work {
   const needsAgent = ({ inBand, priority }: Task): boolean =>
     inBand || (priority > STOP_AGENT && priority <= BOOT_AGENT);
   const between = (high: number, low: number): PlannedStep[] =>
     agenda.tasks.filter((task) => !needsAgent(task) && task.priority <= high && task.priority > low).map(planTask);
   const { toDisk } = call.kit.interfacesOf(call.node).boot;
   const afterwards = [...between(STOP_AGENT, BOOT_INSTANCE), ...toDisk, ...between(BOOT_INSTANCE, 0)];
-  const { steps, reboot } = withAgent(call, { ...agenda, tasks: agenda.tasks.filter(needsAgent) }, afterwards);
+  const work = withAgent(call, { ...agenda, tasks: agenda.tasks.filter(needsAgent) }, afterwards);
   return {
-    steps: [...PREPARE_IMAGE, ...between(Number.POSITIVE_INFINITY, BOOT_AGENT), ...steps],
-    reboot,
-    cleanup: [POWER_OFF],
+    ...work,
+    steps: [...checks, ...between(Number.POSITIVE_INFINITY, BOOT_AGENT), ...work.steps],
+    cleanup: [...(work.cleanup ?? []), plan(haltDeploy, {}, { title: 'Stop the machine if it runs the agent' })],
   };
 }
+
+function deployImage(call: Call, agenda: Agenda): Work {
+  const wiping = agenda.tasks.find((task) => task.priority > 0 && WIPES_DISKS.test(nameOf(task)));
+  if (wiping && layoutOf(call.node)?.preserve_ephemeral)
+    throw invalid(`preserve_ephemeral is set, but the deploy step ${nameOf(wiping)} would destroy that partition.`);
+  const checks = [plan(checkInstance, {}, { title: 'Check the config drive and the layout' }), ...PREPARE_IMAGE];
+  return deploy(call, { ...agenda, tasks: [...agenda.tasks, WRITE_IMAGE] }, checks);
+}
+
+const hintProblems = ({ node }: Call): string[] => problemsOf(() => diskPolicyOf(node));
 
 /** The agent downloads the image and writes it to the disk. */
 export const direct: DeployInterface = {
   usesAgent: true,
-  validate: (call) => [...imageProblems(call), ...problemsOf(() => diskPolicyOf(call.node))],
-  work: (call, agenda) => (agenda.kind === 'deploy' ? deploy : upkeepWithAgent)(call, agenda),
+  steps: { prepare_instance_boot: prepareInstanceBoot },
+  validate: (call) => [
+    ...imageProblems(call),
+    ...hintProblems(call),
+    ...problemsOf(() => layoutOf(call.node)),
+    ...configDriveProblems(call),
+  ],
+  work: (call, agenda) => (agenda.kind === 'deploy' ? deployImage : upkeepWithAgent)(call, agenda),
+  tearDown: () => [POWER_OFF],
+};
+
+/** The agent's own deploy steps do all the work, so there is no image to check. */
+export const customAgent: DeployInterface = {
+  usesAgent: true,
+  validate: hintProblems,
+  work: (call, agenda) => (agenda.kind === 'deploy' ? deploy(call, agenda, []) : upkeepWithAgent(call, agenda)),
   tearDown: () => [POWER_OFF],
 };

@@ -1,4 +1,9 @@
 import type { Family } from '../family.ts';
-import { direct } from './direct.ts';
+import { customAgent, direct } from './direct.ts';
+import { checkInstance, haltDeploy } from './guard-steps.ts';
 
-export const DEPLOYING: Family = { anyHardware: { deploy: ['direct'] }, implementations: { deploy: { direct } } };
+export const DEPLOYING: Family = {
+  anyHardware: { deploy: ['direct', 'custom-agent'] },
+  implementations: { deploy: { direct, 'custom-agent': customAgent } },
+  steps: [checkInstance, haltDeploy],
+};

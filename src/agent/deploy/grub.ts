@@ -1,0 +1,161 @@
+/** Installs an image's own GRUB, by running its programs inside it. */
+import { existsSync } from 'node:fs';
+import { appendFile, cp, mkdir, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { isLinuxRoot } from '../../formats/file-system.ts';
+import type { Disk } from '../../model/disk.ts';
+import { invalid, messageOf } from '../../model/problem.ts';
+import { ifExists } from '../../platform/files.ts';
+import type { Workshop } from '../workshop.ts';
+import { mountedOn, withEsp } from './fstab.ts';
+import type { Mount } from './mounts.ts';
+import { TARGET, whileAllMounted, whileMounted } from './mounts.ts';
+import { EFI_ARCH } from './uefi-loader.ts';
+import type { Volume } from './volumes.ts';
+
+export interface GrubJob {
+  readonly disk: Disk;
+  readonly volumes: readonly Volume[];
+  /** Without it, the root is looked for. */
+  readonly root: Volume | undefined;
+  /** Given on UEFI, and not on BIOS. */
+  readonly esp: { readonly device: string; readonly uuid: string } | undefined;
+}
+
+/** The mounted OS. Its paths are as it would name them. */
+interface Guest {
+  path(inside: string): string;
+  has(inside: string): boolean;
+  run(program: string, ...args: string[]): Promise<string>;
+}
+
+const EFI_PLATFORM = EFI_ARCH === 'aa64' ? 'arm64-efi' : 'x86_64-efi';
+const ESP = '/boot/efi';
+
+function guestOf({ system }: Workshop): Guest {
+  const path = (inside: string): string => system.path(TARGET + inside);
+  // os-prober would mount every other disk, the protected ones too.
+  const environment = ['PATH=/usr/sbin:/usr/bin:/sbin:/bin', 'GRUB_DISABLE_OS_PROBER=true'];
+  return {
+    path,
+    has: (inside) => existsSync(path(inside)),
+    run: (program, ...args) =>
+      system.run('chroot', [TARGET, '/usr/bin/env', ...environment, program, ...args]).catch((error: unknown) => {
+        throw invalid(messageOf(error).replace(/^chroot/, `The image's ${program}`));
+      }),
+  };
+}
+
+const mountOf = ({ device, content }: Volume): string[] => [
+  '-t',
+  content?.type.replace('ext', 'ext4') ?? 'auto',
+  device,
+];
+
+async function findRoot(shop: Workshop, { volumes, disk }: GrubJob): Promise<Volume> {
+  const candidates = volumes.filter(({ content }) => isLinuxRoot(content)).sort((a, b) => b.length - a.length);
+  for (const volume of candidates) {
+    const isRoot = async (): Promise<boolean> => ['/etc', '/usr'].every(guestOf(shop).has);
+    if (await whileMounted(shop, ['-o', 'ro', ...mountOf(volume)], TARGET, isRoot)) return volume;
+  }
+  throw invalid(
+    `No partition of the image on ${disk.name} holds a root file system, so GRUB cannot be installed. A root on LVM or in a Btrfs subvolume is not supported here.`,
+  );
+}
+
+/** Red Hat and SUSE call it grub2. */
+function grubName(guest: Guest): string {
+  const name = ['grub2', 'grub'].find((each) =>
+    ['/usr/sbin', '/sbin'].some((bin) => guest.has(`${bin}/${each}-mkconfig`)),
+  );
+  if (name) return name;
+  throw invalid(
+    "The image has no GRUB, which a partition image or a root on software RAID needs. Add GRUB's packages to it.",
+  );
+}
+
+function assertPlatform(guest: Guest, platform: string): void {
+  if (['/usr/lib/grub', '/usr/share/grub2'].some((folder) => guest.has(`${folder}/${platform}`))) return;
+  throw invalid(`The image's GRUB lacks the modules for ${platform}, which is how this machine boots. Add them to it.`);
+}
+
+/** Without this link GRUB names the root by its device, which will be another one. udev makes none for an array. */
+async function linkByUuid({ system }: Workshop, { device, content }: Volume): Promise<void> {
+  const link = system.path(`/dev/disk/by-uuid/${content?.uuid}`);
+  await mkdir(dirname(link), { recursive: true });
+  await rm(link, { force: true });
+  await symlink(device, link);
+}
+
+/** Debian's initramfs starts any array that it finds. Dracut's starts only those that it is told of. */
+async function nameArrayToDracut(guest: Guest, { serial }: Disk): Promise<void> {
+  if (!guest.has('/usr/bin/dracut')) return;
+  const parameter = `rd.md.uuid=${serial}`;
+  await appendFile(guest.path('/etc/default/grub'), `\nGRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX ${parameter}"\n`);
+  if (guest.has('/usr/sbin/grubby')) await guest.run('grubby', '--update-kernel=ALL', `--args=${parameter}`);
+}
+
+async function installForUefi(guest: Guest, grub: string, boot: Volume, prefix: string): Promise<void> {
+  const vendors = (await ifExists(readdir(guest.path(`${ESP}/EFI`)))) ?? [];
+  const vendor = vendors.find((name) => !/^boot$/i.test(name) && guest.has(`${ESP}/EFI/${name}/grub${EFI_ARCH}.efi`));
+  // Red Hat's packages put signed loaders in place, and its grub2-install refuses to replace them.
+  if (vendor && grub === 'grub2') {
+    const lines = [`search --no-floppy --fs-uuid --set=dev ${boot.content?.uuid}`, `set prefix=($dev)${prefix}`];
+    const script = [...lines, 'export prefix', 'configfile $prefix/grub.cfg', ''].join('\n');
+    return writeFile(guest.path(`${ESP}/EFI/${vendor}/grub.cfg`), script);
+  }
+  assertPlatform(guest, EFI_PLATFORM);
+  const flags = [`--target=${EFI_PLATFORM}`, `--efi-directory=${ESP}`, '--no-nvram'];
+  await guest.run(`${grub}-install`, ...flags);
+  // For firmware that forgets its entries.
+  await guest.run(`${grub}-install`, ...flags, '--removable');
+}
+
+/** A partition image keeps the files of its ESP in the folder that the ESP is about to cover. */
+async function copyLoaders(shop: Workshop, guest: Guest, device: string): Promise<void> {
+  if (!guest.has(`${ESP}/EFI`)) return;
+  const folder = `${TARGET}-esp`;
+  await whileMounted(shop, ['-t', 'vfat', '-o', 'quiet', device], folder, () =>
+    cp(guest.path(`${ESP}/EFI`), shop.system.path(`${folder}/EFI`), {
+      recursive: true,
+      force: false,
+      dereference: true,
+    }),
+  );
+}
+
+async function install(shop: Workshop, { disk, esp }: GrubJob, root: Volume, boot: Volume): Promise<void> {
+  const guest = guestOf(shop);
+  const grub = grubName(guest);
+  await mkdir(guest.path(`/boot/${grub}`), { recursive: true });
+  if (esp) {
+    await copyLoaders(shop, guest, esp.device);
+    const prefix = boot === root ? `/boot/${grub}` : `/${grub}`;
+    await whileMounted(shop, ['-t', 'vfat', esp.device], TARGET + ESP, () => installForUefi(guest, grub, boot, prefix));
+  } else {
+    assertPlatform(guest, 'i386-pc');
+    for (const { name } of disk.members ?? [disk]) await guest.run(`${grub}-install`, '--target=i386-pc', name);
+  }
+  await linkByUuid(shop, root);
+  if (disk.members) await nameArrayToDracut(guest, disk);
+  await guest.run(`${grub}-mkconfig`, '-o', `/boot/${grub}/grub.cfg`);
+}
+
+export async function installGrub(shop: Workshop, job: GrubJob): Promise<string> {
+  const { disk, volumes, esp } = job;
+  const root = job.root ?? (await findRoot(shop, job));
+  const guest = guestOf(shop);
+  await whileMounted(shop, mountOf(root), TARGET, async () => {
+    // An image is often cut to the size of its files, and GRUB needs a little room. Failing here is no reason not to try.
+    if (root.content?.type === 'ext')
+      await shop.system.run('resize2fs', [root.device]).catch((error: unknown) => shop.log(messageOf(error)));
+    const fstab = (await ifExists(readFile(guest.path('/etc/fstab'), 'utf8'))) ?? '';
+    const boot = mountedOn(fstab, '/boot', volumes) ?? root;
+    const mounts: Mount[] = ['/dev', '/proc', '/sys', '/run'].map((folder) => [['--bind', folder], TARGET + folder]);
+    if (boot !== root) mounts.push([mountOf(boot), `${TARGET}/boot`]);
+    await whileAllMounted(shop, mounts, () => install(shop, job, root, boot));
+    if (esp) await writeFile(guest.path('/etc/fstab'), withEsp(fstab, esp.uuid));
+  });
+  const names = (disk.members ?? [disk]).map(({ name }) => name);
+  return `Installed the image's GRUB for ${esp ? 'UEFI' : 'BIOS'} on ${names.join(' and ')}`;
+}

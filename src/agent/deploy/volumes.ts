@@ -1,0 +1,75 @@
+/** A disk's partitions, on the disk itself and as the kernel shows them. */
+import type { FileSystem } from '../../formats/file-system.ts';
+import { probeFileSystem } from '../../formats/file-system.ts';
+import type { Extent } from '../../formats/partition-table.ts';
+import { encodeTable, readTable } from '../../formats/partitions/edit.ts';
+import type { Geometry, Partition, Table } from '../../formats/partitions/table.ts';
+import type { Disk } from '../../model/disk.ts';
+import { MiB } from '../../model/size.ts';
+import { sleep } from '../../platform/clock.ts';
+import type { OpenDisk } from '../disks/disks.ts';
+import type { Workshop } from '../workshop.ts';
+
+export interface Volume extends Partition {
+  readonly device: string;
+  readonly content: FileSystem | undefined;
+}
+
+export const geometryOf = ({ disk, sectorSize }: OpenDisk): Geometry => ({ size: disk.size, sectorSize });
+
+export const tableOf = (target: OpenDisk): Promise<Table | undefined> => readTable(target.read, geometryOf(target));
+
+export const deviceOf = ({ name }: Disk, { number }: Partition): string =>
+  `${name}${/\d$/.test(name) ? 'p' : ''}${number}`;
+
+export const volumesOf = (target: OpenDisk, table: Table | undefined): Promise<Volume[]> =>
+  Promise.all(
+    (table?.partitions ?? []).map(async (partition) => ({
+      ...partition,
+      device: deviceOf(target.disk, partition),
+      content: await probeFileSystem(target.read, partition.start),
+    })),
+  );
+
+export async function writeTable(target: OpenDisk, table: Table): Promise<void> {
+  for (const batch of encodeTable(table, geometryOf(target))) {
+    for (const { position, data } of batch) await target.write(position, data);
+    await target.sync();
+  }
+}
+
+/** A part of a disk, as if it were a whole one. Nothing outside it can be reached. */
+export function partOf(target: OpenDisk, { start, length }: Extent): OpenDisk {
+  return {
+    disk: { ...target.disk, size: length },
+    sectorSize: target.sectorSize,
+    sync: target.sync,
+    read: (position, wanted) => target.read(start + position, Math.max(0, Math.min(wanted, length - position))),
+    async write(position, data): Promise<void> {
+      if (position < 0 || position + data.length > length) throw new Error('A write would leave its partition.');
+      await target.write(start + position, data);
+    },
+  };
+}
+
+/** Removes the signatures of whatever lay there before, which would otherwise show through. */
+export async function blank(target: OpenDisk, { start, length }: Extent): Promise<void> {
+  const zeros = Buffer.alloc(Math.min(MiB, length));
+  for (const position of [start, start + length - zeros.length]) await target.write(position, zeros);
+}
+
+/** Makes the kernel's partitions those of the table. The disk must be closed. */
+export async function rescan({ system, signal }: Workshop, disk: Disk): Promise<void> {
+  // udev opens a disk that has just been written, and the kernel refuses meanwhile.
+  for (let attempt = 1; ; attempt++) {
+    await system.run('udevadm', ['settle']);
+    try {
+      await system.run('blockdev', ['--rereadpt', disk.name]);
+      break;
+    } catch (error) {
+      if (attempt === 5) throw error;
+      await sleep(500, undefined, { signal });
+    }
+  }
+  await system.run('udevadm', ['settle']);
+}

@@ -1,0 +1,61 @@
+/** The step `prepare_instance_boot`: has the agent make the written disk bootable. */
+import { layoutOf } from '../../model/disk-layout.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { isObject } from '../../model/json.ts';
+import { parse } from '../../model/parse.ts';
+import type { NoArgs, Outcome } from '../../model/step.ts';
+import { DONE } from '../../model/step.ts';
+import type { PartitionUuids } from '../../protocols/agent/boot-commands.ts';
+import { partitionUuids } from '../../protocols/agent/boot-commands.ts';
+import { describeCommandError } from '../../protocols/agent/client.ts';
+import type { Call, OfferedStep } from '../interfaces.ts';
+import { offered } from '../interfaces.ts';
+import { askAgent } from './agent-steps.ts';
+import { bootModeFor } from './write-args.ts';
+
+const POLL_MS = 10_000;
+
+/** The command is the first of its name after the `commands` that the agent had run in this boot. */
+type Memory = { session: string; commands: number; params: JsonObject };
+
+const isSoftware = ({ logical_disks }: JsonObject): boolean =>
+  Array.isArray(logical_disks) && logical_disks.some((disk) => isObject(disk) && disk.controller === 'software');
+
+/** `undefined` for a whole-disk image on BIOS, which boots as it is. */
+function bootloaderParams(call: Call, uuids: PartitionUuids): JsonObject | undefined {
+  const { node } = call;
+  const target_boot_mode = bootModeFor(call);
+  const partitioned = layoutOf(node) !== undefined;
+  const onRaid = uuids['software raid'] ?? [node.target_raid_config, node.raid_config].some(isSoftware);
+  if (!partitioned && !onRaid && target_boot_mode === 'bios') return undefined;
+  return {
+    root_uuid: (onRaid && node.instance_info.image_rootfs_uuid) || (uuids['root uuid'] ?? null),
+    efi_system_part_uuid: (partitioned && target_boot_mode === 'uefi' && uuids['efi system partition uuid']) || null,
+    prep_boot_part_uuid: uuids['PReP Boot partition uuid'] ?? null,
+    target_boot_mode,
+  };
+}
+
+export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
+  priority: { deploy: 60 },
+  onCrash: 'look',
+  run: (context, kit) =>
+    askAgent(context, kit, async (agent, session): Promise<Outcome<Memory>> => {
+      const { node, memory, note } = context;
+      if (memory?.session !== session) {
+        const answer = await agent.call('standby.get_partition_uuids', {});
+        const params = bootloaderParams({ kit, node }, parse(partitionUuids, answer ?? {}, "The agent's partitions"));
+        if (!params) return DONE;
+        return { kind: 'again', memory: { session, commands: (await agent.commands()).length, params } };
+      }
+      const { command_status, command_result, command_error } =
+        (await agent.commands()).slice(memory.commands).find((each) => each.command_name === 'install_bootloader') ??
+        (await agent.start('image.install_bootloader', memory.params));
+      if (command_status === 'RUNNING')
+        return { kind: 'wait', reason: 'the agent to install the boot loader', pollMs: POLL_MS, alive: true };
+      if (command_status !== 'SUCCEEDED') return { kind: 'failed', error: describeCommandError(command_error) };
+      for (const message of isObject(command_result) ? [command_result.result].flat() : [])
+        if (typeof message === 'string') note({ kind: 'agent', message });
+      return DONE;
+    }),
+});
