@@ -12,6 +12,8 @@ import { scratch } from '../../support/scratch.ts';
 const AGENT = join(await compiled(), 'agent.mjs');
 const CACHE = join(homedir(), '.cache/rackwake/lab');
 const TODAY = new Date().toISOString().slice(0, 10);
+/** A folder that is deleted on a later day. */
+export const TODAYS_CACHE = join(CACHE, TODAY);
 const SOURCE = join(import.meta.dirname, '../../../src');
 
 /** Changes with the ramdisk's builder. */
@@ -24,7 +26,7 @@ function recipeKey(flags) {
 
 /** What `rackwake setup --slim` makes. That takes half a minute, so a day's tests share it. */
 export function slimBootFiles(...flags) {
-  const data = join(CACHE, TODAY, recipeKey(flags));
+  const data = join(TODAYS_CACHE, recipeKey(flags));
   beforeAll(async () => {
     if (existsSync(data)) return;
     mkdirSync(dirname(data), { recursive: true });
