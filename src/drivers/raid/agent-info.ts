@@ -1,11 +1,16 @@
 import type { JsonObject } from '../../model/json.ts';
+import type { Node } from '../../model/node.ts';
 import type { Settings } from '../../platform/settings.ts';
 
 /** A stock agent that is given no number erases one disk at a time. */
 const EVERY_DISK = 256;
 
-/** How to erase, under the keys of `driver_internal_info` where ironic-python-agent looks for it. */
-export const cleaningInfo = ({ deploy }: Settings): JsonObject => ({
+/**
+ * How to erase, under the keys of `driver_internal_info` where ironic-python-agent looks for it.
+ * Pass the node: an erase takes its software RAID arrays with it, and our agent rebuilds them from its `raid_config`.
+ */
+export const cleaningInfo = ({ deploy }: Settings, node?: Pick<Node, 'raid_config'>): JsonObject => ({
+  ...(node && { raid_config: node.raid_config }),
   agent_erase_devices_iterations: deploy.shred_random_overwrite_iterations,
   agent_erase_devices_zeroize: deploy.shred_final_overwrite_with_zeros,
   agent_continue_if_secure_erase_failed: deploy.continue_if_disk_secure_erase_fails,
