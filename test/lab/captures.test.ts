@@ -7,7 +7,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { planVolumes } from '../../src/drivers/raid/planner.ts';
+import { planVolumes } from '../../src/model/raid/planner.ts';
 import { readBody } from '../../src/protocols/http.ts';
 import { attributesOf, readBios, readRegistry, stageSettings } from '../../src/protocols/redfish/bios.ts';
 import { checkSettings } from '../../src/protocols/redfish/bios-registry.ts';

@@ -1,13 +1,13 @@
 import type * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
+import { applicationArgs, creationArgs, wantedVolumes } from '../../model/raid/volumes.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import { withVolumes } from '../../model/raid.ts';
 import type { Outcome } from '../../model/step.ts';
 import { timestamp } from '../../model/time.ts';
 import type { Implementation } from '../interfaces.ts';
 import { ALWAYS_VALID, ON_REQUEST, offered } from '../interfaces.ts';
-import { applicationArgs, creationArgs, wantedVolumes } from './volumes.ts';
 
 function create(node: Node, config: JsonObject, args: z.output<typeof creationArgs>): Outcome<never> {
   const kept = args.delete_existing ? [] : ((node.raid_config.logical_disks ?? []) as LogicalDisk[]);

@@ -2,6 +2,7 @@ import { plan } from '../../conductor/step.ts';
 import { chooseRootDisk, diskPolicyOf } from '../../model/disk-choice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { problemsOf } from '../../model/problem.ts';
+import { disksOf } from '../../model/raid/disks.ts';
 import type { NoArgs, Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { bootModeOf } from '../../protocols/redfish/boot.ts';
@@ -10,7 +11,6 @@ import { readHardware } from '../../protocols/redfish/inventory.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { PROCESS_INVENTORY } from '../inspect/steps.ts';
 import type { DriverStep, InspectInterface } from '../interfaces.ts';
-import { disksOf } from '../raid/disks.ts';
 import { machineOf, redfishImplementation } from './bmc.ts';
 
 /** In the agent's shape, so that the same rules serve both kinds of inspection. */

@@ -1,6 +1,11 @@
 import type * as z from 'zod';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import type { Json } from '../../model/json.ts';
+import { isProtected, sparing } from '../../model/raid/disks.ts';
+import { planVolumes } from '../../model/raid/planner.ts';
+import type { VolumeRef } from '../../model/raid/report.ts';
+import { builtAs, reportVolumes } from '../../model/raid/report.ts';
+import { applicationArgs, creationArgs, wantedVolumes } from '../../model/raid/volumes.ts';
 import type { LogicalDisk, PlannedVolume, Volume } from '../../model/raid.ts';
 import type { NoArgs } from '../../model/step.ts';
 import { timestamp } from '../../model/time.ts';
@@ -24,11 +29,6 @@ import {
 } from '../../protocols/redfish/storage.ts';
 import type { Interfaces } from '../interfaces.ts';
 import { ON_REQUEST } from '../interfaces.ts';
-import { isProtected, sparing } from '../raid/disks.ts';
-import { planVolumes } from '../raid/planner.ts';
-import type { VolumeRef } from '../raid/report.ts';
-import { builtAs, reportVolumes } from '../raid/report.ts';
-import { applicationArgs, creationArgs, wantedVolumes } from '../raid/volumes.ts';
 import { machineOf, redfishImplementation } from './bmc.ts';
 import type { Change, Scene } from './change.ts';
 import type { Sequence } from './sequence.ts';

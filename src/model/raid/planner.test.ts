@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Problem } from '../../model/problem.ts';
-import { GiB } from '../../model/size.ts';
+import { Problem } from '../problem.ts';
+import { GiB } from '../size.ts';
 import { planVolumes } from './planner.ts';
 
 const drive = (id, gib, type = 'hdd', more = {}) => ({

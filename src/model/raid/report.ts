@@ -1,12 +1,12 @@
 /** What a node shows of its real volumes. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Json, JsonObject } from '../../model/json.ts';
-import { isObject } from '../../model/json.ts';
-import type { Node } from '../../model/node.ts';
-import type { Controller, LogicalDisk, PlannedVolume, Volume } from '../../model/raid.ts';
-import { withVolumes } from '../../model/raid.ts';
-import { GiB } from '../../model/size.ts';
-import type { Timestamp } from '../../model/time.ts';
+import type { Json, JsonObject } from '../json.ts';
+import { isObject } from '../json.ts';
+import type { Node } from '../node.ts';
+import type { Controller, LogicalDisk, PlannedVolume, Volume } from '../raid.ts';
+import { withVolumes } from '../raid.ts';
+import { GiB } from '../size.ts';
+import type { Timestamp } from '../time.ts';
 
 export type VolumeRef = { readonly controller: string; readonly volume: string };
 

@@ -1,9 +1,9 @@
 /** From the logical disks that are wanted to volumes on real drives. Pure, and the same for every vendor. */
-import { printable } from '../../model/json.ts';
-import { invalid } from '../../model/problem.ts';
-import type { Controller, Drive, LogicalDisk, PlannedVolume, RaidLevel, Volume } from '../../model/raid.ts';
-import { formatSize, GiB } from '../../model/size.ts';
-import { offer } from '../../model/spelling.ts';
+import { printable } from '../json.ts';
+import { invalid } from '../problem.ts';
+import type { Controller, Drive, LogicalDisk, PlannedVolume, RaidLevel, Volume } from '../raid.ts';
+import { formatSize, GiB } from '../size.ts';
+import { offer } from '../spelling.ts';
 
 interface Geometry {
   readonly least: number;

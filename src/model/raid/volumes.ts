@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { JsonObject } from '../../model/json.ts';
-import { flag, parse } from '../../model/parse.ts';
-import { invalid } from '../../model/problem.ts';
-import type { LogicalDisk } from '../../model/raid.ts';
-import { raidConfig } from '../../model/raid.ts';
+import type { JsonObject } from '../json.ts';
+import { flag, parse } from '../parse.ts';
+import { invalid } from '../problem.ts';
+import type { LogicalDisk } from '../raid.ts';
+import { raidConfig } from '../raid.ts';
 
 /** The arguments of `raid.create_configuration`. */
 export const creationArgs = z.strictObject({

@@ -1,8 +1,8 @@
 /** A controller's drives and volumes as the disks that an OS would see, so that disk hints apply to them. */
-import type { Disk } from '../../model/disk.ts';
-import { UNKNOWN_DISK } from '../../model/disk.ts';
-import type { DiskHints } from '../../model/disk-hints.ts';
-import type { Controller, Drive, Volume } from '../../model/raid.ts';
+import type { Disk } from '../disk.ts';
+import { UNKNOWN_DISK } from '../disk.ts';
+import type { DiskHints } from '../disk-hints.ts';
+import type { Controller, Drive, Volume } from '../raid.ts';
 
 /** `0x` and 16 digits. The rest of a longer one is the vendor's extension. */
 const wwnFields = (wwn: string | null): Partial<Disk> => ({ wwn: wwn?.slice(0, 18) ?? null, wwn_with_extension: wwn });
