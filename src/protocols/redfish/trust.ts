@@ -1,14 +1,13 @@
 /** Deciding whether the other end of a TLS connection is the BMC. */
 import { X509Certificate } from 'node:crypto';
 import { readdir, readFile, stat } from 'node:fs/promises';
-import type { ClientRequestArgs } from 'node:http';
-import https from 'node:https';
+import type https from 'node:https';
 import { join } from 'node:path';
-import type { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { codeOf, invalid, messageOf, upstream } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import { decodeText } from '../../platform/files.ts';
+import { CheckingAgent } from '../checking-agent.ts';
 
 /** This host's CAs, none at all, those in a file or folder, or the one certificate with a SHA-256 fingerprint. */
 export type Trust = boolean | { readonly ca: string } | { readonly fingerprint: string };
@@ -56,25 +55,6 @@ function objection(socket: TLSSocket, trust: Trust): string | undefined {
   }
   if (trust === false || socket.authorized) return undefined;
   return `has a certificate that cannot be trusted (${socket.authorizationError}). Set redfish_verify_ca to its CA's file or, if ${shown} is its fingerprint, set redfish_fingerprint to that.`;
-}
-
-/** Makes the check in place of Node, at the same moment, so that a refusal can show the fingerprint. */
-class CheckingAgent extends https.Agent {
-  readonly #judge: (socket: TLSSocket) => Error | undefined;
-
-  constructor(options: https.AgentOptions, judge: (socket: TLSSocket) => Error | undefined) {
-    // A resumed session shows no certificate.
-    super({ ...options, rejectUnauthorized: false, maxCachedSessions: 0 });
-    this.#judge = judge;
-  }
-
-  override createConnection(options: ClientRequestArgs): Duplex {
-    const socket = super.createConnection(options) as TLSSocket;
-    return socket.prependOnceListener('secureConnect', () => {
-      const error = this.#judge(socket);
-      if (error) socket.destroy(error);
-    });
-  }
 }
 
 /** An agent whose connections carry no byte of a request to a peer that is not trusted. */
