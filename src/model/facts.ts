@@ -1,4 +1,5 @@
 /** What has been read from a node's hardware. It is bulky and seldom wanted, so it is stored apart from the node. */
+import type { StoredLogs } from './agent-logs.ts';
 import type { JsonObject } from './json.ts';
 import type { Timestamp } from './time.ts';
 
@@ -46,6 +47,8 @@ export interface Facts {
   readonly firmware: readonly (FirmwareComponent & Dated)[];
   readonly inventory: { readonly inventory: JsonObject; readonly plugin_data: JsonObject };
   readonly fake: FakeHardware;
+  /** Oldest first. */
+  readonly agent_logs: readonly StoredLogs[];
 }
 
 /** A fresh reading, with each item's dates carried over from the last one unless the item has changed. */

@@ -47,8 +47,8 @@ export interface Resolve {
   readonly forget_power: boolean;
 }
 
-const HARMLESS = /^(agent\.(await|flush)|(node|inspection|console|queue)\.\w+|fake)$/;
-const DISRUPTIVE = /^(power|boot|management)\./;
+const HARMLESS = /^(agent\.(await|flush|logs)|(node|inspection|console|queue)\.\w+|fake)$/;
+const DISRUPTIVE = /^((power|boot|management|rescue)\.|agent\.(keep|reuse|stop)$)/;
 const TASK_RISKS: Readonly<Record<string, Risk>> = {
   wait: null,
   hold: null,

@@ -11,6 +11,8 @@ export interface Workflow {
   readonly reboot?: readonly PlannedStep[];
   /** What makes the machine safe after a failure, before the node is marked as failed. */
   readonly cleanup?: readonly PlannedStep[];
+  /** What goes before that if an agent is running, to learn the cause from it. */
+  readonly inquest?: readonly PlannedStep[];
 }
 
 /** A workflow under way on one node. While it waits it is only a row. */

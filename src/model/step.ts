@@ -24,8 +24,14 @@ export interface Callback {
 }
 
 export type Outcome<Memory extends Json = Json> =
-  /** `insert` runs next, ahead of the rest. */
-  | { readonly kind: 'done'; readonly change?: Partial<Node>; readonly insert?: readonly PlannedStep[] }
+  | {
+      readonly kind: 'done';
+      readonly change?: Partial<Node>;
+      /** These run next, ahead of the rest. */
+      readonly insert?: readonly PlannedStep[];
+      /** How many of the steps that were to follow are dropped. */
+      readonly skip?: number;
+    }
   /** Commit what the step remembers, then call it again at once. */
   | { readonly kind: 'again'; readonly memory: Memory }
   | {
