@@ -1,104 +1,106 @@
 import { EventEmitter, once } from 'node:events';
+import { readFile } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
+import type { KeyedCertificate } from '../formats/x509.ts';
+import { selfSign } from '../formats/x509.ts';
 import type { Mac } from '../model/mac.ts';
-import { parse } from '../model/parse.ts';
-import { messageOf } from '../model/problem.ts';
-import { MASK } from '../model/secrets.ts';
 import { sleep } from '../platform/clock.ts';
+import { ifExists, writePrivateFile } from '../platform/files.ts';
 import { VERSION } from '../platform/installation.ts';
 import { hostPort } from '../platform/listening.ts';
-import { lookupAnswer, VERSION_HEADER } from '../protocols/agent/messages.ts';
-import type { JsonAnswer } from '../protocols/http.ts';
-import { requestJson } from '../protocols/http.ts';
+import { API_SINCE } from '../protocols/agent/messages.ts';
+import type { Identity } from './api.ts';
+import { Api } from './api.ts';
+import { setClock } from './clock.ts';
+import type { BootOrders } from './command-line.ts';
 import { createCommandServer } from './command-server.ts';
 import { CommandQueue } from './commands.ts';
+import { inspect } from './inventory/inspect.ts';
+import { logCommands, recording } from './logs.ts';
 import type { Workshop } from './workshop.ts';
 
-export interface AgentOptions extends Workshop {
+export interface AgentOptions extends Workshop, Partial<BootOrders> {
   readonly apiUrl: string;
   readonly macs: readonly Mac[];
-  /** Without them, lookup finds the node by its MACs and hands out the token. */
-  readonly nodeUuid?: string | undefined;
-  readonly token?: string | undefined;
   /** Where to listen: an address that the conductor can reach. */
   readonly host: string;
   readonly port: number;
+  /** A file that lasts as long as this boot. Lookup gives the token once, so an agent that restarts finds it here. */
+  readonly sessionFile?: string;
 }
 
-interface Identity {
-  readonly uuid: string;
-  readonly token: string;
-  readonly heartbeatTimeoutMs: number;
+interface Session extends Identity {
+  readonly apiVersion: number;
+  readonly tls: KeyedCertificate | undefined;
 }
 
-/** The first with agent tokens. */
-const API_VERSION = '1.62';
-const LONGEST_RETRY_MS = 5000;
+/** In the session's file once the agent has taken its last command. */
+const RETIRED = 'retired';
+const HOUR_MS = 3_600_000;
 
-async function callApi(
-  { apiUrl, signal }: AgentOptions,
-  path: string,
-  expected: number,
-  json?: object,
-): Promise<JsonAnswer> {
-  const headers = { [VERSION_HEADER]: API_VERSION };
-  const answer = await requestJson(apiUrl.replace(/\/+$/, '') + path, {
-    method: json ? 'POST' : 'GET',
-    headers,
-    json,
-    timeoutMs: 30_000,
-    signal,
-  });
-  if (answer.status !== expected) throw new Error(`HTTP ${answer.status} ${JSON.stringify(answer.body)}`);
-  return answer;
+async function introduce(options: AgentOptions): Promise<Session> {
+  const { inspection, macs, nodeUuid, token, host } = options;
+  const api = new Api(options);
+  await setClock(options, await api.time());
+  const apiVersion = await api.version();
+  const inspected =
+    inspection && (await api.postInventory(inspection.url, await inspect(options, inspection.lldpSeconds)));
+  const identity = await api.lookUp(macs, nodeUuid ?? inspected, token);
+  const tls = apiVersion >= API_SINCE.certificates ? selfSign('rackwake-agent', [host]) : undefined;
+  return { ...identity, apiVersion, tls };
 }
 
-/** Tries until it works. An agent has nothing else to do, and the server may be restarting. */
-async function persist<T>({ signal, log }: AgentOptions, doing: string, attempt: () => Promise<T>): Promise<T> {
-  let reported = '';
-  for (let pause = 250; ; pause = Math.min(2 * pause, LONGEST_RETRY_MS)) {
-    try {
-      return await attempt();
-    } catch (error) {
-      signal.throwIfAborted();
-      if (messageOf(error) !== reported) log(`${doing} failed and will be repeated: ${messageOf(error)}`);
-      reported = messageOf(error);
-    }
-    await sleep(pause, undefined, { signal });
-  }
-}
-
-async function lookUp(options: AgentOptions): Promise<Identity> {
-  const named = options.nodeUuid ? `&node_uuid=${options.nodeUuid}` : '';
-  const { body } = await callApi(options, `/v1/lookup?addresses=${options.macs.join(',')}${named}`, 200);
-  const { node, config } = parse(lookupAnswer, body, 'The answer');
-  const token = options.token ?? config.agent_token;
-  if (!token || token === MASK) throw new Error("an earlier lookup took this boot's token");
-  return { uuid: node.uuid, token, heartbeatTimeoutMs: config.heartbeat_timeout * 1000 };
-}
-
-/** Looks up its node, listens for commands and sends heartbeats, until the signal ends it. */
-export async function runAgent(options: AgentOptions): Promise<never> {
-  const { host, port, signal, log } = options;
-  const { uuid, token, heartbeatTimeoutMs } = await persist(options, 'Lookup', () => lookUp(options));
-
+/** Takes commands and sends heartbeats, until a command that is the last. */
+async function serve(options: AgentOptions, session: Session, lines: readonly string[]): Promise<void> {
+  const { host, port, log } = options;
+  const { uuid, token, heartbeatTimeoutMs, tls } = session;
+  const retirement = new AbortController();
+  const signal = AbortSignal.any([options.signal, retirement.signal]);
+  const api = new Api({ ...options, signal });
   const news = new EventEmitter();
-  const server = createCommandServer(new CommandQueue(options, () => news.emit('beat')), token);
+  const queue = new CommandQueue(options, () => news.emit('beat'), logCommands(lines, token));
+  const server = createCommandServer(queue, token, {
+    tls,
+    listsForAnyone: session.apiVersion < API_SINCE.tokenOnListing,
+    onRetired: () => retirement.abort(),
+  });
   try {
     await once(server.listen(port, host), 'listening');
-    const callback_url = `http://${hostPort(host, (server.address() as AddressInfo).port)}`;
+    const callback_url = `${tls ? 'https' : 'http'}://${hostPort(host, (server.address() as AddressInfo).port)}`;
+    const beat = {
+      callback_url,
+      agent_token: token,
+      agent_version: VERSION,
+      ...(tls && { agent_verify_ca: tls.cert }),
+    };
     log(`This is node ${uuid}, listening at ${callback_url}`);
     for (;;) {
       // Armed before the heartbeat goes out, so that a command that ends meanwhile gets one of its own.
       const due = once(news, 'beat', { signal });
       const timer = setTimeout(() => news.emit('beat'), heartbeatTimeoutMs * (0.3 + 0.3 * Math.random()));
-      const beat = { callback_url, agent_token: token, agent_version: VERSION };
-      await Promise.all([
-        due,
-        persist(options, 'A heartbeat', () => callApi(options, `/v1/heartbeat/${uuid}`, 202, beat)),
-      ]).finally(() => clearTimeout(timer));
+      await Promise.all([due, api.heartbeat(uuid, beat)]).finally(() => clearTimeout(timer));
     }
+  } catch (error) {
+    if (!retirement.signal.aborted) throw error;
   } finally {
     server.close().closeAllConnections();
   }
+}
+
+/** Sends an inventory if told to, looks up its node and does as the conductor says, until the signal ends it. */
+export async function runAgent(given: AgentOptions): Promise<never> {
+  const { lines, log } = recording(given.log);
+  const options = { ...given, log };
+  const { sessionFile, signal } = options;
+  const remember = async (text: string): Promise<unknown> => sessionFile && writePrivateFile(sessionFile, text);
+  const remembered = sessionFile && (await ifExists(readFile(sessionFile, 'utf8')));
+  if (remembered) log('The agent has restarted within this boot');
+  if (remembered !== RETIRED) {
+    const session: Session = remembered ? JSON.parse(remembered) : await introduce(options);
+    await remember(JSON.stringify(session));
+    await serve(options, session, lines);
+    await remember(RETIRED);
+  }
+  log('Taking no more commands in this boot');
+  for (;;) await sleep(HOUR_MS, undefined, { signal });
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject, own } from '../model/json.ts';
@@ -13,7 +14,11 @@ import { OTHER_COMMANDS, STEPS } from './steps.ts';
 import type { Command, Workshop } from './workshop.ts';
 
 const MANAGER = 'rackwake';
+const VERSIONS = { [MANAGER]: VERSION };
 const stepParams = z.object({ step: agentStep, node: agentNode });
+
+/** The steps were planned with another release of the agent, before a reboot. */
+class VersionMismatch extends Error {}
 
 function stepCommands(kind: StepKind): Record<string, Command> {
   const offered = Object.entries(STEPS[kind]).map(
@@ -26,13 +31,15 @@ function stepCommands(kind: StepKind): Record<string, Command> {
       background: false,
       run: async () => ({
         [`${kind}_steps`]: { [MANAGER]: offered },
-        hardware_manager_version: { [MANAGER]: VERSION },
+        hardware_manager_version: VERSIONS,
       }),
     },
     [`${kind}.execute_${kind}_step`]: {
       background: true,
       async run(shop, params): Promise<Json> {
         const { step, node } = parse(stepParams, params, 'params');
+        if (!isDeepStrictEqual(params[`${kind}_version`] ?? VERSIONS, VERSIONS))
+          throw new VersionMismatch(`This agent is version ${VERSION}, and the steps were planned with another.`);
         const known = own(STEPS[kind], step.step);
         if (!known) throw invalid(`This agent has no ${kind} step "${step.step}".`);
         const result = await known.run(shop, node, step.args);
@@ -50,8 +57,6 @@ const COMMANDS: Readonly<Record<string, Command>> = {
   ...stepCommands('clean'),
   ...stepCommands('service'),
   ...OTHER_COMMANDS,
-  // Every step syncs what it wrote before it reports success, so nothing is left to flush.
-  'standby.sync': { background: false, run: async () => null },
 };
 
 /** Runs one command at a time, and remembers them all. That list is how a restarted conductor learns what happened. */
@@ -59,17 +64,27 @@ export class CommandQueue {
   readonly results: CommandResult[] = [];
   readonly #shop: Workshop;
   readonly #onBackgroundEnd: () => void;
+  readonly #commands: Readonly<Record<string, Command>>;
+  #retired = false;
 
-  constructor(shop: Workshop, onBackgroundEnd: () => void) {
+  constructor(shop: Workshop, onBackgroundEnd: () => void, more: Readonly<Record<string, Command>> = {}) {
+    this.#commands = { ...COMMANDS, ...more };
     this.#shop = shop;
     this.#onBackgroundEnd = onBackgroundEnd;
   }
 
+  /** It has run its last command. */
+  get retired(): boolean {
+    return this.#retired;
+  }
+
   async execute(name: string, params: JsonObject, wait: boolean): Promise<CommandResult> {
-    const command = own(COMMANDS, name);
+    const command = own(this.#commands, name);
     if (!command) throw notFound(`Unknown command: ${name}`);
+    if (this.#retired) throw invalid('This agent takes no more commands.');
     const last = this.results.at(-1);
-    if (last?.command_status === 'RUNNING') throw conflict(`Agent is busy: executing command ${last.command_name}`);
+    if (!command.aside && last?.command_status === 'RUNNING')
+      throw conflict(`Agent is busy: executing command ${last.command_name}`);
 
     const command_name = name.slice(name.indexOf('.') + 1);
     const result: CommandResult = {
@@ -79,7 +94,7 @@ export class CommandQueue {
       command_result: null,
       command_error: null,
     };
-    this.results.push(result);
+    if (!command.aside) this.results.push(result);
     const finished = this.#run(command, params, result);
     if (wait || !command.background) await finished;
     return result;
@@ -89,11 +104,12 @@ export class CommandQueue {
     try {
       result.command_result = await command.run(this.#shop, params);
       result.command_status = 'SUCCEEDED';
+      if (command.final) this.#retired = true;
     } catch (error) {
       const details = maskUrls(messageOf(error));
       this.#shop.log(`${result.command_name} failed: ${details}`);
       result.command_error = { type: 'CommandExecutionError', code: 500, message: 'Command execution failed', details };
-      result.command_status = 'FAILED';
+      result.command_status = error instanceof VersionMismatch ? 'CLEAN_VERSION_MISMATCH' : 'FAILED';
     }
     if (command.background) this.#onBackgroundEnd();
   }

@@ -27,6 +27,7 @@ await runAgent({
   macs: physicalNics().map(({ mac }) => mac),
   host: await addressTowards(orders.apiUrl),
   port: AGENT_PORT,
+  sessionFile: '/run/rackwake-session',
   disks: blockDevices(orders),
   system: ramdiskSystem(orders),
   patience: PATIENCE,

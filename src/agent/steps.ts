@@ -3,9 +3,11 @@ import type { StepKind } from '../model/recipes.ts';
 import { CLEANING } from './clean/offers.ts';
 import { DEPLOYING } from './deploy/offers.ts';
 import { RAID } from './raid/offers.ts';
+import { RESCUE } from './rescue.ts';
+import { STANDBY } from './standby.ts';
 import type { Command, OfferedStep, Offers } from './workshop.ts';
 
-const PARTS: readonly Offers[] = [DEPLOYING, CLEANING, RAID];
+const PARTS: readonly Offers[] = [DEPLOYING, CLEANING, RAID, RESCUE, STANDBY];
 
 const gather = <Key extends keyof Offers>(key: Key): NonNullable<Offers[Key]> =>
   Object.assign({}, ...PARTS.map((part) => part[key]));

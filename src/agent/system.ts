@@ -14,3 +14,11 @@ export const folderSystem = (folder: string): System => ({
   run: (program) => Promise.reject(invalid(`This agent is not in a ramdisk, so it cannot run ${program}.`)),
   path: (absolute) => join(folder, absolute),
 });
+
+/** Runs a program that may hang, as one does that asks a sick BMC or disk. */
+export const runWithin = (
+  system: System,
+  seconds: number,
+  program: string,
+  ...args: readonly string[]
+): Promise<string> => system.run('timeout', [String(seconds), program, ...args]);

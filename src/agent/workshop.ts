@@ -28,6 +28,10 @@ export interface OfferedStep {
 export interface Command {
   /** It answers at once with RUNNING, and a heartbeat tells of its end. */
   readonly background: boolean;
+  /** Once it has succeeded, the agent takes no other command and sends no heartbeat. */
+  readonly final?: boolean;
+  /** It only looks, so it may run beside another command, and is left out of the list of them. */
+  readonly aside?: boolean;
   run(shop: Workshop, params: JsonObject): Promise<Json>;
 }
 

@@ -8,6 +8,7 @@ import { NODE_ROUTES } from './ironic/nodes/routes.ts';
 import { RECIPE_ROUTES } from './ironic/recipes/routes.ts';
 import { rootRoutes } from './ironic/root.ts';
 import { ADDRESS_ROUTES } from './native/addresses.ts';
+import { AGENT_LOG_ROUTES } from './native/agent-logs.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
@@ -33,6 +34,7 @@ const IRONIC_ROUTES: readonly Route[] = [
 const PRODUCT_ROUTES = [
   ...withRoot(IRONIC_ROUTES),
   ...JOURNAL_ROUTES,
+  ...AGENT_LOG_ROUTES,
   ...ADDRESS_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,

@@ -5,6 +5,7 @@ import { addConsoleCommands } from './console-commands.ts';
 import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addDatabaseCommands } from './local/database-commands.ts';
+import { addLogCommands } from './log-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 
@@ -18,6 +19,7 @@ const program = new Command('rackwake')
 addLocalCommands(program);
 addNodeCommands(program);
 addConsoleCommands(program);
+addLogCommands(program);
 addBmcCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);

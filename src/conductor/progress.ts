@@ -1,5 +1,6 @@
 /** How a run and its node move on. Pure: the conductor stores what these return, in one transaction. */
 import type { Actor } from '../model/caller.ts';
+import { sessionToKeep } from '../model/fast-track.ts';
 import type { Note } from '../model/journal.ts';
 import type { JsonObject } from '../model/json.ts';
 import { printable } from '../model/json.ts';
@@ -100,7 +101,7 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
     case 'done': {
       const changed = { ...progress, node: { ...node, ...outcome.change }, notes: [finished(stored, step, now)] };
       if (stored.aborting) return abort(fire(changed, 'wait', now), now);
-      return moveTo(changed, [...(outcome.insert ?? []), ...rest], now);
+      return moveTo(changed, [...(outcome.insert ?? []), ...rest.slice(outcome.skip)], now);
     }
     case 'hold': {
       if (stored.lane === 'action')
@@ -161,7 +162,8 @@ function fail({ node, run }: Running, step: PlannedStep, error: string, now: num
   const message = printable(maskUrls(`${titleOf(step)} failed: ${error}`));
   const severity = run.failure ? 'warning' : 'error';
   const notes: Note[] = [{ kind: 'step', severity, message, detail: { step: step.name, ms: now - run.stepStartedAt } }];
-  const steps = run.failure ? run.steps.slice(1) : (run.cleanup ?? []);
+  const inquest = (node.agent?.contact && run.inquest) || [];
+  const steps = run.failure ? run.steps.slice(1) : [...inquest, ...(run.cleanup ?? [])];
   return moveTo({ node, run: { ...run, failure: run.failure ?? message }, notes }, steps, now);
 }
 
@@ -184,7 +186,7 @@ function showStep(node: Node, step: PlannedStep | undefined): Node {
   return { ...node, deploy_step: during('deploy'), clean_step: during('clean'), service_step: during('service') };
 }
 
-/** However work ends, the machine must not boot an agent again, nor may the last one still be believed. */
+/** However work ends, the machine must not boot an agent again, nor may the last one be believed unless it is kept. */
 const settle = (node: Node): Node => ({ ...showStep(node, undefined), reservation: null, netboot: null, agent: null });
 
 /** Ends the work of a node that is waiting or held. */
@@ -198,5 +200,7 @@ export function abort({ node, notes }: Progress, now: number): Progress {
 function end({ node, run, notes }: Running, now: number): Progress {
   const released = { ...node, reservation: null, last_error: run.failure ?? node.last_error };
   if (!run.finish) return { node: { ...released, target_power_state: null }, run: null, notes };
-  return fire<Progress>({ node: settle(released), run: null, notes }, run.failure ? 'fail' : run.finish, now);
+  const ended = fire<Progress>({ node: settle(released), run: null, notes }, run.failure ? 'fail' : run.finish, now);
+  const agent = run.failure ? null : sessionToKeep(node.agent, ended.node.provision_state);
+  return agent ? { ...ended, node: { ...ended.node, agent } } : ended;
 }

@@ -22,11 +22,15 @@ const JOURNAL_HEARTBEATS_MS = 600_000;
 /** The same whether the node is unknown or in the wrong state: a stranger learns nothing. */
 const noSuchNode = (): Error => notFound('Resource could not be found.');
 
+/** Only the machine that has just enrolled itself knows to ask so soon. */
+const mayClaim = ({ agent }: Node): boolean =>
+  agent?.unclaimed === true && Date.now() - agent.issuedAt < UNUSED_TOKEN_MS;
+
 const awaitsAgent = (node: Node | undefined): node is Node =>
-  node?.netboot === 'agent' && expectsAgent(node.provision_state);
+  node !== undefined && (mayClaim(node) || (node.netboot === 'agent' && expectsAgent(node.provision_state)));
 
 const needsSession = ({ agent, boot_disc }: Node, now: number): boolean =>
-  !agent || (!boot_disc && !agent.contact && now - agent.issuedAt > UNUSED_TOKEN_MS);
+  !agent || agent.unclaimed === true || (!boot_disc && !agent.contact && now - agent.issuedAt > UNUSED_TOKEN_MS);
 
 /** If the MACs belong to two nodes the inventory is wrong, and a guess could wipe the wrong machine. */
 async function ownerOf(db: Reader, macs: readonly Mac[]): Promise<string | undefined> {
@@ -50,7 +54,8 @@ export async function lookUp(
     const node = await nodes.get(tx, seen.uuid);
     if (!awaitsAgent(node)) throw noSuchNode();
     if (!needsSession(node, Date.now())) return { node };
-    const agent = { id: newUuid(), token: node.boot_disc?.token ?? vault.seal(token), issuedAt: Date.now() };
+    const sealed = node.boot_disc?.token ?? vault.seal(token);
+    const agent = { id: newUuid(), token: sealed, issuedAt: Date.now(), standby: node.agent?.standby };
     await nodes.update(tx, node, { ...node, agent });
     await record(tx, node.uuid, { kind: 'agent', message: 'The agent looked up its node' });
     return node.boot_disc ? { node: { ...node, agent } } : { node, token };
@@ -66,9 +71,11 @@ export interface Heartbeat {
   readonly status?: { readonly word: string; readonly message: string | undefined } | undefined;
 }
 
-function sessionFor({ vault }: Services, { agent }: Node, { token, url }: Heartbeat): AgentSession {
+function sessionFor({ vault, settings }: Services, { agent }: Node, { token, url, ca }: Heartbeat): AgentSession {
   if (!agent || !sameSecret(vault.open(agent.token), token)) throw invalid('Invalid or missing agent token received.');
   if (agent.contact && agent.contact.url !== url) throw invalid('Detected change in ramdisk provided "callback_url".');
+  if (agent.contact && agent.contact.ca !== ca) throw invalid('Detected change in ramdisk provided "agent_verify_ca".');
+  if (settings.agent.require_tls && url.startsWith('http:')) throw invalid('TLS is required by configuration.');
   return agent;
 }
 
@@ -83,7 +90,8 @@ export async function heartbeat(services: Services, ident: string, beat: Heartbe
     const at = Date.now();
     await nodes.update(tx, node, { ...node, agent: { ...session, silent: false, contact: { url, version, ca, at } } });
     const period = (time: number): number => Math.floor((time - session.issuedAt) / JOURNAL_HEARTBEATS_MS);
-    if (!session.contact || session.silent || period(session.contact.at) !== period(at)) {
+    // One that is kept running for weeks would leave nothing else in the journal.
+    if (!session.contact || session.silent || (!session.standby && period(session.contact.at) !== period(at))) {
       await record(tx, node.uuid, {
         kind: 'agent',
         message: `Heartbeat from the agent at ${url}`,

@@ -1,6 +1,7 @@
 /** What each request to change a node's provision state sets in motion. */
 import type { Order } from '../conductor/conductor.ts';
 import { plan } from '../conductor/step.ts';
+import { logSteps } from '../drivers/agent/logs.ts';
 import { planConsole } from '../drivers/console/steps.ts';
 import type { Work } from '../drivers/interfaces.ts';
 import { diskPolicyOf } from '../model/disk-choice.ts';
@@ -96,7 +97,9 @@ const verification: Workflow = {
   finish: 'done',
 };
 
-export const ORDERS = {
+type Maker = (job: Job, wishes: Wishes) => Order | Promise<Order>;
+
+const MAKERS = {
   manage: ({ node }): Order => (node.provision_state === 'enroll' ? { workflow: verification } : {}),
 
   async provide(job): Promise<Order> {
@@ -131,10 +134,9 @@ export const ORDERS = {
     const { kit, node } = job;
     assertNotInMaintenance(node, 'rescue');
     assertValid(kit, node, 'rescue', ['power', 'rescue', 'network']);
-    return {
-      change: withInstanceInfo(job, { rescue_password: rescuePassword }),
-      workflow: { finish: 'done', ...kit.interfacesOf(node).rescue.rescue(job) },
-    };
+    const change = withInstanceInfo(job, { rescue_password: rescuePassword });
+    const work = kit.interfacesOf(node).rescue.rescue({ ...job, node: { ...node, ...change } });
+    return { change, workflow: { finish: 'done', ...work } };
   },
 
   unrescue(job): Order {
@@ -161,4 +163,16 @@ export const ORDERS = {
     ];
     return { workflow: { ...cleaning, steps } };
   },
-} satisfies Record<string, (job: Job, wishes: Wishes) => Order | Promise<Order>>;
+} satisfies Record<string, Maker>;
+
+/** Whatever the work, if it fails while an agent is running, that agent's logs are fetched. */
+const withInquest =
+  (make: Maker): Maker =>
+  async (job, wishes) => {
+    const { workflow, ...order } = await make(job, wishes);
+    return { ...order, workflow: workflow && { ...workflow, inquest: logSteps(job.kit, 'failure') } };
+  };
+
+export const ORDERS = Object.fromEntries(
+  Object.entries(MAKERS).map(([verb, make]) => [verb, withInquest(make)]),
+) as Record<keyof typeof MAKERS, Maker>;

@@ -4,7 +4,6 @@ import type { DiskFile } from '../agent/disks/files.ts';
 import { fileDisks } from '../agent/disks/files.ts';
 import type { Patience } from '../agent/download.ts';
 import { PATIENCE } from '../agent/download.ts';
-import { folderSystem } from '../agent/system.ts';
 import type { Mac } from '../model/mac.ts';
 import { messageOf } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
@@ -12,6 +11,7 @@ import type { IpmiBootDevice } from '../protocols/ipmi/boot-flags.ts';
 import type { Chassis } from './bmc.ts';
 import { bootFromDisc } from './cd-boot.ts';
 import { followScript } from './ipxe.ts';
+import { simulatedSystem } from './ramdisk.ts';
 import type { Machine, Startup } from './redfish/host.ts';
 
 export interface MachineOptions {
@@ -80,13 +80,15 @@ export class SimulatedMachine implements Chassis, Machine {
     this.running = orders ? 'agent' : 'disk';
     if (!orders) return;
     const log = (line: string): void => this.#show(line);
+    const hardware = { ...this.options, powerOff: (): unknown => signal.aborted || this.powerOff() };
+    const system = await simulatedSystem(`${disks[0]?.name}.root`, hardware, orders.inspection !== undefined);
     await runAgent({
       ...orders,
       macs: [mac],
       host: '127.0.0.1',
       port: 0,
       disks: fileDisks(disks),
-      system: folderSystem(`${disks[0]?.name}.root`),
+      system,
       patience,
       signal,
       log,

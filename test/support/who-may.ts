@@ -111,7 +111,7 @@ export const WHO_MAY = {
     readers,
   ),
   ...gets(NODE, 'history history/:event inventory', ownerReaders),
-  ...gets('/api/nodes/:node', 'journal sensors bmc/events', ownerReaders),
+  ...gets('/api/nodes/:node', 'journal agent-logs agent-logs/:id sensors bmc/events', ownerReaders),
   ...each(['DELETE /api/nodes/:node/bmc/events', 'POST /api/nodes/:node/bmc/reset'], ownerManagers),
   'DELETE /api/nodes/:node': ['admin no no hidden'],
   'GET /api/nodes/:node/console/log': [ownerMembers],

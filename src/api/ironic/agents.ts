@@ -1,16 +1,24 @@
+import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { nodeForAgent } from '../../drivers/deploy/agent-params.ts';
 import { parseMac } from '../../model/mac.ts';
-import { commaList, httpUrl } from '../../model/parse.ts';
+import { commaList, httpUrl, textAs } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import { MASK } from '../../model/secrets.ts';
 import { uuidText } from '../../model/uuid.ts';
+import { API_SINCE } from '../../protocols/agent/messages.ts';
 import { heartbeat, lookUp } from '../../provisioning/agents.ts';
 import type { Reply, Route } from '../route.ts';
 import { publicRoute, since } from '../route.ts';
 import { linksTo } from './resource.ts';
 
-const TOKENS_SINCE = 62;
+function readCertificate(pem: string): string | undefined {
+  try {
+    return new X509Certificate(pem).toString();
+  } catch {
+    return undefined;
+  }
+}
 
 export const AGENT_ROUTES: readonly Route[] = [
   publicRoute({
@@ -28,14 +36,19 @@ export const AGENT_ROUTES: readonly Route[] = [
       const { node, token } = await lookUp(request.services, {
         macs,
         uuid,
-        wantsToken: request.version >= TOKENS_SINCE,
+        wantsToken: request.version >= API_SINCE.tokens,
       });
       const config = {
         heartbeat_timeout: request.services.settings.api.ramdisk_heartbeat_timeout,
         agent_token: token ?? (node.agent ? MASK : null),
         agent_token_required: true,
       };
-      return { body: { node: { ...nodeForAgent(node), links: linksTo(request, `nodes/${node.uuid}`) }, config } };
+      return {
+        body: {
+          node: { ...nodeForAgent(node, request.services.settings), links: linksTo(request, `nodes/${node.uuid}`) },
+          config,
+        },
+      };
     },
   }),
 
@@ -53,7 +66,10 @@ export const AGENT_ROUTES: readonly Route[] = [
         .transform((url) => url.replace(/\/$/, '')),
       agent_token: z.string(),
       agent_version: since(36, z.string().max(255).nullish()),
-      agent_verify_ca: since(68, z.string().max(16_384).nullish()),
+      agent_verify_ca: since(
+        API_SINCE.certificates,
+        z.string().max(16_384).pipe(textAs(readCertificate, 'a certificate in PEM form')).nullish(),
+      ),
       agent_status: since(72, z.enum(['start', 'end', 'error']).nullish()),
       agent_status_message: since(72, z.string().max(4096).nullish()),
     }),

@@ -2,14 +2,26 @@
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
+import type { Settings } from '../../platform/settings.ts';
+import { cleaningInfo } from '../raid/agent-info.ts';
 
-/** It goes to whoever claims to be the machine, so it has nothing of the instance but its choice of disk. */
-export function nodeForAgent(node: Node): JsonObject {
+const only = (fields: JsonObject, keys: RegExp): JsonObject =>
+  Object.fromEntries(Object.entries(fields).filter(([key]) => keys.test(key)));
+
+/**
+ * It goes to whoever claims to be the machine, so it has only what agents read. A stock agent looks its node up again
+ * just before it chooses the root disk, so lookup must tell as much as a step does.
+ */
+export function nodeForAgent(node: Node, settings: Settings): JsonObject {
   const { uuid, properties, target_raid_config } = node;
-  const { root_device } = node.instance_info;
-  const instance_info: JsonObject = root_device === undefined ? {} : { root_device };
-  const driver_internal_info = { is_whole_disk_image: true, target_raid_config };
-  return { uuid, properties, instance_info, driver_internal_info, target_raid_config };
+  return {
+    uuid,
+    properties,
+    instance_info: only(node.instance_info, /^(root_device|capabilities)$/),
+    driver_info: only(node.driver_info, /^agent_burnin_/),
+    driver_internal_info: { ...cleaningInfo(settings), is_whole_disk_image: true, target_raid_config },
+    target_raid_config,
+  };
 }
 
 export const portsForAgent = (ports: readonly Port[]): Json =>

@@ -93,7 +93,7 @@ function wait({ progress, kit }: Turn, reason: string, more?: Partial<Progress>,
   return { kind: 'wait', reason, pollMs, alive: true, memory: { ...progress, ...more } };
 }
 
-const runsAgent = (node: Node): boolean => node.netboot === 'agent' || node.agent !== null;
+const runsAgent = (node: Node): boolean => node.netboot === 'agent';
 
 async function reboot(turn: Turn, more?: Partial<Progress>): Promise<Next> {
   const { context, machine, progress } = turn;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { kernelParams } from '../../model/kernel-params.ts';
-import { flag } from '../../model/parse.ts';
+import { flag, integer } from '../../model/parse.ts';
 import { optional, setting, text } from './declare.ts';
 
 export const INSPECTION_SETTINGS = {
@@ -18,10 +18,13 @@ export const INSPECTION_SETTINGS = {
     update_pxe_enabled: setting(flag, 'true', 'Leave `pxe_enabled` set only on the port that the machine booted from.'),
     disk_partitioning_spacing: setting(flag, 'true', 'Take 1 GiB off `local_gb`, as room for partitioning.'),
     power_off: setting(flag, 'true', 'Power a machine off when it has sent its inventory.'),
+    lldp_timeout: setting(integer(0, 600), '35', 'Seconds that the agent listens for LLDP, at most. 0 turns it off.'),
     extra_kernel_params: optional(kernelParams, "Added to the agent's kernel parameters for an inspection."),
   },
   auto_discovery: {
     enabled: setting(flag, 'false', 'Boot unknown machines into the agent, and enrol them from their inventory.'),
+    driver: setting(text, 'ipmi', 'The hardware type that they are enrolled with.'),
+    max_enrolled: setting(integer(1), '500', 'No machine is enrolled while this many nodes are in `enroll`.'),
   },
   inspection_rules: {
     built_in_rules: optional(text, "A YAML file of rules that apply beside the API's. It is read at each inspection."),

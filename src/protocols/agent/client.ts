@@ -1,21 +1,37 @@
+import { X509Certificate } from 'node:crypto';
+import type { RequestOptions } from 'node:https';
 import * as z from 'zod';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
 import { jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
 import type { StepKind } from '../../model/recipes.ts';
+import { CheckingAgent } from '../checking-agent.ts';
 import { requestJson, Unreachable } from '../http.ts';
 import type { AgentStep, CommandResult } from './messages.ts';
 import { agentStep, commandResult } from './messages.ts';
 
+/** The certificate that the agent sent with its heartbeat, or else some CAs, this host's CAs, or anything. */
+export type AgentTrust = { readonly certificate: string } | { readonly authorities: string } | boolean;
+
 export interface AgentEndpoint {
   readonly url: string;
   readonly token: string;
-  /** The certificate that the agent sent with its heartbeat. */
-  readonly ca?: string | undefined;
+  readonly trust?: AgentTrust;
 }
 
 const TIMEOUT_MS = 60_000;
+
+function tlsOptions(trust: AgentTrust): RequestOptions {
+  if (typeof trust === 'boolean') return { rejectUnauthorized: trust };
+  if ('authorities' in trust) return { ca: trust.authorities };
+  // Its dates come from the machine's clock, which may be years out. It is this very certificate or it is not.
+  const { raw } = new X509Certificate(trust.certificate);
+  const agent = new CheckingAgent({}, (socket) =>
+    socket.getPeerX509Certificate()?.raw.equals(raw) ? undefined : new Error("its certificate is not the agent's"),
+  );
+  return { agent };
+}
 
 export function describeCommandError(error: Json | undefined): string {
   const text = isObject(error) ? (error.details ?? error.message ?? error.faultstring ?? error) : error;
@@ -25,11 +41,17 @@ export function describeCommandError(error: Json | undefined): string {
 /** Calls an agent, ours or the stock one. Throws Unreachable where trying again later may work. */
 export class AgentClient {
   readonly #endpoint: AgentEndpoint;
-  readonly #signal: AbortSignal;
+  readonly #signal: AbortSignal | undefined;
+  readonly #timeoutMs: number;
 
-  constructor(endpoint: AgentEndpoint, signal: AbortSignal) {
+  constructor(endpoint: AgentEndpoint, signal: AbortSignal | undefined, timeoutMs: number = TIMEOUT_MS) {
     this.#endpoint = endpoint;
     this.#signal = signal;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  get host(): string {
+    return new URL(this.#endpoint.url).hostname.replace(/^\[|\]$/g, '');
   }
 
   /** Every command of this boot, oldest first. */
@@ -61,17 +83,19 @@ export class AgentClient {
   }
 
   async #request(query: Record<string, string>, json?: JsonObject): Promise<Json | undefined> {
-    const { url, token, ca } = this.#endpoint;
+    const { url, token, trust = true } = this.#endpoint;
     const search = new URLSearchParams({ ...query, agent_token: token });
     const { status, body } = await requestJson(`${url.replace(/\/$/, '')}/v1/commands/?${search}`, {
       method: json ? 'POST' : 'GET',
       json,
-      timeoutMs: TIMEOUT_MS,
+      timeoutMs: this.#timeoutMs,
       signal: this.#signal,
-      tls: ca ? { ca } : undefined,
+      tls: url.startsWith('https:') ? tlsOptions(trust) : undefined,
     });
     if (status === 200) return body;
-    if (status === 409) throw new Unreachable(`${url} is busy with another command`);
+    // Older stock agents say so with a 500.
+    if (status === 409 || /agent is busy/i.test(describeCommandError(body)))
+      throw new Unreachable(`${url} is busy with another command`);
     throw upstream(`The agent at ${url} answered HTTP ${status}: ${describeCommandError(body)}`);
   }
 }

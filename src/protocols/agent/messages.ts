@@ -4,6 +4,16 @@ import { integer, jsonObject, jsonValue } from '../../model/parse.ts';
 
 export const AGENT_PORT = 9999;
 export const VERSION_HEADER = 'X-OpenStack-Ironic-API-Version';
+export const RESCUE_USER = 'rescue';
+
+/** The microversions at which the protocol changes. */
+export const API_SINCE = {
+  tokens: 62,
+  /** A heartbeat may carry the agent's own certificate. */
+  certificates: 68,
+  /** Every conductor this new sends the token when it lists commands, too. */
+  tokenOnListing: 96,
+} as const;
 
 export const agentStep = z
   .object({
@@ -21,7 +31,7 @@ export const commandResult = z.object({
   id: z.string(),
   /** Without its prefix: `execute_deploy_step`, not `deploy.execute_deploy_step`. */
   command_name: z.string(),
-  command_status: z.enum(['RUNNING', 'SUCCEEDED', 'FAILED', 'CLEAN_VERSION_MISMATCH']),
+  command_status: z.enum(['RUNNING', 'SUCCEEDED', 'FAILED', 'CLEAN_VERSION_MISMATCH', 'VERSION_MISMATCH']),
   command_result: jsonValue.nullish(),
   command_error: jsonValue.nullish(),
 });

@@ -77,7 +77,8 @@ async function sync(kit: Services, node: Node, streaks: Streaks, signal: AbortSi
   if (state === null || state === recorded)
     return Object.keys(learnt).length > 0 ? update(kit, node, learnt) : undefined;
   const found = `Found the machine in "${state}"`;
-  if (!force || recorded === null || (recorded === 'power off' && node.disable_power_off)) {
+  // A machine that was on only to run its agent would come back with whatever is on its disk.
+  if (!force || recorded === null || node.agent?.standby || (recorded === 'power off' && node.disable_power_off)) {
     return update(kit, node, { ...learnt, ...powerChange(state) }, { message: found });
   }
   if (streaks.extend(node) > retries) return fault(kit, node, state, `the machine does not stay in "${recorded}".`);

@@ -10,6 +10,8 @@ import { SimulatedRedfish } from '../../../src/sim/redfish/bmc.ts';
 const [vendor, bootMode] = process.argv.slice(2);
 const chassis = (...words) => execFileSync('./chassis', words);
 
+let state = 'off';
+
 /** QEMU wants a file, so the disc is copied, in ranges that fit no boundary within it. */
 async function start(device, cd) {
   const RANGE = 3 * MiB + 1;
@@ -17,17 +19,22 @@ async function start(device, cd) {
   writeFileSync('cd.iso', '');
   for (let at = 0; bootsCd && at < cd.size; at += RANGE) appendFileSync('cd.iso', await cd.read(at, RANGE));
   chassis('set', 'boot', bootsCd ? 'cdrom' : 'default');
-  if (machine.on) chassis('set', 'power', '1');
+  if (state !== 'starting') return;
+  chassis('set', 'power', '1');
+  state = 'started';
 }
 
 const machine = {
-  on: false,
+  // A guest may shut itself down.
+  get on() {
+    return state === 'starting' || (state === 'started' && String(chassis('get', 'power')).includes('power:1'));
+  },
   powerOn(device, { cd }) {
-    machine.on = true;
+    state = 'starting';
     start(device, cd).catch((error) => appendFileSync('console.log', `The BMC could not start it: ${error}\n`));
   },
   powerOff() {
-    machine.on = false;
+    state = 'off';
     chassis('set', 'power', '0');
   },
 };

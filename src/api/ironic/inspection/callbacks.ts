@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { Report } from '../../../model/inspection/inventory.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { jsonValue } from '../../../model/parse.ts';
-import { notFound } from '../../../model/problem.ts';
+import { notFound, Problem } from '../../../model/problem.ts';
 import { uuidText } from '../../../model/uuid.ts';
-import { acceptInventory, senderOf } from '../../../provisioning/inspection/callback.ts';
+import type { Posted } from '../../../provisioning/inspection/callback.ts';
+import { takeInventory } from '../../../provisioning/inspection/callback.ts';
 import { MIN_VERSION } from '../../microversions.ts';
 import type { Reply, Request, Route } from '../../route.ts';
 import { publicRoute } from '../../route.ts';
@@ -16,24 +16,25 @@ const MAX_DEVICES = 2048;
 const devices = z.array(jsonValue).max(MAX_DEVICES);
 
 /** Only what is needed to find the node. One odd device must not cost a machine its inspection. */
-const posted: z.ZodType<Report> = z
+const posted: z.ZodType<Posted> = z
   .looseObject({ inventory: z.looseObject({ interfaces: devices.min(1), disks: devices.nullish() }) })
-  // The ramdisk's logs are an archive in base64, which nobody wants back with every inventory.
-  .transform(({ inventory, logs: _, ...rest }) => ({
-    inventory: inventory as JsonObject,
-    plugin_data: rest as JsonObject,
+  .transform(({ inventory, logs, ...rest }) => ({
+    report: { inventory: inventory as JsonObject, plugin_data: rest as JsonObject },
+    logs: typeof logs === 'string' ? logs : undefined,
   }));
 
-async function answerAsInspector({ services, body }: Request<unknown, Report>): Promise<Reply> {
-  const uuid = await senderOf(services, body, undefined);
-  await acceptInventory(services, uuid, body);
-  return { body: { uuid } };
-}
+const answerAsInspector = ({ services, body }: Request<unknown, Posted>): Promise<Reply> =>
+  takeInventory(services, body, undefined, async (uuid) => ({ body: { uuid } }));
 
-function lookUp(request: Request, node_uuid: string): Promise<Reply> {
+/** A machine that has just been enrolled may have no work waiting, and then learns only its UUID. */
+async function lookUp(request: Request, node_uuid: string): Promise<Reply> {
   const lookup = AGENT_ROUTES.find(({ path }) => path === '/v1/lookup');
   if (!lookup) throw new Error('The lookup route has moved.');
-  return lookup.handle({ ...request, query: { node_uuid } });
+  return lookup.handle({ ...request, query: { node_uuid } }).catch((error: unknown) => {
+    if (!(error instanceof Problem) || error.kind !== 'not-found') throw error;
+    const heartbeat_timeout = request.services.settings.api.ramdisk_heartbeat_timeout;
+    return { body: { node: { uuid: node_uuid }, config: { heartbeat_timeout } } };
+  });
 }
 
 export const CALLBACK_ROUTES: readonly Route[] = [
@@ -51,11 +52,7 @@ export const CALLBACK_ROUTES: readonly Route[] = [
       if (version === MIN_VERSION && !query.node_uuid) return answerAsInspector(request);
       if (version < LOOKUP_ANSWER_SINCE)
         throw notFound(`This route needs API version 1.${LOOKUP_ANSWER_SINCE} or later.`);
-      const uuid = await senderOf(services, body, query.node_uuid);
-      // First, because with the inventory in hand the run soon stops expecting an agent.
-      const answer = await lookUp(request, uuid);
-      await acceptInventory(services, uuid, body);
-      return answer;
+      return takeInventory(services, body, query.node_uuid, (uuid) => lookUp(request, uuid));
     },
   }),
 
