@@ -1,5 +1,4 @@
 /** What a node shows of its real volumes. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Json, JsonObject } from '../json.ts';
 import { isObject } from '../json.ts';
 import type { Node } from '../node.ts';
@@ -10,10 +9,13 @@ import type { Timestamp } from '../time.ts';
 
 export type VolumeRef = { readonly controller: string; readonly volume: string };
 
+/** For lists, and for objects whose keys are in one order. */
+const alike = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
 /** Of some volumes, the one that a plan's has become. Some BMCs do not say which drives a volume has. */
 export function builtAs(planned: PlannedVolume, volumes: readonly Volume[]): Volume | undefined {
   const sameDrives = ({ drives }: Volume): boolean =>
-    drives.length === 0 || isDeepStrictEqual([...drives].sort(), [...planned.drives].sort());
+    drives.length === 0 || alike([...drives].sort(), [...planned.drives].sort());
   const distance = ({ bytes, name }: Volume): number =>
     (planned.bytes === null ? -bytes : Math.abs(bytes - planned.bytes)) - Number(name === planned.name);
   return volumes
@@ -36,7 +38,7 @@ export function reportVolumes(
   const former = (Array.isArray(listed) ? listed.filter(isObject) : []).find((disk) => disk.is_root_volume);
   const formerRef = { controller: former?.controller, volume: former?.id };
   // A new volume may have been given the id of one that was deleted.
-  const rootRef = root ?? (deleted.some((each) => isDeepStrictEqual(each, formerRef)) ? undefined : formerRef);
+  const rootRef = root ?? (deleted.some((each) => alike(each, formerRef)) ? undefined : formerRef);
   const disks = controllers.flatMap(({ id: controller, volumes }) =>
     volumes
       .filter(({ level }) => level !== null)
@@ -53,7 +55,7 @@ export function reportVolumes(
   );
   const { root_device: hints, ...rest } = node.properties;
   const hint = disks.find((disk) => disk.is_root_volume)?.root_device_hint;
-  const ours = hints === undefined || isDeepStrictEqual(hints, former?.root_device_hint);
+  const ours = hints === undefined || alike(hints, former?.root_device_hint);
   const properties: JsonObject = ours ? { ...rest, ...(hint && { root_device: hint }) } : node.properties;
   return disks.length > 0 ? withVolumes(properties, disks, now) : { raid_config: {}, properties };
 }
