@@ -12,7 +12,7 @@ import { invalid, messageOf } from '../model/problem.ts';
 import { ifExists } from '../platform/files.ts';
 import { readBody } from '../protocols/http.ts';
 import type { BootSources } from './boot-files.ts';
-import { ALL_BOOT_FILES, ALL_MEDIA_FILES } from './boot-files.ts';
+import { basicFiles, KNOWN_FILES, mainArchitecture } from './boot-files.ts';
 
 const CHECKSUMS = 'SHA256SUMS';
 
@@ -42,7 +42,7 @@ async function extract(path: string, folder: string): Promise<void> {
   async function drain(): Promise<void> {
     for await (const entry of archive) {
       const name = basename(entry.header.name);
-      if (entry.header.type === 'file' && [...ALL_BOOT_FILES, ...ALL_MEDIA_FILES, CHECKSUMS].includes(name))
+      if (entry.header.type === 'file' && [...KNOWN_FILES, CHECKSUMS].includes(name))
         await pipeline(entry, createWriteStream(join(folder, name)));
       else entry.resume();
     }
@@ -62,7 +62,8 @@ export async function readBundle(path: string, folder: string): Promise<BootSour
     throw unusable(messageOf(error));
   });
   const checksums = (await ifExists(readFile(join(folder, CHECKSUMS), 'utf8'))) ?? '';
-  const names = [...ALL_BOOT_FILES, ...ALL_MEDIA_FILES.filter((name) => checksums.includes(`  ${name}\n`))];
+  const isListed = (name: string): boolean => checksums.includes(`  ${name}\n`);
+  const names = [...new Set([...basicFiles(mainArchitecture(isListed)), ...KNOWN_FILES.filter(isListed)])];
   for (const name of names) {
     const line = await ifExists(checksumLine(name, join(folder, name)));
     if (!line) throw unusable(`it lacks ${name}`);

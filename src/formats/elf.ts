@@ -1,9 +1,18 @@
+import type { Architecture } from '../model/architecture.ts';
+
 const DYNAMIC_SECTION = 6;
 const NEEDED = 1n;
+const MACHINES: Readonly<Record<number, Architecture>> = { 62: 'x86_64', 183: 'arm64' };
+
+const isElf = (program: Buffer): boolean =>
+  program.length >= 64 && program.toString('latin1', 0, 6) === '\x7fELF\x02\x01';
+
+export const architectureOf = (program: Buffer): Architecture | undefined =>
+  isElf(program) ? MACHINES[program.readUInt16LE(18)] : undefined;
 
 /** The shared libraries that a 64-bit, little-endian program names. Unlike `ldd` this runs nothing, so any architecture will do. */
 export function neededLibraries(program: Buffer): string[] {
-  if (program.toString('latin1', 0, 6) !== '\x7fELF\x02\x01') return [];
+  if (!isElf(program)) return [];
   const long = (at: number): number => Number(program.readBigUInt64LE(at));
   const sections = Array.from({ length: program.readUInt16LE(60) }, (_, index) => {
     const at = long(40) + index * program.readUInt16LE(58);

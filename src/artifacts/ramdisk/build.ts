@@ -4,20 +4,12 @@ import { agentBundlePath } from '../../platform/installation.ts';
 import { runProgram } from '../../platform/process.ts';
 import { AGENT_PROGRAM } from '../../protocols/agent/ramdisk-layout.ts';
 import type { BootSources } from '../boot-files.ts';
-import { BOOT_FILES } from '../boot-files.ts';
+import { FILES_FOR } from '../boot-files.ts';
 import { applyAddition, readAddition } from './additions.ts';
-import {
-  assertAvailable,
-  assertBuildTools,
-  assertDebian,
-  availablePackages,
-  fetchPackages,
-  fetchWithDependencies,
-  packageBehind,
-  unpack,
-} from './debian.ts';
+import type { Archive } from './debian.ts';
+import { assertBuildTools, DEBIAN_NAMES, unpack } from './debian.ts';
 import { copyFirmware, copyModules, FIRMWARE_PACKAGES } from './modules.ts';
-import { addNode } from './node.ts';
+import { chooseNode } from './node.ts';
 import { SCRIPTS } from './scripts.ts';
 import { copyTools, holdsTools, TOOLS } from './tools.ts';
 import { makeRoot } from './tree.ts';
@@ -29,6 +21,8 @@ export interface Recipe {
   readonly add: readonly string[];
   /** More Debian packages, by name. */
   readonly packages: readonly string[];
+  /** A Node to run the agent, in place of the one that is running this. */
+  readonly node?: string | undefined;
 }
 
 export interface Reporter {
@@ -36,23 +30,27 @@ export interface Reporter {
   warn(message: string): void;
 }
 
-/** The cloud kernel would be smaller, but it lacks AHCI, most NICs and IPMI. */
-const KERNEL = 'linux-image-amd64';
 const BASE_PACKAGES = ['busybox', 'kmod', 'udev', 'libstdc++6'];
 
-async function addTools(work: string, root: string): Promise<void> {
+async function addTools(archive: Archive, work: string, root: string): Promise<void> {
   const unpacked = await makeRoot(join(work, 'tools'));
-  const debs = await fetchWithDependencies(Object.keys(TOOLS), join(work, 'tool-packages'));
+  const debs = await archive.fetchWithDependencies(Object.keys(TOOLS), join(work, 'tool-packages'));
   await unpack(debs.filter(holdsTools), unpacked);
   await copyTools(unpacked, root);
 }
 
-async function addFirmware(work: string, root: string, modules: readonly string[], report: Reporter): Promise<void> {
-  const available = await availablePackages(FIRMWARE_PACKAGES);
+async function addFirmware(
+  archive: Archive,
+  work: string,
+  root: string,
+  modules: readonly string[],
+  report: Reporter,
+): Promise<void> {
+  const absent = await archive.absent(FIRMWARE_PACKAGES);
+  const available = FIRMWARE_PACKAGES.filter((name) => !absent.includes(name));
   const firmwareRoot = await makeRoot(join(work, 'firmware'));
-  await unpack(await fetchPackages(available, join(work, 'firmware-packages')), firmwareRoot);
+  await unpack(await archive.fetch(available, join(work, 'firmware-packages')), firmwareRoot);
   const lacking = await copyFirmware(firmwareRoot, root, modules);
-  const absent = FIRMWARE_PACKAGES.filter((name) => !available.includes(name));
   if (absent.length === 0) return;
   report.warn(
     `The package sources have no ${absent.join(', ')}, so these drivers have no firmware and may not start their cards: ${lacking.join(', ')}. Add the non-free-firmware component to apt's sources, run \`apt-get update\`, and build again.`,
@@ -66,47 +64,44 @@ async function pack(root: string, output: string): Promise<void> {
 }
 
 /** Builds the agent's kernel and ramdisk inside the folder `work`. */
-export async function buildAgent(work: string, recipe: Recipe, report: Reporter): Promise<BootSources> {
-  await assertDebian();
+export async function buildAgent(
+  archive: Archive,
+  work: string,
+  recipe: Recipe,
+  report: Reporter,
+): Promise<BootSources> {
+  const { architecture } = archive;
   await assertBuildTools();
+  const node = await chooseNode(archive, recipe.node, work);
   const additions = await Promise.all(recipe.add.map(readAddition));
-  const packages = [...BASE_PACKAGES, ...recipe.packages];
-  await assertAvailable([KERNEL, ...packages]);
+  const packages = [...BASE_PACKAGES, ...node.packages, ...recipe.packages];
+  // The cloud kernel would be smaller, but it lacks AHCI, most NICs and IPMI.
+  const kernel = `linux-image-${DEBIAN_NAMES[architecture]}`;
+  await archive.require([kernel, ...packages]);
 
-  const kernelPackage = await packageBehind(KERNEL);
+  const kernelPackage = await archive.packageBehind(kernel);
   report.step(`Fetching ${kernelPackage} and ${packages.join(', ')}`);
   const kernelRoot = await makeRoot(join(work, 'kernel'));
   const root = await makeRoot(join(work, 'root'));
-  await unpack(await fetchPackages([kernelPackage], join(work, 'kernel-package')), kernelRoot);
-  await unpack(await fetchWithDependencies(packages, join(work, 'packages')), root);
-  await addTools(work, root);
+  await unpack(await archive.fetch([kernelPackage], join(work, 'kernel-package')), kernelRoot);
+  await unpack(await archive.fetchWithDependencies(packages, join(work, 'packages')), root);
+  await addTools(archive, work, root);
 
   report.step(`Choosing drivers for ${recipe.slim ? 'virtual machines' : 'servers'}`);
   const [version = ''] = await readdir(join(kernelRoot, 'lib/modules'));
   const modules = await copyModules(kernelRoot, root, version, recipe.slim);
-  if (!recipe.slim) await addFirmware(work, root, modules, report);
+  if (!recipe.slim) await addFirmware(archive, work, root, modules, report);
 
-  report.step(`Packing ${modules.length} modules, Node ${process.versions.node} and the agent`);
-  await addNode(root, process.execPath);
+  report.step(`Packing ${modules.length} modules, ${node.name} and the agent`);
+  await node.addTo?.(root);
   await cp(agentBundlePath(), join(root, AGENT_PROGRAM));
   for (const [path, text] of Object.entries(SCRIPTS)) {
     await mkdir(dirname(join(root, path)), { recursive: true });
     await writeFile(join(root, path), text, { mode: 0o755 });
   }
   for (const addition of additions) await applyAddition(addition, root);
-  const ramdisk = join(work, BOOT_FILES.ramdisk);
+  const names = FILES_FOR[architecture];
+  const ramdisk = join(work, names.ramdisk);
   await pack(root, ramdisk);
-  return { [BOOT_FILES.kernel]: join(kernelRoot, `boot/vmlinuz-${version}`), [BOOT_FILES.ramdisk]: ramdisk };
-}
-
-/** Takes the two builds of iPXE out of Debian's package. */
-export async function fetchLoaders(work: string, report: Reporter): Promise<BootSources> {
-  await assertDebian();
-  await assertAvailable(['ipxe']);
-  report.step('Fetching the iPXE boot loaders');
-  const root = await makeRoot(join(work, 'ipxe'));
-  await unpack(await fetchPackages(['ipxe'], join(work, 'ipxe-package')), root);
-  return Object.fromEntries(
-    [BOOT_FILES.biosLoader, BOOT_FILES.uefiLoader].map((name) => [name, join(root, 'usr/lib/ipxe', name)]),
-  );
+  return { [names.kernel]: join(kernelRoot, `boot/vmlinuz-${version}`), [names.ramdisk]: ramdisk };
 }

@@ -15,7 +15,10 @@ const withRecipe = (command: Command): Command =>
       collect,
     )
     .option('--package <name>', 'put a Debian package and its dependencies in the ramdisk (repeatable)', collect)
-    .option('--slim', 'only the drivers of virtual machines');
+    .option('--slim', 'only the drivers of virtual machines')
+    .option('--sources <file>', "apt sources to take the packages from, in place of this host's")
+    .option('--arch <name>', "x86_64 or arm64; by default this host's")
+    .option('--node <path>', "the agent's Node: a release's archive, a folder or a program");
 
 export function addLocalCommands(program: Command): void {
   program
