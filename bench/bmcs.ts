@@ -1,9 +1,9 @@
-/** A process of simulated IPMI BMCs on loopback. Arguments: how many, and one in how many is silent. It prints their ports. */
+/** A process of simulated IPMI BMCs on loopback. Arguments: its number, how many, and one in how many is silent. */
 import { SimulatedBmc } from '../src/sim/bmc.ts';
 
-const [count = 0, silentEvery = 0] = process.argv.slice(2).map(Number);
+const [block = 0, count = 0, silentEvery = 0] = process.argv.slice(2).map(Number);
 const asked = new Set<number>();
-const ports: number[] = [];
+const places: object[] = [];
 
 for (let index = 0; index < count; index++) {
   const chassis = {
@@ -14,9 +14,11 @@ for (let index = 0; index < count; index++) {
     powerOn(): void {},
     powerOff(): void {},
   };
-  const bmc = await SimulatedBmc.start({ username: 'admin', password: 'password', chassis });
+  // Ironic leaves 5 s between two commands to one address, so each needs its own.
+  const host = `127.${block + 1}.${index >> 7}.${(index & 127) + 1}`;
+  const bmc = await SimulatedBmc.start({ host, username: 'admin', password: 'password', chassis });
   if (index % silentEvery === 0) bmc.tamper = () => undefined;
-  ports.push(bmc.port);
+  places.push({ ipmi_address: host, ipmi_port: bmc.port });
 }
-process.send?.(ports);
+process.send?.(places);
 process.on('message', () => process.send?.(asked.size)).on('disconnect', () => process.exit());

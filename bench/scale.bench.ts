@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
 import pg from 'pg';
+import type { JsonObject } from '../src/model/json.ts';
 import { Vault } from '../src/platform/vault.ts';
 import { call, latencies, percentile } from './load.ts';
 import { postgres } from './postgres.ts';
@@ -114,7 +115,7 @@ async function reads(): Promise<Record<'get_ms' | 'page_ms', number>[]> {
 }
 
 interface Bmcs {
-  readonly ports: readonly number[];
+  readonly places: readonly JsonObject[];
   /** How many have been asked for their power state. */
   asked(): Promise<number>;
   stop(): void;
@@ -131,29 +132,29 @@ async function startBmcs(count: number): Promise<Bmcs> {
     format: 'esm',
   });
   const share = Math.min(count, BMCS_PER_PROCESS);
-  const children = Array.from({ length: count / share }, () => fork(outfile, [String(share), String(SILENT_EVERY)]));
-  const answers = async (): Promise<number[]> =>
+  const children = Array.from({ length: count / share }, (_, block) =>
+    fork(outfile, [block, share, SILENT_EVERY].map(String)),
+  );
+  const answers = async <T>(): Promise<T[]> =>
     (await Promise.all(children.map((child) => once(child, 'message')))).flatMap(([message]) => message);
   return {
-    ports: await answers(),
+    places: await answers(),
     async asked(): Promise<number> {
       for (const child of children) child.send('asked');
-      return (await answers()).reduce((sum, each) => sum + each);
+      return (await answers<number>()).reduce((sum, each) => sum + each);
     },
     stop: () => children.map((child) => child.kill()),
   };
 }
 
 const answering = (count: number): number => count - count / SILENT_EVERY;
-const login = { ipmi_address: '127.0.0.1', ipmi_username: 'admin', ipmi_password: 'password' };
+const login = { ipmi_username: 'admin', ipmi_password: 'password' };
 
 async function sweep(): ReturnType<typeof duringSync> {
   const bmcs = await startBmcs(BMCS);
   // The password is sealed with the rest of driver_info, so each copy gets its own from the server's own vault.
   const vault = new Vault(Buffer.from(readFileSync(join(data, 'secrets.key'), 'utf8'), 'base64'));
-  const infos = bmcs.ports.map((ipmi_port) =>
-    vault.conceal({ driver_info: { ...login, ipmi_port }, instance_info: {} }),
-  );
+  const infos = bmcs.places.map((place) => vault.conceal({ driver_info: { ...login, ...place }, instance_info: {} }));
   const args = await fleet('bmcs', BMCS, { driver: 'ipmi' });
   const client = new pg.Client(args[1]);
   await client.connect();
@@ -178,13 +179,13 @@ async function ironicRate(): Promise<number> {
     return ironicPeer(folder);
   };
   const enrolling = await withInterval(0);
-  for (const ipmi_port of bmcs.ports) {
+  for (const place of bmcs.places) {
     // At this version a new node is available at once, with no call to its BMC.
     await call(
       enrolling.url,
       'POST',
       '/v1/nodes',
-      { driver: 'ipmi', driver_info: { ...login, ipmi_port, ipmi_cipher_suite: 17 } },
+      { driver: 'ipmi', driver_info: { ...login, ...place, ipmi_cipher_suite: 17 } },
       '1.10',
     );
   }
