@@ -103,7 +103,11 @@ describe('writing an image', () => {
   test.each([
     ['a missing image', status(404), 'answered HTTP 404. Check image_source.'],
     ['a server that stays down', status(503), 'HTTP 503, with 0 bytes received'],
-    ['a qcow2', (response) => response.end(Buffer.from('QFI\xfb\0\0\0\x03', 'latin1')), 'is in qcow2 format'],
+    [
+      'the start of a qcow2',
+      (response) => response.end(Buffer.from('QFI\xfb\0\0\0\x03', 'latin1')),
+      'ends within its header',
+    ],
     ['a tar', (response) => response.end(Buffer.alloc(1024).fill('ustar', 257, 262)), 'is in tar format'],
     ['a login page', (response) => response.end('<!DOCTYPE html>\r\n<p>Connexion échouée</p>'), 'gives text'],
     ['an image larger than the disk', (response) => response.end(Buffer.alloc(17 * MiB)), 'does not fit'],

@@ -10,11 +10,14 @@ const SIGNATURES: Record<string, string> = {
   vmdk: 'KDMV',
   vhd: 'conectix',
   vhdx: 'vhdxfile',
+  qed: 'QED\x00',
 };
 
 const LATER_SIGNATURES: Record<string, readonly [offset: number, signature: string]> = {
   vdi: [64, '\x7f\x10\xda\xbe'],
   tar: [257, 'ustar'],
+  // A skippable frame, which pzstd puts first.
+  zstd: [1, '\x2a\x4d\x18'],
 };
 
 /** A disk's first sector always holds zeros or other control bytes. A login page, an error or a list of checksums has none. */
@@ -30,4 +33,10 @@ export function detectImageFormat(head: Buffer): string {
     Object.entries(LATER_SIGNATURES).find(([, [offset, signature]]) => start.startsWith(signature, offset)) ??
     [];
   return format ?? (isText(sector) ? 'text' : 'raw');
+}
+
+/** The size of the disk for which a GPT was made, from where it says that its backup is. */
+export function sizeInGpt(head: Buffer): number | null {
+  const sector = [512, 4096].find((at) => head.length >= at + 40 && head.toString('latin1', at, at + 8) === 'EFI PART');
+  return sector ? (Number(head.readBigUInt64LE(sector + 32)) + 1) * sector : null;
 }

@@ -9,6 +9,8 @@ export interface DataFolder {
   readonly clouds: string;
   readonly boot: string;
   readonly images: string;
+  /** Copies of images, which can be fetched again. */
+  readonly imageCache: string;
 }
 
 export function dataFolder(chosen?: string): DataFolder {
@@ -22,6 +24,7 @@ export function dataFolder(chosen?: string): DataFolder {
     clouds: join(root, 'clouds.yaml'),
     boot: join(root, 'boot'),
     images: join(root, 'images'),
+    imageCache: join(root, 'cache/images'),
   };
 }
 

@@ -3,6 +3,7 @@ import { runProgram } from '../../platform/process.ts';
 import type { BootOrders } from '../command-line.ts';
 import type { Disks } from '../disks/disks.ts';
 import { listDisks, sectorSizeOf } from '../disks/sysfs.ts';
+import { ownZeroing } from '../disks/zeroing.ts';
 
 /** The machine's real disks. It takes the orders as proof that the kernel command line was read and says "ramdisk". */
 export function blockDevices(_proof: BootOrders): Disks {
@@ -12,10 +13,11 @@ export function blockDevices(_proof: BootOrders): Disks {
       await runProgram('udevadm', ['settle', '--timeout=120']);
       return listDisks('/');
     },
-    // On a block device O_EXCL fails if it is mounted or otherwise in use.
-    open: async (disk) => ({
-      sectorSize: await sectorSizeOf('/', disk),
-      file: await open(disk.name, constants.O_RDWR | constants.O_EXCL),
-    }),
+    async open(disk): ReturnType<Disks['open']> {
+      const sectorSize = await sectorSizeOf('/', disk);
+      // On a block device O_EXCL fails if it is mounted or otherwise in use.
+      const file = await open(disk.name, constants.O_RDWR | constants.O_EXCL);
+      return { file, sectorSize, zero: ownZeroing(file) };
+    },
   };
 }

@@ -1,0 +1,79 @@
+/** What a node and the settings say about its image. */
+import * as z from 'zod';
+import type { Access, Login } from '../../model/access.ts';
+import { proxyUrl } from '../../model/access.ts';
+import type { ReachableImage } from '../../model/image.ts';
+import { imageOf, isLocalFile } from '../../model/image.ts';
+import type { NodeInfo } from '../../model/node.ts';
+import { flag, parse } from '../../model/parse.ts';
+import { invalid, problemsOf } from '../../model/problem.ts';
+import { downloadSource } from '../../platform/settings/images.ts';
+import type { Settings } from '../../platform/settings.ts';
+import type { Call } from '../interfaces.ts';
+
+export interface ImageRequest extends ReachableImage {
+  /** The machine is to get it from our cache, whatever it turns out to be. */
+  readonly local: boolean;
+  /** The server looks at it before the machine reboots. */
+  readonly precheck: boolean;
+  /** The node boots a ramdisk that may not be ours. */
+  readonly otherAgent: boolean;
+}
+
+const choices = z.object({ image_download_source: downloadSource.nullish(), image_precheck: flag.nullish() });
+/** An empty one turns off the proxy of the settings. */
+const proxy = z.preprocess((value) => (value === '' ? null : value), proxyUrl.nullish());
+const driverFields = choices.extend({
+  image_http_proxy: proxy,
+  image_https_proxy: proxy,
+  image_no_proxy: z.string().nullish(),
+});
+
+const OWN_RAMDISK = /^(deploy_ramdisk|(\w+_)?deploy_iso)$/;
+
+function loginFor(url: string, { deploy }: Settings): Login | undefined {
+  if (deploy.image_server_auth_strategy === 'noauth' || isLocalFile(url)) return undefined;
+  const { image_server_user: user, image_server_password: password, image_server_auth_hosts: hosts } = deploy;
+  if (!user || !password)
+    throw invalid('[deploy] image_server_auth_strategy needs both image_server_user and image_server_password.');
+  const { origin, host, hostname, username } = new URL(url);
+  const listed = hosts.length === 0 || hosts.some((each) => [host, hostname].includes(each.toLowerCase()));
+  return listed && !username ? { origin, user, password } : undefined;
+}
+
+function requestOf({ driver_info, instance_info }: NodeInfo, settings: Settings): ImageRequest {
+  const image = imageOf(instance_info);
+  const driver = parse(driverFields, driver_info, 'driver_info');
+  const instance = parse(choices, instance_info, 'instance_info');
+  const standard = settings.agent;
+  const chosen = (key: 'image_http_proxy' | 'image_https_proxy'): string | undefined =>
+    driver[key] === undefined ? standard[key] : (driver[key] ?? undefined);
+  const access: Access = {
+    httpProxy: chosen('image_http_proxy'),
+    httpsProxy: chosen('image_https_proxy'),
+    noProxy: driver.image_no_proxy ?? standard.image_no_proxy,
+    login: loginFor(image.url, settings),
+  };
+  const source = instance.image_download_source ?? driver.image_download_source ?? standard.image_download_source;
+  const local = source === 'local' || isLocalFile(image.url);
+  return {
+    ...image,
+    access,
+    local,
+    precheck: local || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
+    otherAgent: Object.entries(driver_info).some(([key, value]) => value && OWN_RAMDISK.test(key)),
+  };
+}
+
+export const imageRequestOf = ({ kit, node }: Call): ImageRequest => requestOf(kit.vault.reveal(node), kit.settings);
+
+/** What can be seen to be wrong with the node's image without asking its server. */
+export function imageProblems(call: Call): string[] {
+  const { driver_info, instance_info } = call.kit.vault.reveal(call.node);
+  const inFields = [
+    ...problemsOf(() => imageOf(instance_info)),
+    ...problemsOf(() => parse(choices, instance_info, 'instance_info')),
+    ...problemsOf(() => parse(driverFields, driver_info, 'driver_info')),
+  ];
+  return inFields.length > 0 ? inFields : problemsOf(() => imageRequestOf(call));
+}

@@ -1,0 +1,53 @@
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import type { Compression } from '../model/image.ts';
+import { messageOf } from '../model/problem.ts';
+import { MiB } from '../model/size.ts';
+import { pipeThrough } from '../platform/filter.ts';
+import type { Chunks } from './byte-stream.ts';
+import { Damaged } from './byte-stream.ts';
+
+/** Unpacks a stream, with all its members if several were concatenated. */
+export type Unpack = (compression: Compression, chunks: Chunks) => AsyncGenerator<Buffer>;
+
+const PROGRAMS = {
+  xz: { args: ['--decompress', '--stdout', '--threads=0', '--memlimit-decompress=512MiB'] },
+  zstd: { args: ['--decompress', '--stdout', '--quiet'] },
+};
+
+/** `run` tells whether the programs xz and zstd may be used. */
+export function unpacker(run: (program: string, args: readonly string[]) => Promise<unknown>): Unpack {
+  const installed = new Map<string, Promise<boolean>>();
+
+  async function decoded(compression: Compression, chunks: Chunks): Promise<Chunks> {
+    // A failure on either side reaches the reader of the last stream.
+    if (compression === 'gzip') return pipeline(chunks, createGunzip({ chunkSize: MiB / 4 }), () => {});
+    const { args } = PROGRAMS[compression];
+    const works =
+      installed.get(compression) ??
+      run(compression, ['--version']).then(
+        () => true,
+        () => false,
+      );
+    installed.set(compression, works);
+    if (!(await works)) throw new Error(`the program ${compression} is not installed`);
+    return pipeThrough(compression, args, chunks);
+  }
+
+  return async function* (compression, chunks) {
+    let inputFailure: unknown;
+    async function* input(): AsyncGenerator<Buffer> {
+      try {
+        for await (const chunk of chunks) yield chunk;
+      } catch (error) {
+        inputFailure = error;
+        throw error;
+      }
+    }
+    try {
+      yield* await decoded(compression, input());
+    } catch (error) {
+      throw inputFailure ?? new Damaged(`its ${compression} data cannot be unpacked (${messageOf(error)})`);
+    }
+  };
+}

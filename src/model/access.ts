@@ -1,0 +1,64 @@
+/** How to get at a web server: through which proxy, and as whom. */
+import * as z from 'zod';
+import { inCidr, parseCidr, parseIpv4 } from './ipv4.ts';
+import { httpUrl } from './parse.ts';
+
+export interface Login {
+  /** The only server that may be told it. */
+  readonly origin: string;
+  readonly user: string;
+  readonly password: string;
+}
+
+export interface Access {
+  readonly httpProxy?: string | undefined;
+  readonly httpsProxy?: string | undefined;
+  /** Hosts to reach directly, as in the variable `no_proxy`. */
+  readonly noProxy?: string | undefined;
+  readonly login?: Login | undefined;
+}
+
+/** A proxy's URL. As in Ironic it may lack its scheme. */
+export const proxyUrl: z.ZodType<string, string> = z
+  .string()
+  .transform((text) => (text.includes('://') ? text.trim() : `http://${text.trim()}`))
+  .pipe(httpUrl);
+
+/** Undoes percent-encoding, and leaves text alone that has a bare percent sign. */
+export function unescaped(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+export const loginIn = ({ origin, username, password }: URL): Login | undefined =>
+  username || password ? { origin, user: unescaped(username), password: unescaped(password) } : undefined;
+
+export const withoutLogin = (url: URL): URL => Object.assign(new URL(url), { username: '', password: '' });
+
+export const basicAuthorization = ({ user, password }: Login): string =>
+  `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
+
+/** The same server, which may have sent us on from plain HTTP to HTTPS. */
+export const isFor = ({ origin }: Login, url: URL): boolean =>
+  url.origin === origin || (url.port === '' && origin === `http://${url.hostname}`);
+
+const bare = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+
+function bypasses(entry: string, { hostname, port, protocol }: URL): boolean {
+  const host = bare(hostname);
+  const [cidr, address] = [parseCidr(entry), parseIpv4(host)];
+  if (cidr) return address !== undefined && inCidr(cidr, address);
+  const [, name = entry, onlyPort] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
+  if (onlyPort && onlyPort !== (port || (protocol === 'https:' ? '443' : '80'))) return false;
+  const domain = bare(name).replace(/^\*?\./, '');
+  return name === '*' || host === domain || (address === undefined && host.endsWith(`.${domain}`));
+}
+
+export function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy = '' }: Access): string | undefined {
+  const entries = noProxy.toLowerCase().split(/[\s,]+/);
+  if (entries.some((entry) => entry && bypasses(entry, url))) return undefined;
+  return url.protocol === 'https:' ? httpsProxy : httpProxy;
+}

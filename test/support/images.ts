@@ -1,0 +1,54 @@
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { withDisk } from '../../src/agent/disks/disks.ts';
+import { fileDisks } from '../../src/agent/disks/files.ts';
+import { imageFrom } from '../../src/agent/image/source.ts';
+import { writeImage } from '../../src/agent/image/write-image.ts';
+import { folderSystem } from '../../src/agent/system.ts';
+import { MiB } from '../../src/model/size.ts';
+import { sha256 } from '../../src/platform/vault.ts';
+import { scratch } from './scratch.ts';
+
+/** What a disk holds before a test. */
+export const OLD = 0xaa;
+export const isAll = (bytes, value) => bytes.equals(Buffer.alloc(bytes.length, value));
+
+export async function listening(server, scheme = 'http') {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return `${scheme}://127.0.0.1:${server.address().port}`;
+}
+
+/** Serves each path's bytes, or calls its handler. */
+export async function fileServer(files) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request);
+    const file = files[request.url.replace(/\?.*/, '')];
+    if (typeof file === 'function') file(response, request);
+    else if (file === undefined) response.writeHead(404).end();
+    else response.end(file);
+  });
+  return { url: await listening(server), requests };
+}
+
+/** Has the agent's code write an image to a file that is full of old data. `info` adds to `image_info`. */
+export async function writeToFile(url, image, options = {}) {
+  const { diskSize = 16 * MiB, path = join(scratch(), 'disk'), zeroes, run, info, wrap = (target) => target } = options;
+  writeFileSync(path, Buffer.alloc(diskSize, OLD));
+  const disks = fileDisks([{ name: path, zeroes }]);
+  const log = [];
+  const shop = {
+    disks,
+    system: { ...folderSystem(scratch()), ...(run && { run }) },
+    patience: { giveUpMs: 200, pauseMs: 10, silenceMs: 10_000 },
+    signal: new AbortController().signal,
+    log: (line) => log.push(line),
+  };
+  const ordered = imageFrom({ id: 'image', urls: [url], checksum: sha256(image), ...info });
+  const size = await withDisk(disks, (await disks.list())[0], (target) => writeImage(wrap(target), ordered, shop));
+  return { size, log, disk: readFileSync(path) };
+}
