@@ -25,8 +25,10 @@ export async function endLease(tx: Tx, uuid: string): Promise<void> {
   await tx.run('delete from leases where uuid = ?', [uuid]);
 }
 
+/** It waits for no lock: the holder may be frozen in a renewal, and ours go through the same connection. */
 export async function dropExpiredLeases(tx: Tx): Promise<void> {
-  await tx.run(`delete from leases where expires_at <= ${NOW[tx.dialect]}`);
+  const expired = `select id from leases where expires_at <= ${NOW[tx.dialect]}${tx.lock && `${tx.lock} skip locked`}`;
+  await tx.run(`delete from leases where id in (${expired})`);
 }
 
 /** Only one process can have an SQLite file open, so any lease found in it at the start is a dead one's. */

@@ -1,6 +1,7 @@
 /** Connections to whichever of several PostgreSQL servers is the primary. */
 import pg from 'pg';
 import { codeOf, messageOf, Problem, unavailable } from '../model/problem.ts';
+import { Watch } from './postgres-watch.ts';
 
 /** Our 64-bit columns hold ids, addresses and times, all of which fit a double. */
 const types = new pg.TypeOverrides();
@@ -8,7 +9,10 @@ types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.JSON, String);
 
 const CONNECT_MS = 3000;
-/** For a server that has vanished without closing its connections. */
+/** How long to wait for a free connection. Without a limit, requests would pile up for as long as the database is stuck. */
+const QUEUE_MS = 10_000;
+const QUEUE_TIMED_OUT = 'timeout exceeded when trying to connect';
+/** For an idle connection whose server has vanished. */
 const KEEP_ALIVE_MS = 5000;
 
 /** `postgres://user@a,b:5433/name`, as libpq takes it, becomes one URL for each host. */
@@ -18,8 +22,11 @@ export function splitHosts(url: string): string[] {
 }
 
 const DISK_FULL = '53100';
-/** Lost connections, shutdowns and starts, lack of resources, a standby, and a transaction that stood idle too long. */
-const PASSING = /^(08|53|57P|58|25006|25P03)/;
+/**
+ * Lost connections, a transaction that lost to another, lack of resources, a lock or statement that was given up,
+ * shutdowns and starts, a standby, and a transaction that stood idle too long.
+ */
+const PASSING = /^(08|40|53|55P03|57|58|25006|25P03)/;
 
 /** What the driver threw, as a refusal if it means that the database cannot serve us just now. */
 export function explained(error: unknown): unknown {
@@ -31,7 +38,15 @@ export function explained(error: unknown): unknown {
   );
 }
 
+/** A refused login is nothing to do with the work that wanted the connection, so it must fail no step. */
+function notConnected(error: unknown): unknown {
+  const refusal = explained(error);
+  if (refusal instanceof Problem) return refusal;
+  return unavailable(`The database refuses the connection: ${messageOf(error)}.`, 30);
+}
+
 export class Primary {
+  readonly watch: Watch = new Watch();
   readonly #urls: readonly string[];
   #at = 0;
 
@@ -54,19 +69,15 @@ export class Primary {
     const primary = this;
     class Client extends pg.Client {
       constructor() {
-        super(primary.config);
-        // A dropped connection fails the next query on it. Unheard, the event would end the process.
-        this.on('error', () => {});
+        const { config } = primary;
+        super(config);
+        primary.watch.add(this, config);
       }
     }
     const verify = (client: pg.PoolClient, done: (error?: Error) => void): void =>
-      void client
-        .query('show transaction_read_only')
-        .then(
-          ({ rows }) => done(rows[0]?.transaction_read_only === 'on' ? new Error('it is a standby') : undefined),
-          done,
-        );
-    return new pg.Pool({ Client, max, verify } as pg.PoolConfig).on('error', () => {});
+      void this.watch.greet(client).then(() => done(), done);
+    const options = { Client, max, verify, connectionTimeoutMillis: QUEUE_MS };
+    return new pg.Pool(options as pg.PoolConfig).on('error', () => {});
   }
 
   /** Tries each server once, starting with the one that last worked. */
@@ -76,8 +87,10 @@ export class Primary {
       try {
         return await pool.connect();
       } catch (error) {
+        if (messageOf(error) === QUEUE_TIMED_OUT)
+          throw unavailable('The database is not keeping up: every connection to it is busy.', 5);
         if (this.#at === at) this.#at = (at + 1) % this.#urls.length;
-        if (tried >= this.#urls.length) throw explained(error);
+        if (tried >= this.#urls.length) throw notConnected(error);
       }
     }
   }

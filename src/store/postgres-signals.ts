@@ -33,7 +33,8 @@ export class PostgresSignals implements Signals {
     this.#unsent.add(topic);
     setTimeout(() => {
       this.#unsent.delete(topic);
-      this.#client?.query('select pg_notify($1, $2)', [CHANNEL, topic]).catch(() => {});
+      if (this.#client)
+        this.#primary.watch.ask(this.#client, 'select pg_notify($1, $2)', [CHANNEL, topic]).catch(() => {});
     }, GATHER_MS).unref();
   }
 
@@ -41,11 +42,15 @@ export class PostgresSignals implements Signals {
     this.#closed = true;
     clearTimeout(this.#timer);
     this.#heard.removeAllListeners();
-    await this.#client?.end();
+    // A server that has gone silent would never answer the goodbye.
+    void this.#client?.end();
+    this.#client?.connection.stream.destroy();
   }
 
   async #listen(): Promise<void> {
-    const client = new pg.Client(this.#primary.config);
+    const { config, watch } = this.#primary;
+    const client = new pg.Client(config);
+    watch.add(client, config);
     this.#client = client;
     client.on('error', () => void client.end()).on('notification', ({ payload = '' }) => this.#heard.emit(payload));
     client.once('end', () => {
@@ -53,7 +58,8 @@ export class PostgresSignals implements Signals {
     });
     try {
       await client.connect();
-      await client.query(`listen ${CHANNEL}`);
+      await watch.greet(client);
+      await watch.ask(client, `listen ${CHANNEL}`);
     } catch {
       await client.end();
     }

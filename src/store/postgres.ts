@@ -5,27 +5,54 @@ import type { Param, Reader, Store, Tx, Unit } from './engine.ts';
 import { Duplicate, nestedWrite } from './engine.ts';
 import { explained, Primary } from './postgres-pool.ts';
 import { PostgresSignals } from './postgres-signals.ts';
+import type { Watch } from './postgres-watch.ts';
 
 const UNIQUE_VIOLATION = '23505';
 const DEADLOCK = '40P01';
 const ATTEMPTS = 5;
 const CONNECTIONS = { read: 4, write: 8, urgent: 1 } as const;
 
-/** A process that freezes inside a unit must not keep its locks: others could not take over its nodes. */
-const BEGIN = 'begin; set local idle_in_transaction_session_timeout = 4000';
-
-async function query(client: pg.PoolClient, sql: string, params: readonly Param[] = []): Promise<pg.QueryArrayResult> {
-  let count = 0;
-  const text = sql.replaceAll('?', () => `$${++count}`);
-  try {
-    return await client.query({ text, values: [...params], rowMode: 'array' });
-  } catch (error) {
-    if (!(error instanceof pg.DatabaseError) || error.code !== UNIQUE_VIOLATION) throw explained(error);
-    throw new Duplicate(/\((\w+)/.exec(error.detail ?? '')?.[1] ?? 'key');
-  }
-}
+/**
+ * A statement that follows a lock must see what the last holder wrote, whatever isolation the database has by default.
+ * A process that freezes inside a unit must not keep its locks: others could not take over its nodes.
+ */
+const BEGIN = 'begin isolation level read committed; set local idle_in_transaction_session_timeout = 4000';
 
 type Query = (sql: string, params?: readonly Param[]) => Promise<pg.QueryArrayResult>;
+
+/** One use of a pooled connection. */
+class Loan {
+  /** The first sign that the database could not serve this use. */
+  outage: unknown;
+  deadlocked = false;
+  readonly #client: pg.PoolClient;
+  readonly #watch: Watch;
+
+  constructor(client: pg.PoolClient, watch: Watch) {
+    this.#client = client;
+    this.#watch = watch;
+  }
+
+  readonly query: Query = async (sql, params) => {
+    let count = 0;
+    const text = sql.replaceAll('?', () => `$${++count}`);
+    try {
+      return await this.#watch.ask(this.#client, text, params);
+    } catch (error) {
+      if (error instanceof pg.DatabaseError && error.code === UNIQUE_VIOLATION)
+        throw new Duplicate(/\((\w+)/.exec(error.detail ?? '')?.[1] ?? 'key');
+      const refusal = explained(error);
+      this.deadlocked ||= codeOf(error) === DEADLOCK;
+      if (isOutage(refusal)) this.outage ??= refusal;
+      throw refusal;
+    }
+  };
+
+  /** After an outage the connection is dropped: it may work still, and lead to a server that is no longer the primary. */
+  end(): void {
+    this.#client.release(this.outage !== undefined);
+  }
+}
 
 class Session implements Tx {
   readonly dialect = 'postgres';
@@ -80,47 +107,45 @@ class PostgresStore implements Store {
   async write<T>(unit: Unit<T>, urgent?: 'urgent'): Promise<T> {
     if (this.#current.getStore()?.ended === false) throw nestedWrite();
     for (let attempt = 1; ; attempt++) {
+      const loan = await this.#borrow(urgent ?? 'write');
       try {
-        return await this.#attempt(unit, this.#pools[urgent ?? 'write']);
+        return await this.#attempt(unit, loan);
       } catch (error) {
-        if (codeOf(error) !== DEADLOCK || attempt === ATTEMPTS) throw error;
+        if (!loan.deadlocked || attempt === ATTEMPTS) throw error;
+      } finally {
+        loan.end();
       }
     }
   }
 
-  async #read(sql: string, params?: readonly Param[]): Promise<pg.QueryArrayResult> {
-    const client = await this.#primary.connect(this.#pools.read);
-    let lost = false;
-    try {
-      return await query(client, sql, params);
-    } catch (error) {
-      lost = isOutage(error);
-      throw error;
-    } finally {
-      client.release(lost);
-    }
+  async #borrow(pool: keyof typeof CONNECTIONS): Promise<Loan> {
+    return new Loan(await this.#primary.connect(this.#pools[pool]), this.#primary.watch);
   }
 
-  async #attempt<T>(unit: Unit<T>, pool: pg.Pool): Promise<T> {
-    const client = await this.#primary.connect(pool);
-    const tx = new Session((sql, params) => query(client, sql, params), ' for update');
-    let broken = false;
+  async #read(sql: string, params?: readonly Param[]): Promise<pg.QueryArrayResult> {
+    const loan = await this.#borrow('read');
+    return loan.query(sql, params).finally(() => loan.end());
+  }
+
+  async #attempt<T>(unit: Unit<T>, loan: Loan): Promise<T> {
+    const tx = new Session(loan.query, ' for update');
     try {
-      await query(client, BEGIN);
+      await loan.query(BEGIN);
       const value = await this.#current.run(tx, unit, tx);
       // After a failed statement that the unit caught, PostgreSQL answers COMMIT by quietly rolling back.
-      const { command } = await query(client, 'commit');
+      const { command } = await loan.query('commit');
       if (command !== 'COMMIT') throw new Error('A write went on after one of its statements had failed.');
       for (const effect of tx.effects) setImmediate(effect);
       return value;
     } catch (error) {
-      await client.query('rollback').catch(() => {
-        broken = true;
+      // The unit may have taken an outage for something else, such as a record that is missing.
+      const cause = loan.outage ?? error;
+      await loan.query('rollback').catch((failure: unknown) => {
+        loan.outage ??= failure;
       });
-      throw error;
+      throw cause;
     } finally {
       tx.ended = true;
-      client.release(broken);
     }
   }
 

@@ -3,10 +3,14 @@ import { messageOf, Problem } from '../../model/problem.ts';
 import { quoted, tableNames } from '../catalogue.ts';
 import type { Param } from '../engine.ts';
 import { Primary } from '../postgres-pool.ts';
+import type { Watch } from '../postgres-watch.ts';
 import type { Access, Link } from './link.ts';
 import { noEffects, ROWS_PER_PAGE } from './link.ts';
 
-const BEGIN: Record<Access, string> = { read: 'begin isolation level repeatable read read only', write: 'begin' };
+const BEGIN: Record<Access, string> = {
+  read: 'begin isolation level repeatable read read only',
+  write: 'begin isolation level read committed',
+};
 
 /** Limits that suit a server's short transactions may be set on the role or the database. */
 const NO_LIMITS = 'set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0';
@@ -23,8 +27,10 @@ class PostgresLink implements Link {
   readonly afterCommit = noEffects;
   readonly #pool: pg.Pool;
   readonly #client: pg.PoolClient;
+  readonly #watch: Watch;
 
-  constructor(pool: pg.Pool, client: pg.PoolClient) {
+  constructor(pool: pg.Pool, client: pg.PoolClient, watch: Watch) {
+    this.#watch = watch;
     this.#pool = pool;
     this.#client = client;
   }
@@ -32,7 +38,7 @@ class PostgresLink implements Link {
   #query(sql: string, params: readonly Param[] = []): Promise<pg.QueryArrayResult> {
     let count = 0;
     const text = params.length > 0 ? sql.replaceAll('?', () => `$${++count}`) : sql;
-    return this.#client.query({ text, values: [...params], rowMode: 'array' }).catch((error: unknown) => {
+    return this.#watch.ask(this.#client, text, params).catch((error: unknown) => {
       throw new Problem('unavailable', `PostgreSQL could not go on: ${messageOf(error)}.`);
     });
   }
@@ -92,7 +98,7 @@ class PostgresLink implements Link {
 export async function linkToPostgres(url: string, access: Access): Promise<Link> {
   const primary = new Primary(url);
   const pool = primary.pool(1);
-  const link = new PostgresLink(pool, await primary.connect(pool));
+  const link = new PostgresLink(pool, await primary.connect(pool), primary.watch);
   await link.run(`${BEGIN[access]}; ${NO_LIMITS}`).catch(async (error: unknown) => {
     await link.close();
     throw error;
