@@ -1,10 +1,11 @@
 import type { AuditEntry } from '../model/audit.ts';
+import { documentOf } from './document.ts';
 import type { Param, Reader, Store, Tx } from './engine.ts';
 import { idWindows } from './windows.ts';
 
 export async function recordWrite(tx: Tx, { at, kind, node_uuid, write }: Omit<AuditEntry, 'id'>): Promise<void> {
   const sql = 'insert into audit (at, kind, node_uuid, doc) values (?, ?, ?, ?)';
-  await tx.run(sql, [at, kind, node_uuid, JSON.stringify(write)]);
+  await tx.run(sql, [at, kind, node_uuid, documentOf(write)]);
 }
 
 const TESTS = {

@@ -119,6 +119,14 @@ describe('tables', () => {
     expect(await names(store, { name: { oneOf: [] } })).toEqual([]);
   });
 
+  test("text that PostgreSQL cannot read back, such as a BMC's NUL padding, breaks no query", async () => {
+    const store = await testStore();
+    await insert(store, aNode({ properties: { vendor: 'Dell\0', half: '\ud83d', kept: '\\u0000 \x01 😀' } }));
+    expect(await nodes.list(store.read, { reservation: null })).toMatchObject([
+      { properties: { vendor: 'Dell\ufffd', half: '\ufffd', kept: '\\u0000 \x01 😀' } },
+    ]);
+  });
+
   test('paging returns each record once and in order, whatever the sort, ties and nulls', async () => {
     const store = await testStore();
     const values = [null, 'x', 'y', null, 'x', 'a', 'y', 'y', null, 'b', 'a'];

@@ -1,5 +1,6 @@
 import { merged } from '../model/json.ts';
 import { conflict, notFound } from '../model/problem.ts';
+import { documentOf } from './document.ts';
 import type { Param, Reader, Tx } from './engine.ts';
 import { Duplicate } from './engine.ts';
 
@@ -177,7 +178,7 @@ export class Table<T extends object> {
       const emptiness = emptinessOf(record[field]);
       if (!emptiness || emptiness !== this.#emptyByDefault.get(field)) kept[field] = record[field];
     }
-    return JSON.stringify(kept);
+    return documentOf(kept);
   }
 
   #decode(doc: string): T {
