@@ -3,7 +3,6 @@ import type { Node } from '../model/node.ts';
 import type { Sealed } from '../model/secrets.ts';
 import type { Timestamp } from '../model/time.ts';
 import type { Reader, Tx } from './engine.ts';
-import { allOf } from './table.ts';
 import { nodes } from './tables.ts';
 
 export interface ConsoleRecord {
@@ -32,8 +31,4 @@ export async function writeConsole(tx: Tx, nodeUuid: string, record: ConsoleReco
   );
 }
 
-/** This is asked often and finds few, so it searches the documents' text and parses only the likely ones. */
-export async function nodesWithConsole(db: Reader): Promise<Node[]> {
-  const likely = allOf<Node>({ sql: 'cast(doc as text) like ?', params: ['%"console_enabled":true%'] });
-  return (await nodes.list(db, likely)).filter((node) => node.console_enabled);
-}
+export const nodesWithConsole = (db: Reader): Promise<Node[]> => nodes.list(db, { console_enabled: true });

@@ -30,6 +30,7 @@ export const nodes = new Table<Node>({
     'chassis_uuid',
     'parent_node',
     'system_guid',
+    'console_enabled',
   ],
   defaults: NODE_DEFAULTS,
 });

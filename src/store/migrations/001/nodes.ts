@@ -5,7 +5,7 @@ export const nodeTables: Statements = ({ id, doc }) => [
   `create table nodes (${id}, uuid text not null unique, name text, instance_uuid text,
      driver text not null, provision_state text not null, resource_class text, conductor_group text not null,
      maintenance integer not null, retired integer not null, fault text, owner text, lessee text, shard text,
-     chassis_uuid text, parent_node text, system_guid text, ${doc})`,
+     chassis_uuid text, parent_node text, system_guid text, console_enabled integer not null default 0, ${doc})`,
   'create unique index nodes_by_name on nodes (name) where name is not null',
   'create unique index nodes_by_instance on nodes (instance_uuid) where instance_uuid is not null',
   'create index nodes_by_state on nodes (provision_state, id)',
@@ -13,7 +13,9 @@ export const nodeTables: Statements = ({ id, doc }) => [
   ...['owner', 'lessee', 'shard', 'fault'].map(
     (column) => `create index nodes_by_${column} on nodes (${column}, id) where ${column} is not null`,
   ),
-  ...['maintenance', 'retired'].map((flag) => `create index nodes_by_${flag} on nodes (id) where ${flag} = 1`),
+  ...['maintenance', 'retired', 'console_enabled'].map(
+    (flag) => `create index nodes_by_${flag} on nodes (id) where ${flag} = 1`,
+  ),
   'create index nodes_by_guid on nodes (system_guid) where system_guid is not null',
   'create index nodes_by_parent on nodes (parent_node) where parent_node is not null',
   'create index nodes_by_chassis on nodes (chassis_uuid) where chassis_uuid is not null',
