@@ -88,6 +88,7 @@ test('beside a running server the command goes through its API, or says how to',
   // A restore brings no clouds.yaml, so nothing says where the server is.
   if (!postgresServer()) expect((await attempt([...command, ...host.flags])).stderr).toContain('Name it with --url');
   expect(await run([...command, '--url', server.url])).toMatch(/a, in "clean wait": abandoned.*Resumed/s);
+  expect(server.services.cluster.paused).toBeUndefined();
   expect(await server.node('a')).toMatchObject({ provision_state: 'clean failed', maintenance: true });
   expect(JSON.stringify(await server.ok('GET', '/api/audit?limit=1'))).toContain('/api/resume');
 });

@@ -36,7 +36,7 @@ export class Cluster {
   #paused: string | undefined;
   #lease: Lease | undefined;
   #leaving = false;
-  #refreshes = 0;
+  readonly #refreshes = { begun: 0, applied: 0 };
 
   private constructor(options: ClusterOptions) {
     this.#options = options;
@@ -94,9 +94,10 @@ export class Cluster {
 
   async refresh(): Promise<void> {
     const { read } = this.#options.store;
-    const turn = ++this.#refreshes;
+    const turn = ++this.#refreshes.begun;
     const [live, paused] = await Promise.all([liveMembers(read), readMeta(read, 'paused')]);
-    if (turn !== this.#refreshes) return;
+    if (turn < this.#refreshes.applied) return;
+    this.#refreshes.applied = turn;
     this.#paused = paused;
     // A conductor that has restarted is there twice until its old lease runs out. The newer one gets the nodes.
     const members = [...new Map(live.map((member) => [member.hostname, member])).values()];
@@ -142,7 +143,7 @@ export class Cluster {
       log.warn('The lease ran out, so runs that were under way here start again from their last commit');
     }
     this.#lease = await Lease.take(store, profile, leaseMs);
-    await this.#announce();
+    await this.announce();
   }
 
   /** Others take over its nodes now, while it finishes the steps that it has under way. */
@@ -151,18 +152,21 @@ export class Cluster {
     const { lease } = this;
     if (!lease) return;
     await this.#options.store.write((tx) => leaveRing(tx, lease.uuid), 'urgent');
-    await this.#announce();
+    await this.announce();
   }
 
   async close(): Promise<void> {
     this.#leaving = true;
     await Promise.all(this.#tickers.map((ticker) => ticker.stop()));
-    await this.#lease
+    const lease = this.#lease;
+    this.#lease = undefined;
+    await lease
       ?.end()
       .catch((err: unknown) => this.#options.log.warn({ err }, 'Could not end the lease, so it will run out'));
   }
 
-  #announce(): Promise<void> {
+  /** Has every process look again at the conductors and the pause. Resolves once this one has. */
+  announce(): Promise<void> {
     this.#options.store.signals?.send('members');
     return this.refresh();
   }

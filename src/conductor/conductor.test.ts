@@ -6,6 +6,7 @@ import { unavailable } from '../model/problem.ts';
 import { DONE } from '../model/step.ts';
 import { createLog } from '../platform/log.ts';
 import { readJournal } from '../store/journal.ts';
+import { writeMeta } from '../store/meta.ts';
 import { nodes, runs } from '../store/tables.ts';
 import { Cluster } from './cluster.ts';
 import { Conductor } from './conductor.ts';
@@ -34,8 +35,6 @@ async function bench(behaviours, { timeoutMs = 60_000, leaseMs = 60_000 } = {}) 
     const log = createLog('silent');
     const cluster = await Cluster.open({ store: through, log, leaseMs });
     const conductor = new Conductor({ store: through, log, cluster, steps, timeoutMs: () => timeoutMs });
-    const { stop } = Conductor.prototype;
-    conductor.stop = () => stop.call(conductor).then(() => cluster.close());
     onTestFinished(() => conductor.stop());
     await cluster.join({ hostname, group: null, drivers: ['fake-hardware'], url: '' });
     return conductor;
@@ -221,6 +220,95 @@ describe('a run', () => {
     await b.reaches('active');
     expect(b.calls).toEqual(['a', 'power', 'after', 'a']);
   });
+});
+
+describe('a deploy in the middle of a step that is not abortable', () => {
+  /** `outcomes` are what that step returns, call by call. It is waiting, or its reboot is, when this resolves. */
+  async function flashing(outcomes, part = 'firmware') {
+    const b = await bench({
+      flash: ({ memory = 0 }) => ({ memory: memory + 1, ...outcomes[memory] }),
+      boot: ({ callbacks }) => (callbacks.length > 0 ? DONE : WAIT),
+      next: () => DONE,
+      off: () => DONE,
+    });
+    const conductor = await b.startConductor('one');
+    const flash = { name: 'flash', args: {}, view: { interface: part, step: 'flash', abortable: false } };
+    await b.deploy(conductor, { steps: [flash, ...planned('next')], reboot: planned('boot'), cleanup: planned('off') });
+    await b.reaches('wait call-back');
+    const ended = async () => {
+      await expect.poll(() => runs.count(b.store.read)).toBe(0);
+      return b.node();
+    };
+    return { ...b, conductor, ended, abort: () => b.withNode((tx, node) => conductor.abort(tx, node, null)) };
+  }
+  const ABORTED = 'Aborted by request at the step firmware.flash.';
+
+  test.each([
+    ['waits', [WAIT, { kind: 'again' }, DONE], ['flash', 'flash', 'flash', 'off'], ABORTED],
+    ['is rebooting', [{ kind: 'reboot', resume: 'again' }, DONE], ['flash', 'boot', 'boot', 'flash', 'off'], ABORTED],
+    ['ends with a reboot', [WAIT, { kind: 'reboot', resume: 'next' }], ['flash', 'flash', 'off'], ABORTED],
+    ['then fails', [WAIT, { kind: 'failed', error: 'Bad.' }], ['flash', 'flash', 'off'], 'flash failed: Bad.'],
+  ])('is aborted and cleaned up only after a step that %s', async (_, outcomes, calls, last_error) => {
+    const b = await flashing(outcomes);
+    await b.abort();
+    expect(await b.node()).toMatchObject({ provision_state: 'wait call-back', reservation: null });
+    await b.beat(b.conductor);
+    expect(await b.ended()).toMatchObject({ provision_state: 'deploy failed', reservation: null, last_error });
+    expect(b.calls).toEqual(calls);
+  });
+
+  test("is aborted at once if the step is the deploy interface's own", async () => {
+    const b = await flashing([WAIT], 'deploy');
+    await b.abort();
+    expect([(await b.ended()).provision_state, b.calls]).toEqual(['deploy failed', ['flash', 'off']]);
+  });
+
+  test.each([
+    ['an undeploy', { event: 'delete' }],
+    [
+      'a power change',
+      { change: { target_power_state: 'power off' }, workflow: { steps: planned('off'), finish: null } },
+    ],
+  ])('refuses %s, unless it is in maintenance', async (_, order) => {
+    const b = await flashing([WAIT]);
+    const give = (maintenance) => b.withNode((tx, node) => b.conductor.order(tx, { ...node, maintenance }, order));
+    await expect(give(false)).rejects.toMatchObject({
+      kind: 'conflict',
+      message: expect.stringContaining('cut short'),
+    });
+    await expect(give(true)).resolves.toBeUndefined();
+  });
+});
+
+test('a step under way is called off when its node is forgotten', async () => {
+  let signal = null;
+  const gate = pausing();
+  const b = await bench({
+    a(context) {
+      signal = context.signal;
+      return gate.step(context);
+    },
+  });
+  const conductor = await b.startConductor('one');
+  await b.deploy(conductor, { steps: planned('a') });
+  await gate.entered;
+  await conductor.executor.rescue();
+  expect(signal.aborted).toBe(false);
+  await b.withNode((tx, { uuid }) => nodes.delete(tx, { uuid }));
+  await conductor.executor.rescue();
+  expect(() => signal.throwIfAborted()).toThrow('The run has gone');
+  gate.release();
+});
+
+test('a conductor that has not yet heard of a pause claims nothing', async () => {
+  const b = await bench({ a: ({ callbacks }) => (callbacks.length > 0 ? DONE : WAIT) });
+  const conductor = await b.startConductor('one');
+  await b.deploy(conductor, { steps: planned('a') });
+  await b.reaches('wait call-back');
+  await b.store.write((tx) => writeMeta(tx, 'paused', 'It was restored.'));
+  await b.beat(conductor);
+  await conductor.executor.dispatch();
+  expect(await runs.list(b.store.read)).toMatchObject([{ owner: null, inbox: [{ kind: 'heartbeat' }] }]);
 });
 
 describe('when a conductor goes silent in the middle of a step', () => {

@@ -1,18 +1,21 @@
 import type { Actor } from '../model/caller.ts';
 import type { Node } from '../model/node.ts';
+import { labelOf } from '../model/node.ts';
+import { conflict } from '../model/problem.ts';
 import type { Workflow } from '../model/run.ts';
 import type { State, StateEvent } from '../model/states.ts';
-import { hasRun, STATES } from '../model/states.ts';
+import { hasRun } from '../model/states.ts';
 import type { Callback } from '../model/step.ts';
 import { newUuid } from '../model/uuid.ts';
 import type { Store, Tx } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
 import { runs } from '../store/tables.ts';
+import { cleanupOf, mustFinish } from './aborting.ts';
 import type { Cluster } from './cluster.ts';
 import type { ExecutorOptions } from './executor.ts';
 import { Executor } from './executor.ts';
 import type { Progress } from './progress.ts';
-import { abort, begin, fire } from './progress.ts';
+import { abort, begin, fire, titleOf } from './progress.ts';
 import { enqueue, save } from './run-store.ts';
 
 /** What an operator's request does to a node. */
@@ -22,6 +25,17 @@ export interface Order {
   readonly heading?: State;
   readonly change?: Partial<Node>;
   readonly workflow?: Workflow | undefined;
+}
+
+/** An undeploy or a power change can ruin a flash as an abort can. Maintenance says that a person has decided. */
+async function assertMayCutIn(tx: Tx, node: Node): Promise<void> {
+  if (!hasRun(node.provision_state) || node.maintenance) return;
+  const run = await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' });
+  const step = run && mustFinish(node, run);
+  if (!step) return;
+  throw conflict(
+    `Node ${labelOf(node)} is in the middle of the step ${titleOf(step)}, which must not be cut short. Try again when it has ended, or put the node in maintenance first.`,
+  );
 }
 
 /** Starts and steers runs, from any process. A run is stored for its node's owner, which may be this process. */
@@ -43,6 +57,7 @@ export class Conductor {
     { event, heading, change, workflow }: Order,
     actor: Actor | null = null,
   ): Promise<void> {
+    if (event || change?.target_power_state) await assertMayCutIn(tx, node);
     let progress: Progress = { node: { ...node, ...change }, run: null, notes: [] };
     if (event) {
       if (hasRun(node.provision_state)) await runs.delete(tx, { node_uuid: node.uuid, lane: 'provision' });
@@ -54,14 +69,12 @@ export class Conductor {
   /** Ends the run of a waiting or held node, and starts that run's cleanup. A step that must finish gets to. */
   async abort(tx: Tx, node: Node, actor: Actor | null): Promise<void> {
     const run = await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' });
-    // Only a deploy's steps may always be cut short: the next deploy overwrites whatever they leave.
-    if (run?.steps[0]?.view?.abortable === false && STATES[node.provision_state].activity !== 'deploy') {
+    if (run && mustFinish(node, run)) {
       await runs.update(tx, run, { ...run, aborting: true });
       return record(tx, node.uuid, { kind: 'step', message: 'An abort was asked for. This step must finish first' });
     }
     if (run) await runs.delete(tx, { uuid: run.uuid });
-    const cleanup = run?.cleanup?.length ? { steps: run.cleanup, finish: null } : undefined;
-    await this.#launch(tx, node, abort({ node, run: null, notes: [] }, Date.now()), cleanup, actor);
+    await this.#launch(tx, node, abort({ node, run: null, notes: [] }, Date.now()), cleanupOf(run), actor);
   }
 
   async unhold(tx: Tx, node: Node, actor: Actor | null): Promise<void> {
@@ -83,6 +96,8 @@ export class Conductor {
     // If the database is away the lease runs out instead, with the same result.
     await this.#cluster.leave().catch(() => {});
     await this.executor.stop();
+    // Now, before the connections to BMCs are closed: a step that is still under way would commit that as its failure.
+    await this.#cluster.close();
   }
 
   #wakeOwner(tx: Tx, node: Node): void {

@@ -9,6 +9,7 @@ import { dueRuns } from '../store/due-runs.ts';
 import type { Store, Tx } from '../store/engine.ts';
 import { dropExpiredLeases, ORPHANED } from '../store/leases.ts';
 import { runs } from '../store/tables.ts';
+import { advanceToAbort } from './aborting.ts';
 import type { Cluster } from './cluster.ts';
 import type { Lease } from './lease.ts';
 import type { Performed } from './perform.ts';
@@ -27,12 +28,24 @@ export interface ExecutorOptions {
   readonly timeoutMs: Moment['timeoutMs'];
 }
 
+interface Execution {
+  readonly run: string;
+  readonly cancel: AbortController;
+  readonly ended: Promise<unknown>;
+}
+
 const POLL_MS = 250;
 const RESCUE_MS = 1000;
-const CLAIMS_AT_ONCE = 64;
+const WRITES_AT_ONCE = 64;
 const RETRY_MS = 500;
 /** How long a stop waits for steps under way. Those that take longer are resumed as after a crash. */
 const GRACE_MS = 2000;
+
+/** A takeover can be of thousands of runs, and requests must get their turn at the database meanwhile. */
+async function inBatches<T>(items: readonly T[], write: (item: T) => Promise<void>): Promise<void> {
+  for (let at = 0; at < items.length; at += WRITES_AT_ONCE)
+    await Promise.all(items.slice(at, at + WRITES_AT_ONCE).map(write));
+}
 
 /**
  * Executes the runs of the nodes that this process owns, a step at a time. Each outcome is committed before the next
@@ -46,11 +59,11 @@ export class Executor {
   readonly #steps: ReadonlyMap<string, Step>;
   readonly #report: (error: unknown) => void;
   readonly #tickers: Ticker[];
-  /** The run that each execution under way is of. */
-  readonly #executing = new Map<Promise<unknown>, string>();
+  readonly #executing = new Set<Execution>();
   #strays = new Set<string>();
   #dispatching: Promise<void> | undefined;
   #dispatchAgain = false;
+  #stopping: Promise<void> | undefined;
 
   constructor(options: ExecutorOptions) {
     this.#options = options;
@@ -66,10 +79,13 @@ export class Executor {
   /** Carries on with a run that this process has claimed. */
   execute(claimed: Stored, lease: Lease): void {
     if (!claimed.run) return;
-    const execution = this.#execute(claimed, lease)
+    const cancel = new AbortController();
+    const ended = lease
+      .during(cancel.signal, (signal) => this.#execute(claimed, lease, signal))
       .catch(this.#report)
       .finally(() => this.#executing.delete(execution));
-    this.#executing.set(execution, claimed.run.uuid);
+    const execution: Execution = { run: claimed.run.uuid, cancel, ended };
+    this.#executing.add(execution);
   }
 
   /** Claims and starts whatever is due. It never rejects. */
@@ -90,26 +106,36 @@ export class Executor {
     if (!lease) return;
     if (store.read.dialect === 'postgres') await store.write(dropExpiredLeases, 'urgent');
     const orphans = await runs.list(store.read, { and: [ORPHANED] });
-    // A commit can succeed and yet be reported as failed, which leaves a run in our name that we know nothing of.
+    const begunBefore = [...this.#executing];
     const ours = await runs.list(store.read, { owner: lease.uuid });
-    const busy = new Set(this.#executing.values());
+    // A node can be forgotten in the middle of a step, which must then leave its machine alone.
+    const stored = new Set(ours.map(({ uuid }) => uuid));
+    for (const { run, cancel } of begunBefore) if (!stored.has(run)) cancel.abort(new Error('The run has gone.'));
+    // A commit can succeed and yet be reported as failed, which leaves a run in our name that we know nothing of.
+    const busy = new Set([...this.#executing].map(({ run }) => run));
     const idle = ours.filter(({ uuid }) => !busy.has(uuid));
     const markOf = ({ uuid, fence }: Run): string => `${uuid} ${fence}`;
     const strays = idle.filter((run) => this.#strays.has(markOf(run)));
     this.#strays = new Set(idle.map(markOf));
     if (orphans.length + strays.length === 0) return;
-    await Promise.all(
-      [...orphans, ...strays].map((run) => store.write((tx) => release(tx, run, run.owner !== lease.uuid))),
-    );
+    await inBatches([...orphans, ...strays], (run) => store.write((tx) => release(tx, run, run.owner !== lease.uuid)));
     store.signals?.send('runs');
     await this.dispatch();
   }
 
   /** Call it once the process owns no node, so that each run is let go after the step that it has under way. */
-  async stop(): Promise<void> {
+  stop(): Promise<void> {
+    this.#stopping ??= this.#stop();
+    return this.#stopping;
+  }
+
+  async #stop(): Promise<void> {
     await Promise.all([...this.#tickers.map((ticker) => ticker.stop()), this.#dispatching]);
     const grace = new AbortController();
-    await Promise.race([Promise.all(this.#executing.keys()), sleep(GRACE_MS, undefined, grace)]);
+    await Promise.race([
+      Promise.all([...this.#executing].map(({ ended }) => ended)),
+      sleep(GRACE_MS, undefined, grace),
+    ]);
     grace.abort();
   }
 
@@ -124,16 +150,16 @@ export class Executor {
     while (this.#dispatchAgain && cluster.lease) {
       this.#dispatchAgain = false;
       const due = (await dueRuns(store.read, Date.now())).filter(({ node }) => cluster.owns(node));
-      while (due.length > 0) await Promise.all(due.splice(0, CLAIMS_AT_ONCE).map(claim));
+      await inBatches(due, claim);
     }
   }
 
-  async #execute(start: Stored, lease: Lease): Promise<void> {
+  async #execute(start: Stored, lease: Lease, signal: AbortSignal): Promise<void> {
     let stored: Stored | undefined = start;
-    while (stored?.run?.owner === lease.uuid && lease.held) {
+    while (stored?.run?.owner === lease.uuid && lease.held && !signal.aborted) {
       const { node, run }: Stored = stored;
       if (!run) return;
-      const performed = await perform(this.#steps, { node, run }, lease.signal, this.#options.log);
+      const performed = await perform(this.#steps, { node, run }, signal, this.#options.log).catch(this.#report);
       if (performed) {
         stored = await this.#commit(run, performed, lease);
       } else {
@@ -171,7 +197,10 @@ export class Executor {
     let { node } = stored;
     for (const effect of effects) node = { ...node, ...(await effect(tx, node)) };
     const now = Date.now();
-    const next = advance(node, stored.run, outcome, known.received, { now, timeoutMs });
+    const moment = { now, timeoutMs };
+    const next = stored.run.aborting
+      ? advanceToAbort(node, stored.run, outcome, known.received, moment, lease)
+      : advance(node, stored.run, outcome, known.received, moment);
     // Between two steps nothing is in doubt, so this is where a conductor lets go of a node that is no longer its own.
     const letsGo = next.run?.owner && !cluster.owns(node);
     if (letsGo) tx.afterCommit(() => store.signals?.send('runs'));

@@ -19,13 +19,13 @@ export const failed = (error: string, notes: readonly Note[] = []): Performed =>
   effects: [],
 });
 
-/** Calls a run's present step once. Whatever happens comes back as an outcome, unless the database let it down. */
+/** Calls a run's present step once. Whatever happens comes back as an outcome, but an outage is thrown. */
 export async function perform(
   steps: ReadonlyMap<string, Step>,
   { node, run }: { node: Node; run: Run },
   signal: AbortSignal,
   log: Log,
-): Promise<Performed | undefined> {
+): Promise<Performed> {
   const [planned] = run.steps;
   const step = planned && steps.get(planned.name);
   if (!step) return failed('This release has no such step. Start the work again.');
@@ -47,7 +47,7 @@ export async function perform(
     });
     return outcome.kind === 'failed' ? failed(outcome.error, notes) : { outcome, notes, effects };
   } catch (error) {
-    if (isOutage(error)) return undefined;
+    if (isOutage(error)) throw error;
     if (!(error instanceof Problem) && !signal.aborted) {
       log.error({ err: error, node: node.uuid, step: step.name }, 'A step threw');
     }

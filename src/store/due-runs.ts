@@ -6,11 +6,14 @@ export interface DueRun {
   readonly node: Placement;
 }
 
-/** Longest overdue first, with just enough of each node to tell whose it is. */
+/**
+ * Longest overdue first, with just enough of each node to tell whose it is. None while the database is paused: a
+ * process that was running through a restore has not heard of that yet.
+ */
 export async function dueRuns(db: Reader, now: number): Promise<DueRun[]> {
   const rows = await db.all<[string, string, string, string]>(
     `select runs.uuid, nodes.uuid, driver, conductor_group from runs join nodes on nodes.uuid = runs.node_uuid
-     where wake_at <= ? order by wake_at`,
+     where wake_at <= ? and not exists (select 1 from meta where name = 'paused') order by wake_at`,
     [now],
   );
   return rows.map(([uuid, node, driver, conductor_group]) => ({ uuid, node: { uuid: node, driver, conductor_group } }));

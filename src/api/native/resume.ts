@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { actorOf } from '../../model/caller.ts';
 import { jsonObject } from '../../model/parse.ts';
 import { outlookOf, resume } from '../../site/resume.ts';
-import type { Route } from '../route.ts';
+import type { Reply, Route } from '../route.ts';
 import { route } from '../route.ts';
 
 /** It may give up any node's work, so it takes the rule for deleting any node. */
@@ -30,8 +30,11 @@ export const RESUME_ROUTES: readonly Route[] = [
       forget_power: z.boolean().default(false),
     }),
     answer: () => z.object({ abandoned: z.array(z.string()) }),
-    handle: async ({ services, access, body, write }) => ({
-      body: await resume(services.store, body, actorOf(access.caller), write),
-    }),
+    async handle({ services, access, body, write }): Promise<Reply> {
+      const resumed = await resume(services.store, body, actorOf(access.caller), write);
+      // Or the caller's next request could still be refused for the pause. If this fails, the next poll does it.
+      await services.cluster.announce().catch(() => {});
+      return { body: resumed };
+    },
   }),
 ];
