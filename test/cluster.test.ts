@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { writeMeta } from '../src/store/meta.ts';
 import { caller, ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 
@@ -83,4 +83,36 @@ test('while paused nothing is done to any machine, and afterwards work goes on',
   await pause((tx) => tx.run("delete from meta where name = 'paused'"));
   await expect.poll(() => state('held')).toBe('manageable');
   expect(await script()).toContain('agent.kernel');
+});
+
+describe('a step for a child node', () => {
+  async function family() {
+    const api = await testServer();
+    await api.enrol({ name: 'parent' });
+    const child = await api.enrol({ name: 'child', parent_node: 'parent' });
+    await api.move('parent', 'manage');
+    const wait = { interface: 'deploy', step: 'wait', args: { seconds: 600 }, execute_on_child_nodes: true };
+    const clean = () => api.ok('PUT', '/v1/nodes/parent/states/provision', { target: 'clean', clean_steps: [wait] });
+    return { ...api, child, clean };
+  }
+
+  test('waits, with the parent unlocked, while the child has no conductor', async () => {
+    const { services, child, clean, node, journal } = await family();
+    const { cluster } = services;
+    const ownerOf = cluster.ownerOf.bind(cluster);
+    cluster.ownerOf = (placed) => (placed.uuid === child.uuid ? undefined : ownerOf(placed));
+    await clean();
+    await expect.poll(() => journal('parent')).toContain('Waiting for a conductor for child');
+    await expect.poll(() => node('parent')).toMatchObject({ provision_state: 'clean wait', reservation: null });
+    cluster.ownerOf = ownerOf;
+    await expect.poll(() => journal('child')).toContain('Waiting for 600 s to pass');
+  });
+
+  test('does not count as done when the child is forgotten', async () => {
+    const { clean, ok, journal, settled } = await family();
+    await clean();
+    await expect.poll(() => journal('child')).toContain('Waiting for 600 s to pass');
+    await ok('DELETE', '/api/nodes/child');
+    expect((await settled('parent')).last_error).toContain('was deleted meanwhile');
+  });
 });

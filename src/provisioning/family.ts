@@ -37,6 +37,10 @@ export const onRelatives: ServerStep<RelativesArgs, true> = {
   async run({ node, args, memory, write }, kit): Promise<Outcome<true>> {
     const waiting = { kind: 'wait', reason: 'the related nodes', pollMs: POLL_MS, alive: true, memory: true } as const;
     if (!memory) {
+      // An order for one with no conductor is refused as an outage, which would keep this node locked with no time-out.
+      const relatives = await nodes.list(kit.store.read, { uuid: { oneOf: args.nodes } });
+      const unserved = relatives.find((relative) => !kit.cluster.ownerOf(relative));
+      if (unserved) return { kind: 'wait', reason: `a conductor for ${labelOf(unserved)}`, pollMs: POLL_MS };
       write(async (tx) => {
         for (const uuid of args.nodes) {
           const relative = await nodes.require(tx, uuid);
@@ -52,7 +56,10 @@ export const onRelatives: ServerStep<RelativesArgs, true> = {
     }
     const theirs = { oneOf: args.nodes };
     if ((await runs.count(kit.store.read, { node_uuid: theirs, lane: 'action' })) > 0) return waiting;
-    const failures = await nodes.list(kit.store.read, { uuid: theirs, last_error: { not: null } });
+    const left = await nodes.list(kit.store.read, { uuid: theirs });
+    const gone = args.nodes.find((uuid) => !left.some((relative) => relative.uuid === uuid));
+    if (gone) return { kind: 'failed', error: `The related node ${gone} was deleted meanwhile.` };
+    const failures = left.filter(({ last_error }) => last_error !== null);
     if (failures.length === 0) return DONE;
     return { kind: 'failed', error: failures.map((node) => `On ${labelOf(node)}: ${node.last_error}`).join(' ') };
   },

@@ -1,6 +1,7 @@
 /** The queue of runs that a limit on concurrent work applies to. A run's place goes when the run does. */
 import type { Reader, Tx } from './engine.ts';
 import { takeTurn } from './meta.ts';
+import { nodes } from './tables.ts';
 
 export type Limited = 'deploy' | 'clean';
 
@@ -28,6 +29,10 @@ export async function nextInQueue(db: Reader, kind: Limited, limit: number): Pro
 export async function admit(tx: Tx, kind: Limited, limit: number): Promise<string[]> {
   await takeTurn(tx, `${kind} queue`);
   const next = await nextInQueue(tx, kind, limit);
-  for (const uuid of next) await tx.run('update turns set admitted = 1 where node_uuid = ?', [uuid]);
+  for (const uuid of next) {
+    // The node's lock first, as in the unit that aborts its run.
+    await nodes.get(tx, uuid);
+    await tx.run('update turns set admitted = 1 where node_uuid = ? and kind = ?', [uuid, kind]);
+  }
   return next;
 }
