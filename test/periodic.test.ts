@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { unavailable } from '../src/model/problem.ts';
 import { periodicJobs } from '../src/provisioning/periodic/jobs.ts';
 import { nodes } from '../src/store/tables.ts';
 import { testServer } from './support/server.ts';
@@ -35,6 +36,13 @@ describe('power sync', () => {
     await api.move('n', 'manage');
     return { ...api, bmc };
   }
+
+  test('does not blame the BMC for a fault of this process', async () => {
+    const { bmc, rounds, services } = await withBmc();
+    services.log.level = 'silent';
+    bmc.answer = () => Promise.reject(unavailable('This process lacks the secrets key.', 1));
+    expect(await rounds('power sync', 4)).toMatchObject({ maintenance: false, power_state: 'power off' });
+  });
 
   test('puts a machine back in its recorded state, and learns its health', async () => {
     const { bmc, rounds, journal } = await withBmc();

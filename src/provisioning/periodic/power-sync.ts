@@ -5,7 +5,7 @@ import { printable } from '../../model/json.ts';
 import { powerChange } from '../../model/lifecycle.ts';
 import type { Node, PowerState } from '../../model/node.ts';
 import { OUT_OF_MAINTENANCE } from '../../model/node-rules.ts';
-import { messageOf } from '../../model/problem.ts';
+import { isOutage, messageOf } from '../../model/problem.ts';
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
 import { record } from '../../store/journal.ts';
 import { nodes, revise } from '../../store/tables.ts';
@@ -40,6 +40,8 @@ async function read(kit: Services, node: Node, signal: AbortSignal): Promise<Rea
     };
   } catch (error) {
     signal.throwIfAborted();
+    // The fault is ours, such as a key that this process lacks, and must not put every node in maintenance.
+    if (isOutage(error)) throw error;
     return { error: messageOf(error) };
   }
 }

@@ -1,6 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../../model/node.ts';
+import { isOutage } from '../../model/problem.ts';
+import { reportOnce } from '../../platform/log.ts';
 import { inParallel } from '../../platform/parallel.ts';
 import type { Where } from '../../store/table.ts';
 import { nodes } from '../../store/tables.ts';
@@ -16,6 +18,7 @@ export interface PeriodicJob {
 }
 
 const PAGE = 100;
+const BETWEEN_BREATHS = 20;
 /** A BMC that works answers well within this. */
 const SLOW_MS = 500;
 
@@ -27,15 +30,20 @@ export function visitNodes(
 ): Promise<void> {
   async function* matching(): AsyncGenerator<Node> {
     for await (const page of nodes.scan(kit.store.read, where, PAGE)) {
-      for (const node of page) if (!signal.aborted && kit.owns(node)) yield node;
-      if (signal.aborted) return;
-      // Visits that wait for nothing would otherwise keep requests waiting for the whole round.
-      await breathe();
+      for (const [at, node] of page.entries()) {
+        // Visits that wait for nothing would otherwise keep requests waiting for a whole page.
+        if (at % BETWEEN_BREATHS === 0) await breathe();
+        if (signal.aborted) return;
+        if (kit.owns(node)) yield node;
+      }
     }
   }
+  const reportOutage = reportOnce(kit.log, 'Periodic checks cannot be made just now');
   return inParallel(matching(), { width, slowMs: SLOW_MS }, (node) =>
     visit(node).catch((err: unknown) => {
-      if (!signal.aborted) kit.log.error({ err, node: node.uuid }, 'A periodic check failed');
+      if (signal.aborted) return;
+      if (isOutage(err)) reportOutage(err);
+      else kit.log.error({ err, node: node.uuid }, 'A periodic check failed');
     }),
   );
 }
