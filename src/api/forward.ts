@@ -16,26 +16,39 @@ import { messageOf, unavailable } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
 import { readBody } from '../protocols/http.ts';
 import type { Services } from '../provisioning/services.ts';
+import { failureOf } from './errors.ts';
+import { refuseUpgrade } from './native/console-upgrade.ts';
 
 const FORWARDED = 'x-rackwake-forwarded';
 const TIMEOUT_MS = 120_000;
+const WATCH_MS = 500;
 const OWN_HEADERS = ['connection', 'keep-alive', 'content-length', 'transfer-encoding', 'date'];
 
 export type Trust = Pick<RequestOptions, 'ca'>;
 
 const tryAgain = (why: string): Problem => unavailable(`${why} Try again in a moment.`, 2);
 
-/** The other process that must answer, or `undefined` if this one is to. */
-export function ownerElsewhere({ cluster }: Services, node: Node, headers: IncomingHttpHeaders): Member | undefined {
-  const owner = cluster.requireOwner(node);
-  if (cluster.isSelf(owner)) return undefined;
-  // Two processes that disagree would otherwise pass it back and forth.
-  if (headers[FORWARDED]) throw tryAgain('The node is passing to another conductor.');
-  return owner;
+export interface Owner extends Member {
+  /** Whether it is in the ring still, under the same lease. */
+  isLive(): boolean;
 }
 
+/** The other process that must answer, or `undefined` if this one is to. */
+export function ownerElsewhere({ cluster }: Services, node: Node, headers: IncomingHttpHeaders): Owner | undefined {
+  const owner = cluster.requireOwner(node);
+  const meantFor = headers[FORWARDED];
+  // Two processes that disagree would pass it back and forth. One that was frozen would carry out what had long been refused.
+  if (meantFor && !(cluster.isSelf(owner) && meantFor === owner.lease))
+    throw tryAgain('The node is passing to another conductor.');
+  if (cluster.isSelf(owner)) return undefined;
+  return { ...owner, isLive: () => cluster.members.some(({ lease }) => lease === owner.lease) };
+}
+
+const noAnswer = ({ hostname, url }: Owner, error: unknown): Problem =>
+  tryAgain(`The node's conductor, ${hostname}, does not answer at ${url} (${messageOf(error)}).`);
+
 function open(
-  owner: Member,
+  owner: Owner,
   { method, url = '/', socket }: IncomingMessage,
   headers: IncomingHttpHeaders,
   trust: Trust,
@@ -43,17 +56,20 @@ function open(
   const { protocol, hostname, port } = new URL(owner.url);
   const host = hostname.replace(/^\[|\]$/g, '');
   const chain = [headers['x-forwarded-for'], socket.remoteAddress].filter(Boolean).join(', ');
-  return (protocol === 'https:' ? https : http).request({
+  const call = (protocol === 'https:' ? https : http).request({
     ...trust,
     ...{ host, port, method, path: url, agent: false },
     // The Host header stays the caller's, for links. The certificate must be the conductor's.
     servername: /^[\d.]+$|:/.test(host) ? '' : host,
-    headers: { ...headers, [FORWARDED]: '1', 'x-forwarded-for': chain },
+    headers: { ...headers, [FORWARDED]: owner.lease, 'x-forwarded-for': chain },
   });
+  // A frozen process still accepts connections.
+  const watch = setInterval(() => owner.isLive() || call.destroy(new Error('it has left the ring')), WATCH_MS);
+  return call.once('close', () => clearInterval(watch));
 }
 
 export async function forward(
-  owner: Member,
+  owner: Owner,
   request: FastifyRequest,
   reply: FastifyReply,
   trust: Trust,
@@ -73,22 +89,27 @@ export async function forward(
       .headers(without(answer.headers))
       .send(bytes.length > 0 ? bytes : undefined);
   } catch (error) {
-    throw tryAgain(`The node's conductor, ${owner.hostname}, does not answer at ${owner.url} (${messageOf(error)}).`);
+    throw noAnswer(owner, error);
   }
 }
 
 /** The same for a WebSocket: once the conductor has answered, bytes pass both ways untouched. */
-export function forwardUpgrade(owner: Member, request: IncomingMessage, client: Duplex, trust: Trust): void {
+export function forwardUpgrade(owner: Owner, request: IncomingMessage, client: Duplex, trust: Trust): void {
   const headOf = ({ statusCode, statusMessage, rawHeaders }: IncomingMessage): string =>
     `HTTP/1.1 ${statusCode} ${statusMessage}\r\n${rawHeaders.map((text, at) => text + (at % 2 ? '\r\n' : ': ')).join('')}\r\n`;
   const call = open(owner, request, request.headers, trust);
   client.once('close', () => call.destroy());
-  call.on('error', () => client.destroy());
+  let answered = false;
+  call.on('error', (error) =>
+    answered ? client.destroy() : refuseUpgrade(client, failureOf(noAnswer(owner, error), '')),
+  );
   call.on('response', (refusal) => {
+    answered = true;
     client.write(headOf(refusal));
     pipeline(refusal, client, () => client.destroy());
   });
   call.on('upgrade', (answer, conductor, head) => {
+    answered = true;
     client.write(headOf(answer));
     client.write(head);
     pipeline(client, conductor, client, () => conductor.destroy());
