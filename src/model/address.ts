@@ -1,19 +1,25 @@
-import type { Cidr, Ipv4, Range } from './ipv4.ts';
+import type { Cidr, Ip, Range } from './ip.ts';
+import { inCidr } from './ip.ts';
 import type { Mac } from './mac.ts';
 
 /** A network that we hand out addresses on. */
-export interface Subnet {
-  readonly cidr: Cidr;
+export interface Subnet<A extends Ip = Ip> {
+  readonly cidr: Cidr<A>;
   /** Without one, only reservations are answered. */
-  readonly range: Range | undefined;
-  readonly router: Ipv4 | undefined;
-  readonly dnsServers: readonly Ipv4[];
+  readonly range: Range<A> | undefined;
+  /** IPv6 has none here: router advertisements name it. */
+  readonly router: A | undefined;
+  readonly dnsServers: readonly A[];
   readonly leaseSeconds: number;
 }
 
+/** The subnet that holds an address. All of a subnet's addresses are of one family. */
+export const subnetHolding = <A extends Ip>(subnets: readonly Subnet[], address: A): Subnet<A> | undefined =>
+  subnets.find((subnet): subnet is Subnet<A> => inCidr(subnet.cidr, address));
+
 /** Who has an address. No two assignments share one, whoever made them. */
-export interface Assignment {
-  readonly address: Ipv4;
+export interface Assignment<A extends Ip = Ip> {
+  readonly address: A;
   /** `blocked`: a client found some other host using it. */
   readonly kind: 'reserved' | 'offered' | 'leased' | 'blocked';
   readonly mac: Mac | null;

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { guidKey } from './guid.ts';
 import { imageOf, parseChecksum } from './image.ts';
-import { formatCidr, parseCidr, parseIpv4, parseRange } from './ipv4.ts';
+import { formatCidr, parseCidr, parseRange } from './ip.ts';
+import { parseIpv4 } from './ipv4.ts';
 import { kernelParams } from './kernel-params.ts';
 import { parseMac } from './mac.ts';
 import { maskSecrets, restoreSecrets } from './secrets.ts';
@@ -61,6 +62,7 @@ describe('kernel parameters', () => {
     'a ; b',
     'a #b',
     'a\\',
+    `a \${unset}; shell`,
   ])('%j could leave its line', (text) => {
     expect(kernelParams.safeParse(text).success).toBe(false);
   });

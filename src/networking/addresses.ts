@@ -1,86 +1,95 @@
-/** The one allocator of IPv4 addresses. Whatever hands out an address takes it from here. */
+/** The one allocator of addresses, in both families. Whatever hands out an address takes it from here. */
 import type { Assignment, Subnet } from '../model/address.ts';
-import type { Ipv4, Range } from '../model/ipv4.ts';
-import { formatIpv4, hostRange, inCidr, inRange } from '../model/ipv4.ts';
+import type { Ip, Range } from '../model/ip.ts';
+import { formatIp, hostRange, inCidr, inRange, isIpv4, nextIp } from '../model/ip.ts';
+import { ipv6FromNumber } from '../model/ipv6.ts';
 import type { Mac } from '../model/mac.ts';
 import { conflict, invalid, notFound } from '../model/problem.ts';
 import { isOwnAddress } from '../platform/listening.ts';
 import { firstUnassigned } from '../store/address-search.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { takeTurn } from '../store/meta.ts';
-import { addresses } from '../store/tables.ts';
+import { addresses, addresses6, addressesLike } from '../store/tables.ts';
 
 const OFFER_MS = 60_000;
 const BLOCK_MS = 3600_000;
 
 /** One client on one subnet. */
-export interface Claimant {
-  readonly subnet: Subnet;
+export interface Claimant<A extends Ip = Ip> {
+  readonly subnet: Subnet<A>;
   readonly mac: Mac;
   /** Addresses that are in use though nobody was given them: ours, the router's, the relay's. */
-  readonly taken: readonly Ipv4[];
+  readonly taken: readonly Ip[];
   readonly now: number;
 }
 
-const between = ({ first, last }: Range): { between: [number, number] } => ({ between: [first, last] });
+const between = ({ first, last }: Range): { between: [Ip, Ip] } => ({ between: [first, last] });
 
 const isLapsed = (assignment: Assignment | undefined, now: number): boolean =>
   !assignment || (assignment.expires_at !== null && assignment.expires_at <= now);
 
-const isDynamic = ({ subnet, taken }: Claimant, address: Ipv4): boolean =>
+const isDynamic = ({ subnet, taken }: Claimant, address: Ip): boolean =>
   subnet.range !== undefined && inRange(subnet.range, address) && !taken.includes(address);
 
 /** What the client has on this subnet: its reservation, or else its last address if that is still ours to give. */
 async function holding(tx: Tx, claimant: Claimant): Promise<Assignment | undefined> {
+  const { cidr } = claimant.subnet;
   await takeTurn(tx, 'addresses');
-  const held = await addresses.list(tx, { mac: claimant.mac, address: between(hostRange(claimant.subnet.cidr)) });
+  const held = await addressesLike(cidr.network).list(tx, { mac: claimant.mac, address: between(hostRange(cidr)) });
   return held.find(({ kind }) => kind === 'reserved') ?? held.find(({ address }) => isDynamic(claimant, address));
 }
 
-async function assign(tx: Tx, assignment: Assignment): Promise<Ipv4> {
-  await addresses.delete(tx, { address: assignment.address });
-  await addresses.insert(tx, assignment);
-  return assignment.address;
+async function assign(tx: Tx, assignment: Assignment): Promise<void> {
+  const table = addressesLike(assignment.address);
+  await table.delete(tx, { address: assignment.address });
+  await table.insert(tx, assignment);
 }
 
-async function isFree(tx: Tx, claimant: Claimant, address: Ipv4): Promise<boolean> {
-  return isDynamic(claimant, address) && isLapsed(await addresses.get(tx, address), claimant.now);
+async function isFree(tx: Tx, claimant: Claimant, address: Ip): Promise<boolean> {
+  return isDynamic(claimant, address) && isLapsed(await addressesLike(address).get(tx, address), claimant.now);
 }
 
 /** Never-used addresses go first, then those that lapsed longest ago, so that a returning machine finds its own. */
-async function findFree(tx: Tx, claimant: Claimant): Promise<Ipv4 | undefined> {
+async function findFree(tx: Tx, claimant: Claimant): Promise<Ip | undefined> {
   const { subnet, taken, now } = claimant;
   if (!subnet.range) return undefined;
   let unused = await firstUnassigned(tx, subnet.range);
   while (unused !== undefined && taken.includes(unused))
-    unused = await firstUnassigned(tx, { ...subnet.range, first: unused + 1 });
+    unused = await firstUnassigned(tx, { ...subnet.range, first: nextIp(unused) });
   if (unused !== undefined) return unused;
   const where = { address: between(subnet.range), expires_at: { between: [0, now] } } as const;
-  const lapsed = await addresses.list(tx, where, { sortBy: 'expires_at', limit: taken.length + 1 });
+  const lapsed = await addressesLike(subnet.range.first).list(tx, where, {
+    sortBy: 'expires_at',
+    limit: taken.length + 1,
+  });
   return lapsed.find(({ address }) => isDynamic(claimant, address))?.address;
 }
 
 /** Sets an address aside for a minute. `undefined` if there is none to give. */
-export async function offerAddress(tx: Tx, claimant: Claimant, wish?: Ipv4): Promise<Ipv4 | undefined> {
+export async function offerAddress<A extends Ip>(tx: Tx, claimant: Claimant<A>, wish?: A): Promise<A | undefined> {
   const { mac, now } = claimant;
   const held = await holding(tx, claimant);
-  if (held && !isLapsed(held, now + OFFER_MS)) return held.address;
+  if (held && !isLapsed(held, now + OFFER_MS)) return held.address as A;
   const granted = wish !== undefined && (await isFree(tx, claimant, wish)) ? wish : undefined;
   const address = held?.address ?? granted ?? (await findFree(tx, claimant));
-  return address === undefined ? undefined : assign(tx, { address, kind: 'offered', mac, expires_at: now + OFFER_MS });
+  if (address !== undefined) await assign(tx, { address, kind: 'offered', mac, expires_at: now + OFFER_MS });
+  return address as A | undefined;
 }
 
 /** `foreign`: the address is not ours to judge. Another server on the network may have given it. */
 export async function leaseAddress(
   tx: Tx,
   claimant: Claimant,
-  address: Ipv4,
+  address: Ip,
 ): Promise<'granted' | 'refused' | 'foreign'> {
   const { subnet, mac, now } = claimant;
   const held = await holding(tx, claimant);
   if (held ? held.address !== address : !(await isFree(tx, claimant, address))) {
     const ours =
-      held || !inCidr(subnet.cidr, address) || isDynamic(claimant, address) || (await addresses.get(tx, address));
+      held ||
+      !inCidr(subnet.cidr, address) ||
+      isDynamic(claimant, address) ||
+      (await addressesLike(address).get(tx, address));
     return ours ? 'refused' : 'foreign';
   }
   if (held?.kind !== 'reserved')
@@ -89,7 +98,7 @@ export async function leaseAddress(
 }
 
 /** A client gives back its own address. If it found another host using it, nobody gets it for an hour. */
-export async function returnAddress(tx: Tx, claimant: Claimant, address: Ipv4, inUse: boolean): Promise<void> {
+export async function returnAddress(tx: Tx, claimant: Claimant, address: Ip, inUse: boolean): Promise<void> {
   const held = await holding(tx, claimant);
   if (held?.address !== address || held.kind === 'reserved') return;
   const { now } = claimant;
@@ -100,35 +109,62 @@ export async function returnAddress(tx: Tx, claimant: Claimant, address: Ipv4, i
 }
 
 /** Gives a MAC a fixed address, in place of any reservation that it had on that subnet. */
-export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address: Ipv4, mac: Mac): Promise<Assignment> {
+export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address: Ip, mac: Mac): Promise<Assignment> {
   const subnet = subnets.find(({ cidr }) => inCidr(cidr, address));
-  if (!subnet) throw invalid(`${formatIpv4(address)} is on no subnet that this server answers DHCP for.`);
-  if (address === subnet.router || isOwnAddress(formatIpv4(address))) {
+  if (!subnet) throw invalid(`${formatIp(address)} is on no subnet that this server answers DHCP for.`);
+  if (address === subnet.router || isOwnAddress(formatIp(address))) {
     throw conflict(
-      `${formatIpv4(address)} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`,
+      `${formatIp(address)} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`,
     );
   }
   await takeTurn(tx, 'addresses');
-  const other = await addresses.get(tx, address);
+  const other = await addressesLike(address).get(tx, address);
   if (other?.mac && other.mac !== mac && !isLapsed(other, Date.now())) {
-    throw conflict(`${formatIpv4(address)} is already ${other.kind} to ${other.mac}. Choose another address.`);
+    throw conflict(`${formatIp(address)} is already ${other.kind} to ${other.mac}. Choose another address.`);
   }
-  await addresses.delete(tx, { mac, kind: 'reserved', address: between(hostRange(subnet.cidr)) });
+  await addressesLike(address).delete(tx, { mac, kind: 'reserved', address: between(hostRange(subnet.cidr)) });
   const reservation: Assignment = { address, kind: 'reserved', mac, expires_at: null };
   await assign(tx, reservation);
   return reservation;
 }
 
-export async function unreserveAddress(tx: Tx, address: Ipv4): Promise<void> {
-  if ((await addresses.delete(tx, { address, kind: 'reserved' })) === 0)
-    throw notFound(`${formatIpv4(address)} is not reserved.`);
+export async function unreserveAddress(tx: Tx, address: Ip): Promise<void> {
+  if ((await addressesLike(address).delete(tx, { address, kind: 'reserved' })) === 0)
+    throw notFound(`${formatIp(address)} is not reserved.`);
 }
 
 /** For a NIC that leaves the inventory. Its lease stays until it lapses, since the machine may still be using it. */
 export async function dropReservations(tx: Tx, mac: Mac): Promise<void> {
-  await addresses.delete(tx, { mac, kind: 'reserved' });
+  for (const table of [addresses, addresses6]) await table.delete(tx, { mac, kind: 'reserved' });
 }
 
-export async function holderOf(db: Reader, address: Ipv4): Promise<Mac | undefined> {
-  return (await addresses.get(db, address))?.mac ?? undefined;
+/** For NICs that are gone for good. */
+export async function dropAddresses(tx: Tx, macs: readonly Mac[]): Promise<void> {
+  for (const table of [addresses, addresses6]) await table.delete(tx, { mac: { oneOf: macs } });
+}
+
+export async function hasReservation(db: Reader, mac: Mac, like: Ip): Promise<boolean> {
+  return (await addressesLike(like).find(db, { mac, kind: 'reserved' })) !== undefined;
+}
+
+/** In the order of their addresses, IPv4 first. */
+export async function listAssignments(
+  db: Reader,
+  {
+    mac,
+    after = -1,
+    limit,
+  }: { readonly mac?: Mac | undefined; readonly after?: Ip | undefined; readonly limit: number },
+): Promise<Assignment[]> {
+  const page = (first: Ip, last: Ip): Promise<Assignment[]> =>
+    addressesLike(first).list(db, { mac, address: between({ first, last }) }, { sortBy: 'address', limit: limit + 1 });
+  const [lowest, highest] = [ipv6FromNumber(0n), ipv6FromNumber(2n ** 128n - 1n)];
+  const found = isIpv4(after)
+    ? [...(await page(after, 2 ** 32)), ...(await page(lowest, highest))]
+    : await page(after, highest);
+  return found.filter(({ address }) => address !== after).slice(0, limit);
+}
+
+export async function holderOf(db: Reader, address: Ip): Promise<Mac | undefined> {
+  return (await addressesLike(address).get(db, address))?.mac ?? undefined;
 }

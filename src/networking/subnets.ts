@@ -1,6 +1,6 @@
 import type { Subnet } from '../model/address.ts';
-import type { Cidr } from '../model/ipv4.ts';
-import { formatCidr, formatIpv4, formatRange, hostRange, inCidr } from '../model/ipv4.ts';
+import type { Cidr } from '../model/ip.ts';
+import { formatCidr, formatIp, formatRange, hostRange, inCidr, isIpv4, sameFamily } from '../model/ip.ts';
 import { invalid } from '../model/problem.ts';
 import type { SubnetSettings } from '../platform/settings.ts';
 
@@ -13,12 +13,16 @@ function resolve(given: SubnetSettings, attached: readonly Cidr[]): Subnet {
       `${subject} is on none of the named interfaces (${attached.map(formatCidr).join(', ')}). Correct it or, for a network behind a relay, give its cidr in a [subnet:NAME] section.`,
     );
   }
+  if (router !== undefined && !isIpv4(cidr.network))
+    throw invalid(`[${name}]: DHCPv6 names no router. Machines learn theirs from router advertisements.`);
   const outside = [range?.first, range?.last, router].find(
     (address) => address !== undefined && !inCidr(cidr, address),
   );
   if (outside !== undefined)
-    throw invalid(`[${name}]: ${formatIpv4(outside)} is not a host address in ${formatCidr(cidr)}.`);
-  return { cidr, range, router, dnsServers: given.dns_servers, leaseSeconds: given.lease_seconds };
+    throw invalid(`[${name}]: ${formatIp(outside)} is not a host address in ${formatCidr(cidr)}.`);
+  // One --dhcp-dns serves the ranges of both families.
+  const dnsServers = given.dns_servers.filter((address) => sameFamily(address, cidr.network));
+  return { cidr, range, router, dnsServers, leaseSeconds: given.lease_seconds };
 }
 
 /** Checks the configured subnets against each other and against the networks that this host is attached to. */

@@ -21,11 +21,11 @@ import { restoreSecrets } from '../model/secrets.ts';
 import { allows } from '../model/states.ts';
 import { MAX_TRAITS } from '../model/traits.ts';
 import { parseUuid } from '../model/uuid.ts';
-import { dropReservations } from '../networking/addresses.ts';
+import { dropAddresses, dropReservations } from '../networking/addresses.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
-import { addresses, allocations, nodes, revise } from '../store/tables.ts';
+import { allocations, nodes, revise } from '../store/tables.ts';
 import { assertMayBeChildOf, childrenOf } from './family.ts';
 import type { Job } from './services.ts';
 
@@ -155,7 +155,7 @@ export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
 export async function forgetNode(tx: Tx, node: Node): Promise<void> {
   for (const child of await childrenOf(tx, node)) await revise(tx, nodes, child, { parent_node: null });
   const macs = (await ports.list(tx, { node_uuid: node.uuid })).map(({ address }) => address);
-  await addresses.delete(tx, { mac: { oneOf: macs } });
+  await dropAddresses(tx, macs);
   await nodes.delete(tx, { uuid: node.uuid });
 }
 

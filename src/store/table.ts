@@ -11,7 +11,7 @@ export type Condition =
   | Scalar
   | { readonly not: null }
   | { readonly oneOf: readonly Scalar[] }
-  | { readonly between: readonly [number, number] }
+  | { readonly between: readonly [Param, Param] }
   | { readonly contains: string };
 
 /** A piece of a `where` clause, for what conditions on single fields cannot say. Only this folder makes them. */

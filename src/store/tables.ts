@@ -1,6 +1,10 @@
 import type { Assignment } from '../model/address.ts';
 import type { Allocation } from '../model/allocation.ts';
 import type { ConductorRecord } from '../model/conductor.ts';
+import type { Ip } from '../model/ip.ts';
+import { isIpv4 } from '../model/ip.ts';
+import type { Ipv4 } from '../model/ipv4.ts';
+import type { Ipv6 } from '../model/ipv6.ts';
 import type { Node } from '../model/node.ts';
 import { NODE_DEFAULTS } from '../model/node.ts';
 import type { Run } from '../model/run.ts';
@@ -56,12 +60,14 @@ export const runs = new Table<Run>({
   columns: ['node_uuid', 'lane', 'owner', 'wake_at'],
 });
 
-export const addresses = new Table<Assignment>({
-  name: 'addresses',
-  noun: 'Address',
-  key: 'address',
-  columns: ['kind', 'mac', 'expires_at'],
-});
+const ADDRESS_SHAPE = { noun: 'Address', key: 'address', columns: ['kind', 'mac', 'expires_at'] } as const;
+
+export const addresses = new Table<Assignment<Ipv4>>({ ...ADDRESS_SHAPE, name: 'addresses' });
+export const addresses6 = new Table<Assignment<Ipv6>>({ ...ADDRESS_SHAPE, name: 'addresses6' });
+
+/** The table for an address's family. */
+export const addressesLike = (address: Ip): Table<Assignment> =>
+  (isIpv4(address) ? addresses : addresses6) as Table<Assignment>;
 
 /** Changes a record that has an `updated_at`, and returns it as stored. */
 export async function revise<T extends { readonly updated_at: string | null }>(

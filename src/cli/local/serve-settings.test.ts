@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../../test/support/scratch.ts';
-import { parseCidr } from '../../model/ipv4.ts';
+import { parseCidr } from '../../model/ip.ts';
 import { resolveSubnets } from '../../networking/subnets.ts';
 import { loadSettings } from './serve-settings.ts';
 

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import * as z from 'zod';
-import { formatIpv4 } from '../../model/ipv4.ts';
+import { formatIp } from '../../model/ip.ts';
 import type { Node } from '../../model/node.ts';
 import { portNumber } from '../../model/parse.ts';
 import { codeOf, Problem } from '../../model/problem.ts';
@@ -10,7 +10,7 @@ import { timestamp } from '../../model/time.ts';
 import { hostPort } from '../../platform/listening.ts';
 import { ports } from '../../store/inventory.ts';
 import { record, recordAlone } from '../../store/journal.ts';
-import { addresses, nodes, revise } from '../../store/tables.ts';
+import { addresses, addresses6, nodes, revise } from '../../store/tables.ts';
 import { provision } from '../provision.ts';
 import type { Services } from '../services.ts';
 import type { PeriodicJob } from './rounds.ts';
@@ -28,8 +28,9 @@ const overrides = z.object({
 async function addressesOf({ store }: Services, node: Node, given: string | undefined): Promise<string[]> {
   if (given) return [given];
   const macs = (await ports.list(store.read, { node_uuid: node.uuid })).map(({ address }) => address);
-  const held = await addresses.list(store.read, { mac: { oneOf: macs }, kind: { oneOf: ['reserved', 'leased'] } });
-  return held.map(({ address }) => formatIpv4(address));
+  const where = { mac: { oneOf: macs }, kind: { oneOf: ['reserved', 'leased'] } };
+  const held = [...(await addresses.list(store.read, where)), ...(await addresses6.list(store.read, where))];
+  return held.map(({ address }) => formatIp(address));
 }
 
 /** Why the port cannot be reached, or `undefined` if it can. */

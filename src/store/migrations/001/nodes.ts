@@ -39,4 +39,7 @@ export const nodeTables: Statements = ({ id, doc }) => [
   `create table addresses (${id}, address bigint not null unique, kind text not null, mac text, expires_at bigint,
      ${doc})`,
   'create index addresses_by_mac on addresses (mac)',
+  `create table addresses6 (${id}, address text not null unique, kind text not null, mac text, expires_at bigint,
+     ${doc})`,
+  'create index addresses6_by_mac on addresses6 (mac)',
 ];
