@@ -14,7 +14,7 @@ export type Source = {
   readonly length: number;
 };
 
-const isUrl = (location: string): boolean => /^https?:/i.test(location);
+export const isUrl = (location: string): boolean => /^https?:/i.test(location);
 
 async function fetchRange(url: string, start: number, end: number, signal?: AbortSignal): Promise<IncomingMessage> {
   const options: HttpOptions = { headers: { range: `bytes=${start}-${end - 1}` }, timeoutMs: 30_000, signal };

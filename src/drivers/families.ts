@@ -1,6 +1,7 @@
 import { AGENT } from './agent-family.ts';
 import { BOOTING } from './boot/family.ts';
 import { DEPLOYING } from './deploy/family.ts';
+import { RAMDISK } from './deploy/ramdisk.ts';
 import { FAKE } from './fake-family.ts';
 import type { Family } from './family.ts';
 import { GENERIC } from './generic-family.ts';
@@ -17,6 +18,7 @@ export const FAMILIES: readonly Family[] = [
   GENERIC,
   BOOTING,
   DEPLOYING,
+  RAMDISK,
   IMAGES,
   AGENT,
   AGENT_RAID,

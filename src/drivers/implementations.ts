@@ -18,5 +18,9 @@ export function implementation<Kind extends InterfaceKind>(kind: Kind, name: str
   return found;
 }
 
-export const interfacesOf = (node: Node): Interfaces =>
-  perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
+export function interfacesOf(node: Node): Interfaces {
+  const all = perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
+  const { boot, deploy } = all;
+  // Whatever hands the machine back to its instance, such as servicing or an unrescue, then need not know its kind.
+  return deploy.diskless && boot.diskless ? { ...all, boot: { ...boot, toDisk: boot.diskless.steps } } : all;
+}

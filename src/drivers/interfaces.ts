@@ -168,10 +168,17 @@ export interface ManagementInterface extends Implementation {
   readonly media?: VirtualMedia;
 }
 
+export type LoaderKind = 'ipxe' | 'native';
+
 export interface BootInterface extends Implementation {
   /** Steps that end with the machine starting the agent, whatever it was doing before. */
   readonly toAgent: readonly PlannedStep[];
+  /** The same for the instance. If that is diskless, `interfacesOf` puts the steps of `diskless` here. */
   readonly toDisk: readonly PlannedStep[];
+  /** What a machine gets if it boots from the network: iPXE, or else PXELINUX or GRUB. By default iPXE. */
+  readonly loader?: LoaderKind;
+  /** How it starts an instance that runs from a ramdisk or an ISO, now and at each restart. */
+  readonly diskless?: Pick<Implementation, 'validate'> & { readonly steps: readonly PlannedStep[] };
 }
 
 export type Work = Omit<Workflow, 'finish'>;
@@ -179,6 +186,8 @@ export type Work = Omit<Workflow, 'finish'>;
 export interface DeployInterface extends Implementation {
   /** It boots the agent, so the boot interface must be in order too, and steps that no interface has may be the agent's. */
   readonly usesAgent: boolean;
+  /** Its instances are not on the disk, so the boot interface has to supply them. */
+  readonly diskless?: boolean;
   /** The agenda's tasks, with whatever must come before, between and after them. */
   work(call: Call, agenda: Agenda): Work;
   tearDown(call: Call): readonly PlannedStep[];

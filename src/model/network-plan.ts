@@ -28,7 +28,10 @@ interface Network {
 }
 
 export type NetworkChange =
-  { readonly ip: readonly string[] } | { readonly file: string; readonly text: string } | { readonly dhcp: string };
+  | { readonly ip: readonly string[] }
+  | { readonly file: string; readonly text: string }
+  | { readonly dhcp: string }
+  | { readonly dhcp6: string };
 
 export interface NetworkPlan {
   readonly changes: readonly NetworkChange[];
@@ -117,7 +120,8 @@ export function planNetwork(data: JsonObject, nameOf: (mac: Mac) => string | und
     if (isStatic && !address) throw new Unusable('a static network needs ip_address and netmask');
     const device = raise(link);
     if (type === 'ipv4_dhcp') changes.push({ dhcp: device });
-    // The kernel takes an IPv6 address from router advertisements by itself.
+    if (type === 'ipv6_dhcp') changes.push({ dhcp6: device });
+    // The kernel takes any other IPv6 address from router advertisements by itself.
     if (!isStatic) return;
     changes.push(
       ip('address', 'add', address, 'dev', device),

@@ -1,4 +1,5 @@
 import type { AgentSession } from './agent-session.ts';
+import type { Architecture } from './architecture.ts';
 import type { PreparedImage } from './image.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
@@ -45,6 +46,8 @@ export interface DiscFile {
 /** All that is needed to render the virtual CD of one boot. */
 export interface BootDisc {
   readonly id: string;
+  /** x86-64 if absent. */
+  readonly architecture?: Architecture;
   /** The agent's token. */
   readonly token: Sealed;
   /** The rest of the kernel's command line. */
@@ -128,10 +131,14 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly agent: AgentSession | null;
   /** What the present deploy found out about its image. */
   readonly image: PreparedImage | null;
-  /** The CD that the agent boots from. It counts only while `netboot` is set, and each boot replaces it. */
+  /** The CD of the agent while `netboot` is set, or of the instance while `instance_media` is. Each boot replaces it. */
   readonly boot_disc: BootDisc | null;
   /** Set while a CD that we put in has yet to be ejected. */
   readonly media_inserted_at: Timestamp | null;
+  /** That CD is what the instance runs from, so it stays in. */
+  readonly instance_media: boolean;
+  /** We turned Secure Boot on for an instance, and turn it off again after that one. */
+  readonly secure_boot_for_instance: boolean;
   /** The machine's firmware UUID as its BMC reports it, in the form of `guidKey`. */
   readonly system_guid: string | null;
   /** When the deployed OS stopped answering the liveness check. */
@@ -194,6 +201,8 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   image: null,
   boot_disc: null,
   media_inserted_at: null,
+  instance_media: false,
+  secure_boot_for_instance: false,
   system_guid: null,
   unreachable_since: null,
 };
@@ -201,10 +210,15 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
 /** How messages name a node. */
 export const labelOf = (node: Pick<Node, 'uuid' | 'name'>): string => node.name ?? node.uuid;
 
-/** The boot mode that the operator declared, in the `key:value,...` text of `properties.capabilities`. */
+/** One of the `capabilities` in `properties` or `instance_info`. They may be an object, its JSON, or `key:value,...`. */
+export function capabilityIn({ capabilities }: JsonObject, name: string): string | undefined {
+  const text = isObject(capabilities) ? JSON.stringify(capabilities) : capabilities;
+  const pattern = new RegExp(`(?:^|[,{])\\s*"?${name}"?\\s*:\\s*"?(\\w+)`);
+  return typeof text === 'string' ? pattern.exec(text)?.[1] : undefined;
+}
+
+/** The boot mode that the operator declared. */
 export function declaredBootMode(node: Node): BootMode | undefined {
-  const { capabilities } = node.properties;
-  const text = typeof capabilities === 'string' ? capabilities : '';
-  const mode = isObject(capabilities) ? capabilities.boot_mode : /(?:^|,)\s*boot_mode\s*:\s*(\w+)/.exec(text)?.[1];
+  const mode = capabilityIn(node.properties, 'boot_mode');
   return mode === 'bios' || mode === 'uefi' ? mode : undefined;
 }

@@ -1,32 +1,24 @@
 /** What a DHCP answer says, and where it goes. Pure. */
-import { BOOT_FILES } from '../artifacts/boot-files.ts';
 import type { Subnet } from '../model/address.ts';
+import { subnetHolding } from '../model/address.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
-import { formatIpv4, inCidr, netmask } from '../model/ipv4.ts';
+import { formatIpv4, netmask } from '../model/ipv4.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
 import { OPTION, words } from '../protocols/dhcp/packet.ts';
-import { bootClientOf, IPXE_NO_PROXY } from '../protocols/dhcp/pxe.ts';
-import { bootUrl, SCRIPT } from './script.ts';
+import { bootClientOf, IPXE_NO_PROXY, PXE_NO_DISCOVERY } from '../protocols/dhcp/pxe.ts';
 
 /** The subnet that a client is on: its relay's, its own address's if it is renewing from afar, or the interface's. */
-export function subnetFor(request: DhcpPacket, server: Ipv4, subnets: readonly Subnet[]): Subnet | undefined {
-  const holding = (address: Ipv4): Subnet | undefined => subnets.find(({ cidr }) => inCidr(cidr, address));
+export function subnetFor(request: DhcpPacket, server: Ipv4, subnets: readonly Subnet[]): Subnet<Ipv4> | undefined {
+  const holding = (address: Ipv4): Subnet<Ipv4> | undefined => subnetHolding(subnets, address);
   if (request.relayAddress) return holding(request.relayAddress);
   return (request.type === 'discover' ? undefined : holding(request.clientAddress)) ?? holding(server);
-}
-
-/** A boot ROM gets iPXE over TFTP, and iPXE gets its script over HTTP. */
-export function bootFileFor(request: DhcpPacket, httpOrigin: string): string | undefined {
-  const client = bootClientOf(request);
-  if (client === 'ipxe') return bootUrl(httpOrigin, request.mac, SCRIPT);
-  return client === 'bios' ? BOOT_FILES.biosLoader : client === 'uefi-x64' ? BOOT_FILES.uefiLoader : undefined;
 }
 
 export interface Answer {
   readonly type: 'offer' | 'ack' | 'nak';
   readonly server: Ipv4;
-  readonly subnet: Subnet;
+  readonly subnet: Subnet<Ipv4>;
   /** Absent in a refusal, and for a client that has an address and asks only for the options. */
   readonly address?: Ipv4 | undefined;
   readonly bootFile?: string | undefined;
@@ -43,11 +35,36 @@ export function replyTo(request: DhcpPacket, { type, server, subnet, address, bo
   if (type !== 'nak') {
     // Behind a relay a machine cannot reach us without a router, and the relay nearly always is one.
     const router = subnet.router ?? (request.relayAddress || undefined);
-    options.set(OPTION.netmask, words(netmask(subnet.cidr)));
+    options.set(OPTION.netmask, words(netmask(subnet.cidr.prefix)));
     if (router !== undefined) options.set(OPTION.router, words(router));
     if (subnet.dnsServers.length > 0) options.set(OPTION.dnsServers, words(...subnet.dnsServers));
   }
-  if (bootFile && bootClientOf(request) === 'ipxe') options.set(OPTION.ipxe, IPXE_NO_PROXY);
+  const kind = bootFile && bootClientOf(request)?.kind;
+  if (kind === 'iPXE') options.set(OPTION.ipxe, IPXE_NO_PROXY);
+  // HTTP boot ignores an offer without this. A PXE client would take its own for the mark of a proxy.
+  if (kind === 'HTTPClient') options.set(OPTION.vendorClass, Buffer.from(kind));
+  return packetFor(request, { type, server, address, bootFile }, options);
+}
+
+/** A boot file and no address, from a server that stands beside the one that leases (PXE 2.1, section 2.2.3). */
+export function proxyReplyTo(request: DhcpPacket, answer: Pick<Answer, 'type' | 'server' | 'bootFile'>): DhcpPacket {
+  const client = bootClientOf(request);
+  const options = new Map<number, Buffer>([
+    [OPTION.serverId, words(answer.server)],
+    [OPTION.vendorClass, Buffer.from(client?.kind === 'HTTPClient' ? client.kind : 'PXEClient')],
+  ]);
+  const machineId = request.options.get(OPTION.machineId);
+  if (machineId) options.set(OPTION.machineId, machineId);
+  // Some UEFI firmware ignores an offer that bypasses discovery. Without one it asks again, on port 4011.
+  if (client?.isBios || client?.kind === 'iPXE') options.set(OPTION.vendorOptions, PXE_NO_DISCOVERY);
+  return { ...packetFor(request, answer, options), broadcast: request.broadcast || answer.type === 'offer' };
+}
+
+function packetFor(
+  request: DhcpPacket,
+  { type, server, address, bootFile }: Omit<Answer, 'subnet'>,
+  options: Map<number, Buffer>,
+): DhcpPacket {
   // Both come back unchanged (RFC 6842, RFC 3046), the relay's last.
   for (const code of [OPTION.clientId, OPTION.relayAgent]) {
     const value = request.options.get(code);

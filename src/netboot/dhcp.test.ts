@@ -4,22 +4,24 @@ import { testStore } from '../../test/support/database.ts';
 import { aNode } from '../../test/support/records.ts';
 import { settingsOf } from '../../test/support/server.ts';
 import { guidKey } from '../model/guid.ts';
-import { formatIpv4, parseIpv4 as ip, parseCidr } from '../model/ipv4.ts';
+import { parseCidr } from '../model/ip.ts';
+import { formatIpv4, parseIpv4 as ip } from '../model/ipv4.ts';
 import { reserveAddress } from '../networking/addresses.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
 import { createPort } from '../provisioning/inventory/ports.ts';
 import { ports } from '../store/inventory.ts';
 import { nodes } from '../store/tables.ts';
-import { answerDhcp } from './dhcp.ts';
+import { answerBootRequest, answerDhcp } from './dhcp.ts';
 import { destinationOf } from './dhcp-reply.ts';
 
 // No socket is opened here: packets go straight to the function that answers them.
 
 const mac = (number) => `52:54:00:00:00:${number.toString(16).padStart(2, '0')}`;
 const SERVER = ip('192.0.2.11');
-const rom = (architecture) => [
-  [OPTION.vendorClass, Buffer.from('PXEClient:Arch')],
+const OWN = 'http://server/boot/52-54-00-00-00-01';
+const rom = (architecture, protocol = 'PXE') => [
+  [OPTION.vendorClass, Buffer.from(`${protocol}Client:Arch`)],
   [OPTION.architecture, Buffer.of(0, architecture)],
 ];
 const ipxe = (...features) => [
@@ -46,7 +48,7 @@ async function bench(values = {}) {
   const subnets = resolveSubnets(settings.subnets, [parseCidr('192.0.2.0/24')]);
   const notes = [];
   const site = {
-    services: { store, settings, subnets },
+    services: { store, settings, subnets, folder: { boot: '/nonexistent' } },
     traffic: { note: (_, { message }) => notes.push(message) },
     address: SERVER,
     httpOrigin: 'http://server',
@@ -67,6 +69,7 @@ async function bench(values = {}) {
     notes,
     ask,
     answer,
+    site,
     reserve: (address, number) => store.write((tx) => reserveAddress(tx, subnets, ip(address), mac(number))),
     async lease(number) {
       const offer = await ask('discover', number);
@@ -184,9 +187,11 @@ describe('boot files', () => {
     ['a BIOS ROM', rom(0), 'undionly.kpxe'],
     ['UEFI firmware', rom(7), 'snponly.efi'],
     ['UEFI firmware that follows the RFC', rom(9), 'snponly.efi'],
-    ['iPXE', ipxe(0x18, 1, 1, 0x13, 1, 1), 'http://server/boot/52-54-00-00-00-01/script.ipxe'],
+    ['iPXE', ipxe(0x18, 1, 1, 0x13, 1, 1), `${OWN}/script.ipxe`],
     ['iPXE without HTTP', ipxe(0x18, 1, 1), 'undionly.kpxe'],
-    ['another architecture', rom(11), ''],
+    ['arm64 firmware, with no iPXE for it', rom(11), 'shimaa64.efi'],
+    ['HTTP boot', rom(16, 'HTTP'), `${OWN}/snponly.efi`],
+    ['another architecture', rom(27), ''],
     ['an operating system', [], ''],
   ])('%s gets the right one', async (_, options, bootFile) => {
     const { ask, enrol } = await bench();
@@ -196,6 +201,27 @@ describe('boot files', () => {
       nextServer: bootFile ? SERVER : 0,
       to: { address: '255.255.255.255' },
     });
+  });
+
+  test.each([
+    ['pxe', rom(0), 'pxelinux.0'],
+    ['pxe', ipxe(0x13, 1, 1), 'pxelinux.0'],
+    ['pxe', rom(7), 'shimx64.efi'],
+    ['http', rom(7), 'shimx64.efi'],
+    ['http', rom(16, 'HTTP'), `${OWN}/boot.iso`],
+    ['http', rom(19, 'HTTP'), `${OWN}/arm64/boot.iso`],
+    ['http-ipxe', rom(16, 'HTTP'), `${OWN}/snponly.efi`],
+  ])('the interface %s chooses the loader, and the client the protocol (%#)', async (boot_interface, options, file) => {
+    const { ask, enrol } = await bench();
+    await enrol({ boot_interface }, { address: mac(1) });
+    const offer = await ask('discover', 1, { options });
+    expect(offer.bootFile).toBe(file);
+    expect(offer.options.get(OPTION.vendorClass)?.toString()).toBe(file.startsWith('http') ? 'HTTPClient' : undefined);
+  });
+
+  test('with discovery an unknown machine gets one, though strangers are otherwise ignored', async () => {
+    const { ask } = await bench({ 'auto_discovery.enabled': true, 'dhcp.unknown_clients': false });
+    expect((await ask('discover', 1, { options: rom(7) })).bootFile).toBe('snponly.efi');
   });
 
   test('an unknown machine gets none, and nor does a port that may not boot', async () => {
@@ -220,6 +246,40 @@ describe('boot files', () => {
       await bootFileFor(3, booting),
     ]).toEqual(['', '', 'snponly.efi', '']);
     expect(await ports.list(store.read)).toMatchObject([{ address: mac(2) }]);
+  });
+});
+
+describe('as a proxy', () => {
+  const relayAddress = ip('203.0.113.1');
+  const machineId = [OPTION.machineId, Buffer.alloc(17)];
+
+  test('it offers a boot file and no address, and bypasses discovery only for BIOS', async () => {
+    const { ask, enrol } = await bench({ 'dhcp.proxy': true });
+    await enrol({}, { address: mac(1) });
+    const bios = await ask('discover', 1, { relayAddress, options: [...rom(0), machineId] });
+    const uefi = await ask('discover', 1, { relayAddress, options: rom(7) });
+    expect([bios, uefi]).toMatchObject([
+      { yourAddress: 0, bootFile: 'undionly.kpxe', to: { address: '203.0.113.1' } },
+      { yourAddress: 0, bootFile: 'snponly.efi' },
+    ]);
+    expect([bios, uefi].map(({ options }) => options.has(OPTION.vendorOptions))).toEqual([true, false]);
+    expect(String(uefi.options.get(OPTION.vendorClass))).toBe('PXEClient');
+    expect([...bios.options]).toContainEqual(machineId);
+  });
+
+  test("it answers a request on its own port alone, and leaves all else to the site's server", async () => {
+    const { ask, enrol, site, lease } = await bench({ 'dhcp.proxy': true });
+    await enrol({}, { address: mac(1) });
+    expect(await answerBootRequest(site, packet('request', 1, { options: rom(7) }))).toMatchObject({
+      type: 'ack',
+      bootFile: 'snponly.efi',
+    });
+    expect([
+      await ask('request', 1, { relayAddress, options: rom(7) }),
+      await ask('discover', 1, { relayAddress }),
+      await ask('discover', 2, { relayAddress, options: rom(7) }),
+    ]).toEqual([undefined, undefined, undefined]);
+    expect(await lease(1)).toBe('192.0.2.10');
   });
 });
 

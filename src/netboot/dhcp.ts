@@ -1,30 +1,20 @@
+import { formatCidr } from '../model/ip.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
-import { formatCidr, formatIpv4 } from '../model/ipv4.ts';
-import type { Note } from '../model/journal.ts';
+import { formatIpv4 } from '../model/ipv4.ts';
 import type { Claimant } from '../networking/addresses.ts';
 import { leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
 import { addressOption, OPTION } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, machineIdOf } from '../protocols/dhcp/pxe.ts';
-import { recognise } from '../provisioning/recognition.ts';
-import type { Services } from '../provisioning/services.ts';
 import type { Store } from '../store/engine.ts';
-import { addresses } from '../store/tables.ts';
+import type { DhcpSite } from './dhcp-asker.ts';
+import { meet } from './dhcp-asker.ts';
 import type { Answer } from './dhcp-reply.ts';
-import { bootFileFor, replyTo, subnetFor } from './dhcp-reply.ts';
-import type { Traffic } from './traffic.ts';
-
-/** Our end of the interface that a request came in on. */
-export interface DhcpSite {
-  readonly services: Pick<Services, 'store' | 'settings' | 'subnets'>;
-  readonly traffic: Pick<Traffic, 'note'>;
-  readonly address: Ipv4;
-  readonly httpOrigin: string;
-}
+import { proxyReplyTo, replyTo, subnetFor } from './dhcp-reply.ts';
 
 type Verdict = Pick<Answer, 'type' | 'address'> | { readonly warning: string } | undefined;
 
-async function decide(store: Store, request: DhcpPacket, claimant: Claimant): Promise<Verdict> {
+async function decide(store: Store, request: DhcpPacket, claimant: Claimant<Ipv4>): Promise<Verdict> {
   const wanted = addressOption(request, OPTION.requestedAddress) ?? request.clientAddress;
   switch (request.type) {
     case 'discover': {
@@ -53,38 +43,46 @@ async function decide(store: Store, request: DhcpPacket, claimant: Claimant): Pr
   }
 }
 
+/** It says nothing to a client that it has no boot file for, since that is the other server's alone. */
+async function answerAsProxy(
+  site: DhcpSite<Ipv4>,
+  request: DhcpPacket,
+  type: 'offer' | 'ack',
+): Promise<DhcpPacket | undefined> {
+  const client = bootClientOf(request);
+  if (!client) return undefined;
+  const asker = await meet(site, `ProxyDHCP ${request.type}`, request.mac, machineIdOf(request));
+  const bootFile = asker.bootFile(client);
+  if (!bootFile) return asker.known ? undefined : asker.note('ignored, since no node has this MAC');
+  asker.gave(type, undefined, bootFile);
+  return proxyReplyTo(request, { type, server: site.address, bootFile });
+}
+
+/** On port 4011, where a client that has had a proxy's offer and another server's address asks for its boot file. */
+export const answerBootRequest = async (site: DhcpSite<Ipv4>, request: DhcpPacket): Promise<DhcpPacket | undefined> =>
+  request.type === 'request' || request.type === 'inform' ? answerAsProxy(site, request, 'ack') : undefined;
+
 /** The answer to one DHCP message, once any lease in it is on disk. `undefined` where the right answer is silence. */
-export async function answerDhcp(site: DhcpSite, request: DhcpPacket): Promise<DhcpPacket | undefined> {
+export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Promise<DhcpPacket | undefined> {
   const { store, settings, subnets } = site.services;
   const { mac, relayAddress } = request;
-  const known = await recognise(store, mac, machineIdOf(request));
-  const note = (text: string, severity?: Note['severity']): undefined => {
-    site.traffic.note(known?.node.uuid, {
-      kind: 'dhcp',
-      severity,
-      message: `DHCP ${request.type} from ${mac}: ${text}`,
-      detail: { mac },
-    });
-  };
+  const subnet = subnetFor(request, site.address, subnets);
+  if (!subnet && settings.dhcp.proxy)
+    return request.type === 'discover' ? answerAsProxy(site, request, 'offer') : undefined;
+  const asker = await meet(site, `DHCP ${request.type}`, mac, machineIdOf(request));
 
   const chosenServer = addressOption(request, OPTION.serverId) ?? site.address;
   if (chosenServer !== site.address) {
-    return known && note(`it chose another DHCP server, ${formatIpv4(chosenServer)}`, 'warning');
+    return asker.known && asker.note(`it chose another DHCP server, ${formatIpv4(chosenServer)}`, 'warning');
   }
-  const subnet = subnetFor(request, site.address, subnets);
-  if (!subnet) return note(`no subnet is configured for ${formatIpv4(relayAddress || site.address)}`, 'warning');
-  if (!known && !settings.dhcp.unknown_clients && !(await addresses.find(store.read, { mac, kind: 'reserved' }))) {
-    return note('ignored, since no node has this MAC');
-  }
+  if (!subnet) return asker.note(`no subnet is configured for ${formatIpv4(relayAddress || site.address)}`, 'warning');
+  if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
   const taken = [site.address, relayAddress, subnet.router ?? 0, ...subnet.dnsServers];
   const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now() });
-  if (!verdict || 'warning' in verdict) return verdict && note(verdict.warning, 'warning');
+  if (!verdict || 'warning' in verdict) return verdict && asker.note(verdict.warning, 'warning');
 
-  const boots = known?.port.pxe_enabled && verdict.type !== 'nak';
-  const bootFile = boots ? bootFileFor(request, site.httpOrigin) : undefined;
-  if (boots && bootClientOf(request) === 'unsupported') note('there is no boot loader for its architecture', 'warning');
-  const given = [verdict.type, verdict.address && formatIpv4(verdict.address), bootFile && `with ${bootFile}`];
-  note(given.filter(Boolean).join(' ') + (known ? '' : ' (no node has this MAC)'));
+  const bootFile = verdict.type === 'nak' ? undefined : asker.bootFile(bootClientOf(request));
+  asker.gave(verdict.type, verdict.address, bootFile);
   return replyTo(request, { ...verdict, server: site.address, subnet, bootFile });
 }

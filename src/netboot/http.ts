@@ -1,16 +1,16 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { agentBootOf } from '../drivers/boot/agent-boot.ts';
 import type { Note } from '../model/journal.ts';
-import type { Mac } from '../model/mac.ts';
 import { macText } from '../model/mac.ts';
 import { parse } from '../model/parse.ts';
-import { notFound } from '../model/problem.ts';
+import { messageOf, notFound } from '../model/problem.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { hostPort } from '../platform/listening.ts';
-import { nodeWithMac, recognise } from '../provisioning/recognition.ts';
+import { recognise } from '../provisioning/recognition.ts';
 import type { Services } from '../provisioning/services.ts';
-import { agentScript, DISK_SCRIPT, entryScript, SCRIPT } from './script.ts';
-import { openBelow, sendFile } from './send-file.ts';
+import { isMade, makeFile } from './machine-files.ts';
+import { parseBootPath } from './paths.ts';
+import { ipxeEntry } from './scripts/ipxe.ts';
+import { openBelow, sendFile, sendPieces } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
 
 type Request = FastifyRequest<{ Params: { mac?: string; '*'?: string }; Querystring: { uuid?: unknown } }>;
@@ -19,14 +19,9 @@ type Request = FastifyRequest<{ Params: { mac?: string; '*'?: string }; Querystr
 const originOf = ({ socket }: FastifyRequest): string =>
   `http://${hostPort(socket.localAddress ?? '', socket.localPort ?? 0)}`;
 
-const macOf = (request: Request): Mac => parse(macText, request.params.mac, 'The path');
-
 /** Adds boot scripts, boot files and images to the machines' listener. */
-export function addBootRoutes(
-  app: FastifyInstance,
-  { store, settings, folder, cluster }: Services,
-  traffic: Traffic,
-): void {
+export function addBootRoutes(app: FastifyInstance, services: Services, traffic: Traffic): void {
+  const { store, folder } = services;
   const get = (url: string, handler: (request: Request, reply: FastifyReply) => Promise<unknown>): unknown =>
     app.route({ method: ['GET', 'HEAD'], url, handler });
 
@@ -35,8 +30,8 @@ export function addBootRoutes(
     reply: FastifyReply,
     from: string,
     note: (note: Note) => void,
+    name = request.params['*'] ?? '',
   ): Promise<unknown> {
-    const name = request.params['*'] ?? '';
     const file = await openBelow(from, name);
     const resumed = request.headers.range ? ` (${request.headers.range})` : '';
     note(
@@ -48,25 +43,30 @@ export function addBootRoutes(
     return sendFile(reply, file);
   }
 
-  get('/boot.ipxe', async (request) => entryScript(originOf(request)));
-
-  get(`/boot/:mac/${SCRIPT}`, async (request) => {
-    const mac = macOf(request);
-    const guid = parseUuid(String(request.query.uuid))?.replaceAll('-', '');
-    const { node, port } = (await recognise(store, mac, guid ? Buffer.from(guid, 'hex') : undefined)) ?? {};
-    const boot =
-      node?.netboot === 'agent' && cluster.paused === undefined && port?.pxe_enabled && agentBootOf(node, settings);
-    traffic.note(node?.uuid, {
-      kind: 'http',
-      message: `Boot script for ${mac}: ${boot ? 'start the agent' : 'go on to the disk'}`,
-    });
-    return boot ? agentScript(originOf(request), mac, boot, settings) : DISK_SCRIPT;
-  });
+  get('/boot.ipxe', async (request) => ipxeEntry(originOf(request)));
 
   get('/boot/:mac/*', async (request, reply) => {
-    const known = await nodeWithMac(store.read, macOf(request));
-    return serve(request, reply, folder.boot, (note) => traffic.note(known?.node.uuid, note));
+    const mac = parse(macText, request.params.mac, 'The path');
+    const rest = request.params['*'] ?? '';
+    const { name, architecture } = parseBootPath(`boot/${mac}/${rest}`) ?? { name: rest };
+    const guid = parseUuid(String(request.query.uuid))?.replaceAll('-', '');
+    const known = await recognise(store, mac, guid ? Buffer.from(guid, 'hex') : undefined);
+    const note = (entry: Note): void => traffic.note(known?.node.uuid, entry);
+    if (!isMade(name)) return serve(request, reply, folder.boot, note, name);
+
+    const caller = { mac, known, architecture, origin: originOf(request) };
+    const made = await makeFile(services, traffic, { kind: 'http', name }, caller);
+    if (made === undefined) throw notFound('There is nothing for this machine to boot.');
+    if (typeof made === 'string') return made;
+    return sendPieces(reply, made, (error) =>
+      note({ kind: 'http', severity: 'warning', message: `Cannot serve ${name}: ${messageOf(error)}` }),
+    );
   });
+
+  // For a DHCP server that is not ours, which gives all machines one URL.
+  get('/loaders/*', (request, reply) =>
+    serve(request, reply, folder.boot, (note) => traffic.noteFrom(request.ip, note)),
+  );
 
   get('/images/*', (request, reply) =>
     serve(request, reply, folder.images, (note) => traffic.noteFrom(request.ip, note)),

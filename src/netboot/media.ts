@@ -1,45 +1,40 @@
-import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import parseRange from 'range-parser';
-import { readPieces } from '../artifacts/sources.ts';
 import { MediaDesk } from '../drivers/media/desk.ts';
-import { imageOf, keyOf } from '../drivers/media/disc.ts';
+import { holdsInstance, imageOf, keyOf } from '../drivers/media/disc.ts';
 import { messageOf, notFound } from '../model/problem.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { sameSecret } from '../platform/vault.ts';
 import { watchLeftoverMedia } from '../provisioning/leftover-media.ts';
 import type { Services } from '../provisioning/services.ts';
 import { nodes } from '../store/tables.ts';
+import { sendPieces } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
 
 type Request = FastifyRequest<{ Params: { node: string; key: string } }>;
 
 async function sendDisc(services: Services, traffic: Traffic, request: Request, reply: FastifyReply): Promise<unknown> {
-  const { params, headers, method } = request;
+  const { params } = request;
   const uuid = parseUuid(params.node);
   const node = uuid && (await nodes.get(services.store.read, uuid));
-  const disc = node && node.netboot === 'agent' && node.media_inserted_at && node.boot_disc;
+  const disc =
+    node &&
+    (node.netboot === 'agent' || holdsInstance({ kit: services, node })) &&
+    node.media_inserted_at &&
+    node.boot_disc;
   if (!disc || !sameSecret(keyOf(services, disc), params.key)) throw notFound('There is no such file.');
   services.shared(MediaDesk).watched.add(node.uuid);
 
   function report(error: unknown): void {
     traffic.note(uuid, { kind: 'http', severity: 'warning', message: `Cannot serve the CD: ${messageOf(error)}` });
   }
-  const pieces = await imageOf(services, disc).catch((error: unknown) => {
+  const pieces = await imageOf(services, disc, node.instance_media).catch((error: unknown) => {
     report(error);
     throw error;
   });
   traffic.note(uuid, { kind: 'http', message: `${request.ip} is reading the virtual CD` });
 
-  const ranges = headers.range ? parseRange(disc.length, headers.range, { combine: true }) : undefined;
-  reply.headers({ 'accept-ranges': 'bytes', etag: `"${disc.id}"`, 'cache-control': 'no-store' });
-  if (ranges === -1) return reply.code(416).header('content-range', `bytes */${disc.length}`).send();
-  const range = typeof ranges === 'object' && ranges.type === 'bytes' && ranges.length === 1 ? ranges[0] : undefined;
-  const { start, end } = range ?? { start: 0, end: disc.length - 1 };
-  if (range) reply.code(206).header('content-range', `bytes ${start}-${end}/${disc.length}`);
-  reply.headers({ 'content-type': 'application/octet-stream', 'content-length': end - start + 1 });
-  if (method === 'HEAD') return reply.send();
-  return reply.send(Readable.from(readPieces(pieces, start, end + 1), { objectMode: false }).on('error', report));
+  reply.headers({ etag: `"${disc.id}"` });
+  return sendPieces(reply, pieces, report);
 }
 
 /** Adds nodes' virtual CDs to a machines' listener. The first one also sees to it that they are ejected. */

@@ -1,19 +1,19 @@
 /** The operator's own files, under `[deploy] http_root` and `[pxe] tftp_root`. */
-import type { FileHandle } from 'node:fs/promises';
-import { realpath } from 'node:fs/promises';
+import { open, realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { Source } from '../artifacts/sources.ts';
 import { parseMac } from '../model/mac.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
 import type { Services } from '../provisioning/services.ts';
-import { openBelow, partsOf, sendFile } from './send-file.ts';
+import { findBelow, partsOf, sendFile } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
 
 const isInside = (folder: string, path: string): boolean => path.startsWith(folder.replace(/\/?$/, '/'));
 
 /** Links are followed only while they stay inside the root. A root that holds the data folder does not expose it. */
-async function openOwn(root: string, name: string, folder: DataFolder): Promise<FileHandle | undefined> {
+async function findOwn(root: string, name: string, folder: DataFolder): Promise<Source | undefined> {
   const parts = partsOf(name);
   if (!parts) return undefined;
   try {
@@ -23,7 +23,7 @@ async function openOwn(root: string, name: string, folder: DataFolder): Promise<
       realpath([root, ...parts].join('/')),
     ]);
     if (!isInside(top, path) || (isInside(data, path) && !isInside(data, top))) return undefined;
-    return await openBelow(top, relative(top, path));
+    return await findBelow(top, relative(top, path));
   } catch {
     // A stranger chose the name, and learns no more than that there is nothing to be had under it.
     return undefined;
@@ -34,15 +34,15 @@ const withoutPrefix = (name: string, prefix: string): string =>
   isInside(prefix, name) ? name.slice(prefix.length) : name;
 
 /** Boot configurations made for Ironic name files by their whole path, and Windows's loaders use backslashes. */
-export async function openOwnForTftp({ settings, folder }: Services, name: string): Promise<FileHandle | undefined> {
+export async function findOwnForTftp({ settings, folder }: Services, name: string): Promise<Source | undefined> {
   const root = settings.pxe.tftp_root;
-  return root ? openOwn(root, withoutPrefix(name.replaceAll('\\', '/'), root), folder) : undefined;
+  return root ? findOwn(root, withoutPrefix(name.replaceAll('\\', '/'), root), folder) : undefined;
 }
 
 /** An `images` or `boot` folder is common under an `http_root`, so those paths are shared with our own routes. */
 function mayBeOwn({ method, is404, routeOptions, url }: FastifyRequest): boolean {
   if (method !== 'GET' && method !== 'HEAD') return false;
-  if (is404 || routeOptions.url === '/images/*') return true;
+  if (is404 || ['/images/*', '/loaders/*'].includes(routeOptions.url ?? '')) return true;
   return url.startsWith('/boot/') && !parseMac(decodePercents(url.split('/')[2] ?? ''));
 }
 
@@ -54,9 +54,9 @@ export function addOwnFiles(app: FastifyInstance, { settings, folder }: Services
   app.addHook('onRequest', async (request, reply) => {
     if (!mayBeOwn(request)) return undefined;
     const name = decodePercents(request.originalUrl.split('?', 1)[0] ?? '');
-    const file = await openOwn(http_root, withoutPrefix(name, prefix), folder);
+    const file = await findOwn(http_root, withoutPrefix(name, prefix), folder);
     if (!file) return undefined;
     traffic.noteFrom(request.ip, { kind: 'http', message: `Asked for ${name}` });
-    return sendFile(reply, file);
+    return sendFile(reply, await open(file.location));
   });
 }

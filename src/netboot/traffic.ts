@@ -1,6 +1,7 @@
-import { parseIpv4 } from '../model/ipv4.ts';
+import { parseIp } from '../model/ip.ts';
 import type { Note } from '../model/journal.ts';
 import { printable } from '../model/json.ts';
+import type { Mac } from '../model/mac.ts';
 import { holderOf } from '../networking/addresses.ts';
 import type { Log } from '../platform/log.ts';
 import { nodeWithMac } from '../provisioning/recognition.ts';
@@ -8,7 +9,7 @@ import type { Store } from '../store/engine.ts';
 import { recordAlone } from '../store/journal.ts';
 
 const WINDOW_MS = 30_000;
-/** Per window. A boot takes about ten. */
+/** Per window. A boot takes about ten, and one through GRUB a few more. */
 const NOTES_PER_NODE = 20;
 const NOTES_ABOUT_STRANGERS = 200;
 
@@ -33,13 +34,13 @@ export class Traffic {
     else this.#log[note.severity ? 'warn' : 'info']({ kind: note.kind, ...note.detail }, printable(note.message));
   }
 
-  /** For protocols that tell only the client's IP address. A connection that has closed no longer tells even that. */
-  noteFrom(client: string | undefined, note: Note): void {
+  /** For protocols that may tell only the client's IP address. A connection that has closed no longer tells even that. */
+  noteFrom(client: string | undefined, note: Note, mac?: Mac): void {
     if (client === undefined) {
       this.note(undefined, note);
       return;
     }
-    this.#nodeAt(client)
+    this.#nodeAt(client, mac)
       .then((uuid) => this.note(uuid, { ...note, detail: { ...note.detail, client } }))
       .catch(this.failed);
   }
@@ -48,9 +49,9 @@ export class Traffic {
     if (this.#admits(undefined, String(error))) this.#log.error({ err: error }, 'Could not answer a machine');
   };
 
-  async #nodeAt(client: string): Promise<string | undefined> {
-    const address = parseIpv4(client);
-    const mac = address === undefined ? undefined : await holderOf(this.#store.read, address);
+  async #nodeAt(client: string, named: Mac | undefined): Promise<string | undefined> {
+    const address = parseIp(client);
+    const mac = named ?? (address === undefined ? undefined : await holderOf(this.#store.read, address));
     return mac && (await nodeWithMac(this.#store.read, mac))?.node.uuid;
   }
 

@@ -1,10 +1,10 @@
-import type { Socket } from 'node:dgram';
+import type { Socket, SocketType } from 'node:dgram';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { getSystemErrorName } from 'node:util';
 
 // Linux's values.
-const AF_INET = 2;
+const FAMILIES = { udp4: { number: 2, addressSize: 16 }, udp6: { number: 10, addressSize: 28 } };
 const SOCK_DGRAM = 2;
 const SOCK_CLOEXEC = 0o2000000;
 const SOL_SOCKET = 1;
@@ -16,7 +16,7 @@ const SO_BINDTODEVICE = 25;
  * Only a socket bound to 0.0.0.0 hears broadcasts, and `dgram` neither tells which interface a packet came in on
  * nor binds to one. So the C library makes the socket, and `dgram` adopts it.
  */
-export async function bindToDevice(device: string, port: number): Promise<Socket> {
+export async function bindToDevice(device: string, port: number, type: SocketType = 'udp4'): Promise<Socket> {
   if (process.platform !== 'linux') throw new Error('serving DHCP needs Linux');
   const { default: koffi } = await import('koffi');
   const libc = koffi.load(null);
@@ -27,7 +27,8 @@ export async function bindToDevice(device: string, port: number): Promise<Socket
     throw Object.assign(new Error(code), { code });
   };
 
-  const fd = call('int socket(int, int, int)', AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  const family = FAMILIES[type];
+  const fd = call('int socket(int, int, int)', family.number, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   try {
     const name = Buffer.from(`${device}\0`);
     call(
@@ -38,8 +39,8 @@ export async function bindToDevice(device: string, port: number): Promise<Socket
       name,
       name.length,
     );
-    const anyAddress = Buffer.alloc(16);
-    anyAddress.writeUInt16LE(AF_INET, 0);
+    const anyAddress = Buffer.alloc(family.addressSize);
+    anyAddress.writeUInt16LE(family.number, 0);
     anyAddress.writeUInt16BE(port, 2);
     call('int bind(int, const void *, unsigned int)', fd, anyAddress, anyAddress.length);
   } catch (error) {
@@ -47,7 +48,7 @@ export async function bindToDevice(device: string, port: number): Promise<Socket
     throw error;
   }
 
-  const socket = createSocket('udp4');
+  const socket = createSocket(type);
   const listening = once(socket, 'listening');
   socket.bind({ fd, exclusive: true });
   await listening;

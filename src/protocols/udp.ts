@@ -3,7 +3,7 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 
 export async function bindUdp(address: string, port: number): Promise<Socket> {
-  const socket = createSocket('udp4');
+  const socket = createSocket(address.includes(':') ? 'udp6' : 'udp4');
   try {
     await once(socket.bind({ address, port, exclusive: true }), 'listening');
     return socket;

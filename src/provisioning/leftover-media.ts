@@ -1,5 +1,6 @@
 /** Ejects the CD of work that ended with it still in. Being outside the run, this covers every way for one to end. */
 import { MediaDesk } from '../drivers/media/desk.ts';
+import { holdsInstance } from '../drivers/media/disc.ts';
 import { EJECT } from '../drivers/media/steps.ts';
 import type { Node } from '../model/node.ts';
 import { Problem } from '../model/problem.ts';
@@ -24,7 +25,8 @@ function unlessExpected(error: unknown): void {
 }
 
 /** It orders an action, as a caller of the API would, so it needs no conductor in this process. */
-export function watchLeftoverMedia({ store, conductor, shared, log }: Services): Ticker {
+export function watchLeftoverMedia(kit: Services): Ticker {
+  const { store, conductor, shared, log } = kit;
   const { watched } = shared(MediaDesk);
   let searchedAt = 0;
 
@@ -37,15 +39,16 @@ export function watchLeftoverMedia({ store, conductor, shared, log }: Services):
   const eject = (uuid: string): Promise<void> =>
     store.write(async (tx) => {
       const node = await nodes.get(tx, uuid);
-      if (isLeftOver(node)) await conductor.order(tx, node, { workflow: { steps: [EJECT], finish: null } });
+      if (isLeftOver(node) && !holdsInstance({ kit, node }))
+        await conductor.order(tx, node, { workflow: { steps: [EJECT], finish: null } });
     });
 
   async function round(): Promise<void> {
     if (Date.now() - searchedAt > SEARCH_MS) await search();
     for (const uuid of watched) {
       const node = await nodes.get(store.read, uuid);
-      if (!node?.media_inserted_at) watched.delete(uuid);
-      if (isLeftOver(node)) await eject(uuid).catch(unlessExpected);
+      if (!node?.media_inserted_at || (isLeftOver(node) && holdsInstance({ kit, node }))) watched.delete(uuid);
+      else if (isLeftOver(node)) await eject(uuid).catch(unlessExpected);
     }
   }
   return every(PAUSE_MS, round, reportOnce(log, 'Could not look for CDs to eject'));

@@ -19,6 +19,11 @@ export async function nodeWithMac(db: Reader, mac: Mac): Promise<Recognised | un
   return node && { node, port };
 }
 
+/** A diskless instance has no agent to wait for, so its node may be active before the firmware asks. */
+const isBooting = (node: Node): boolean =>
+  node.netboot === 'agent' ||
+  (node.deploy_interface === 'ramdisk' && ['deploying', 'active'].includes(node.provision_state));
+
 /**
  * The node of a machine that is booting from the network.
  *
@@ -30,11 +35,11 @@ export async function recognise(store: Store, mac: Mac, guid: Uint8Array | undef
   const key = !known && guid && guidKey(guid);
   if (!key) return known;
   const [match, rival] = await nodes.list(store.read, { system_guid: key }, { limit: 2 });
-  if (!match || rival || match.netboot !== 'agent') return undefined;
+  if (!match || rival || !isBooting(match)) return undefined;
 
   return store.write(async (tx) => {
     const node = await nodes.get(tx, match.uuid);
-    if (node?.netboot !== 'agent' || node.system_guid !== key) return undefined;
+    if (!node || !isBooting(node) || node.system_guid !== key) return undefined;
     if ((await ports.count(tx, { node_uuid: node.uuid })) > 0) return nodeWithMac(tx, mac);
     const port = await createPort(tx, node, { address: mac });
     await record(tx, node.uuid, {

@@ -7,16 +7,17 @@ import { addConsoleSockets } from '../api/native/console-socket.ts';
 import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
-import { formatIpv4 } from '../model/ipv4.ts';
+import { formatIp, hostRange } from '../model/ip.ts';
 import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
+import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
 import { addMediaRoutes } from '../netboot/media.ts';
 import { addOwnFiles } from '../netboot/own-files.ts';
+import { startTftp } from '../netboot/tftp.ts';
 import { Traffic } from '../netboot/traffic.ts';
-import { startDhcp, startTftp } from '../netboot/udp-services.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import type { Listener } from '../platform/listening.ts';
 import { hostPort, isLoopback, listenProblem } from '../platform/listening.ts';
@@ -33,7 +34,7 @@ import { loadTls, nameIn } from './tls.ts';
 export interface Server {
   /** The operators' API. */
   readonly url: string;
-  /** Where machines reach us, one for each interface. */
+  /** Where machines reach us, one for each interface and family. */
   readonly machineUrls: readonly string[];
   readonly services: Services;
   close(): Promise<void>;
@@ -41,7 +42,7 @@ export interface Server {
 
 const WILDCARDS = ['0.0.0.0', '::'];
 
-function assertSafe({ DEFAULT, api, database, netboot, subnets }: Settings): void {
+function assertSafe({ DEFAULT, api, database, netboot, subnets, dhcp }: Settings): void {
   if (!database.connection?.startsWith('postgres') && ROLES.some((role) => !DEFAULT.roles.includes(role))) {
     throw invalid(
       'Only one process can use the embedded database, so it must have every role. Give --database a postgres:// URL.',
@@ -52,7 +53,7 @@ function assertSafe({ DEFAULT, api, database, netboot, subnets }: Settings): voi
       `Without authentication, anyone who reaches ${api.host_ip} could wipe machines. Drop --no-auth, listen on 127.0.0.1, or set [api] allow_remote_noauth = true.`,
     );
   }
-  if (subnets.length > 0 && netboot.interfaces.length === 0)
+  if ((subnets.length > 0 || dhcp.proxy) && netboot.interfaces.length === 0)
     throw invalid('DHCP needs an interface to answer on. Name one with --interface.');
 }
 
@@ -86,7 +87,7 @@ async function startListeners(
   { gate, tls }: { readonly gate: Gate | undefined; readonly tls: Tls | undefined },
   onClose: OnClose,
 ): Promise<Pick<Server, 'url' | 'machineUrls'>> {
-  const { settings, subnets, store, log } = services;
+  const { settings, store, log } = services;
   const problems: string[] = [];
   const attempt = <T>(start: Promise<T>): Promise<T | undefined> =>
     start.catch((error: unknown) => {
@@ -109,15 +110,15 @@ async function startListeners(
     addOwnFiles(app, services, traffic);
     const where = {
       service: 'boot files',
-      host: formatIpv4(attachment.address),
+      host: formatIp(attachment.address),
       port: settings.netboot.http_port,
       setting: '[netboot] http_port',
     };
     const origin = (await attempt(listen(app, where, onClose))) ?? '';
     machineUrls.push(origin);
-    const tftp = settings.pxe.tftp_enabled && (await attempt(startTftp(services, traffic, attachment)));
-    const dhcp = subnets.length > 0 && (await attempt(startDhcp(services, traffic, attachment, origin)));
-    for (const started of [tftp, dhcp]) if (started) onClose(started.close);
+    const tftp = settings.pxe.tftp_enabled && (await attempt(startTftp(services, traffic, attachment, origin)));
+    const dhcp = await Promise.all(startDhcp(services, traffic, attachment, origin).map(attempt));
+    for (const started of [tftp, ...dhcp]) if (started) onClose(started.close);
   }
 
   const { host_ip, port, public_endpoint } = settings.api;
@@ -154,7 +155,10 @@ export async function startServer(
     site.log.warn('Credentials cross the network unencrypted. Set [api] enable_ssl_api, cert_file and key_file.');
   }
   const { roles } = settings.DEFAULT;
-  const attachments = await findAttachments(roles.includes('netboot') ? settings.netboot.interfaces : []);
+  const attachments = await findAttachments(
+    roles.includes('netboot') ? settings.netboot.interfaces : [],
+    settings.subnets.flatMap(({ range, cidr }) => range?.first ?? (cidr ? hostRange(cidr).first : [])),
+  );
   const subnets = resolveSubnets(
     // Other processes are not on those networks, and know only the subnets that state their own.
     settings.subnets.filter(({ cidr }) => cidr || roles.includes('netboot')),

@@ -56,3 +56,11 @@ export async function mediaBench({
     },
   };
 }
+
+/** Gives a node the kernel and ramdisk of an instance, which the server has among its images. */
+export async function disklessOn({ folder, machineUrls: [origin], patch }, ident, more = {}) {
+  for (const name of ['kernel', 'ramdisk', 'live.iso'])
+    writeFileSync(join(folder.images, name), `the instance's ${name}`);
+  const info = { kernel: `${origin}/images/kernel`, ramdisk: `${origin}/images/ramdisk`, ...more };
+  expect(await patch(ident, 'add', '/instance_info', info)).toMatchObject({ status: 200 });
+}

@@ -1,7 +1,9 @@
 import { createSocket } from 'node:dgram';
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { createConnection, isIP } from 'node:net';
 import type { JsonObject } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { parseMac } from '../../model/mac.ts';
@@ -10,7 +12,12 @@ import { planNetwork } from '../../model/network-plan.ts';
 import { messageOf } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
 import { runProgram } from '../../platform/process.ts';
-import { DHCP_HOOK } from '../../protocols/agent/ramdisk-layout.ts';
+import { announcedVlans, vlansFor } from '../../protocols/agent/vlans.ts';
+import type { BootOrders } from '../command-line.ts';
+import { parseCommandLine } from '../command-line.ts';
+import { hearLldp } from '../inventory/lldp.ts';
+import { leaseIpv4, leaseIpv6 } from './leases.ts';
+import { ramdiskSystem } from './system.ts';
 
 interface Nic {
   readonly name: string;
@@ -36,27 +43,6 @@ export function physicalNics(): Nic[] {
   });
 }
 
-/** Returns what it is still waiting for, if anything. */
-async function tryToConnect(bootMac: Mac | undefined): Promise<string | undefined> {
-  const all = physicalNics();
-  const wanted = all.filter(({ mac }) => mac === (bootMac ?? mac));
-  if (wanted.length === 0) {
-    return `a NIC with the MAC ${bootMac}: its driver or firmware may be missing. Found: ${all.map(({ mac }) => mac).join(', ') || 'none'}`;
-  }
-  for (const { name } of wanted) await runProgram('ip', ['link', 'set', name, 'up']);
-  const live = wanted.filter(({ name }) => attribute(name, 'carrier') === '1');
-  if (live.length === 0) return `a carrier on ${wanted.map(({ name }) => name).join(', ')}`;
-  for (const { name } of live) {
-    // With a lease it goes into the background, and keeps that renewed. Without one it fails.
-    const leased = await runProgram('udhcpc', ['-i', name, '-s', DHCP_HOOK, '-n', '-t', '5', '-T', '2']).then(
-      () => true,
-      () => false,
-    );
-    if (leased) return undefined;
-  }
-  return `a DHCP answer on ${live.map(({ name }) => name).join(', ')}`;
-}
-
 type Say = (line: string) => void;
 
 /** Never gives up: links can take a minute to train, and a switch as long again to forward. */
@@ -69,14 +55,94 @@ async function waitFor(attempt: () => Promise<string | undefined>, log: Say): Pr
   }
 }
 
-/** Brings up the NIC that the machine booted from or, if that is unknown, the first that gets an address. */
-export const connect = (bootMac: Mac | undefined, log: Say): Promise<void> => waitFor(() => tryToConnect(bootMac), log);
+/** How long the switch is given to announce its VLANs. Most do so every 30 s. */
+const LLDP_SECONDS = 35;
+const KNOCK_MS = 3000;
+const LONGEST_NAME = 15;
+
+/** Makes the VLANs that the command line asks for on a NIC, and returns their devices. */
+async function raiseVlans(nic: Nic, commandLine: string, orders: BootOrders, log: Say): Promise<string[]> {
+  const { ids, announced } = vlansFor(commandLine, nic);
+  const heard = announced ? await hearLldp(ramdiskSystem(orders), nic.name, nic.mac, LLDP_SECONDS).catch(() => []) : [];
+  const devices: string[] = [];
+  for (const id of new Set([...ids, ...announcedVlans(heard)])) {
+    const device = `${nic.name}.${id}`.slice(-LONGEST_NAME);
+    // An agent that starts again finds it there.
+    if (!existsSync(`/sys/class/net/${device}`))
+      await runProgram('ip', ['link', 'add', 'link', nic.name, 'name', device, 'type', 'vlan', 'id', String(id)]);
+    await runProgram('ip', ['link', 'set', device, 'up']);
+    log(`Joined VLAN ${id} on ${nic.name}`);
+    devices.push(device);
+  }
+  return devices;
+}
+
+const hostOf = (url: string): string => new URL(url).hostname.replace(/^\[|\]$/g, '');
+
+async function answers(url: string): Promise<boolean> {
+  const port = Number(new URL(url).port) || (url.startsWith('https:') ? 443 : 80);
+  const socket = createConnection({ host: hostOf(url), port, signal: AbortSignal.timeout(KNOCK_MS) });
+  const opened = await once(socket, 'connect').catch(() => undefined);
+  socket.destroy();
+  return opened !== undefined;
+}
+
+/** The server's address says which family to ask for. With a name, either may do. */
+async function lease(device: string, apiUrl: string): Promise<boolean> {
+  const family = isIP(hostOf(apiUrl));
+  return (family !== 6 && (await leaseIpv4(device))) || (family !== 4 && leaseIpv6(device));
+}
+
+/** Takes addresses until one leads to the server. If none does, the server may only be down, and any address will do. */
+async function leaseOnSome(devices: readonly string[], apiUrl: string): Promise<boolean> {
+  let leased = false;
+  for (const device of devices) {
+    if (!(await lease(device, apiUrl))) continue;
+    if (device === devices.at(-1) || (await answers(apiUrl))) return true;
+    leased = true;
+  }
+  return leased;
+}
+
+/** Brings up the NIC that the machine booted from or, if that is unknown, any that gets an address. Its VLANs go first. */
+export async function connect(bootMac: Mac | undefined, log: Say): Promise<void> {
+  const commandLine = readFileSync('/proc/cmdline', 'utf8');
+  const orders = parseCommandLine(commandLine);
+  if (!orders) throw new Error('This is not an agent ramdisk.');
+  const vlans = new Map<string, Promise<string[]>>();
+  const vlansOn = (nic: Nic): Promise<string[]> => {
+    const raised = vlans.get(nic.name) ?? raiseVlans(nic, commandLine, orders, log);
+    vlans.set(nic.name, raised);
+    return raised;
+  };
+  const isNamed = (nic: Nic): boolean => vlansFor(commandLine, nic).ids.length > 0;
+
+  await waitFor(async () => {
+    const all = physicalNics();
+    const wanted = all.filter((nic) => nic.mac === (bootMac ?? nic.mac) || isNamed(nic));
+    if (wanted.length === 0) {
+      return `a NIC with the MAC ${bootMac}: its driver or firmware may be missing. Found: ${all.map(({ mac }) => mac).join(', ') || 'none'}`;
+    }
+    for (const { name } of wanted) await runProgram('ip', ['link', 'set', name, 'up']);
+    const live = wanted.filter(({ name }) => attribute(name, 'carrier') === '1');
+    if (live.length === 0) return `a carrier on ${wanted.map(({ name }) => name).join(', ')}`;
+    const devices = [...(await Promise.all(live.map(vlansOn))).flat(), ...live.map(({ name }) => name)];
+    return (await leaseOnSome(devices, orders.apiUrl)) ? undefined : `a DHCP answer on ${devices.join(', ')}`;
+  }, log);
+  await awaitRoute(orders.apiUrl, log);
+}
+
+/** An IPv6 address is of no use until it has been checked for duplicates, and a router has advertised its network. */
+const awaitRoute = (url: string, log: Say): Promise<void> =>
+  waitFor(async () => {
+    const own = await addressTowards(url).catch(() => undefined);
+    return own && !own.startsWith('fe80:') ? undefined : `a route to ${hostOf(url)}`;
+  }, log);
 
 function carryOut(change: NetworkChange): Promise<unknown> {
   if ('ip' in change) return runProgram('ip', change.ip);
   if ('file' in change) return writeFile(change.file, change.text);
-  // With no answer it goes on asking in the background.
-  return runProgram('udhcpc', ['-i', change.dhcp, '-s', DHCP_HOOK, '-b', '-t', '5', '-T', '2']);
+  return 'dhcp' in change ? leaseIpv4(change.dhcp, true) : leaseIpv6(change.dhcp6, true);
 }
 
 /** Takes on the node's `network_data`, and waits for a route to the server. */
@@ -92,13 +158,13 @@ export async function configure(data: JsonObject, apiUrl: string, log: Say): Pro
       await carryOut(change).catch((error: unknown) => log(`${JSON.stringify(change)}: ${messageOf(error)}`));
     return undefined;
   }, log);
-  await waitFor(() => addressTowards(apiUrl).then(() => undefined), log);
+  await awaitRoute(apiUrl, log);
 }
 
 /** This machine's address on the way to a URL. Connecting a UDP socket picks the route and sends nothing. */
 export async function addressTowards(url: string): Promise<string> {
-  const host = new URL(url).hostname.replace(/^\[|\]$/g, '');
-  const socket = createSocket(host.includes(':') ? 'udp6' : 'udp4');
+  const { address: host, family } = await lookup(hostOf(url));
+  const socket = createSocket(family === 6 ? 'udp6' : 'udp4');
   try {
     socket.connect(1, host);
     await once(socket, 'connect');

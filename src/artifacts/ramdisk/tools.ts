@@ -17,6 +17,7 @@ export const TOOLS: Readonly<Record<string, readonly string[]>> = {
   mdadm: ['mdadm'],
   mount: ['mount', 'umount'],
   'nvme-cli': ['nvme'],
+  tcpdump: ['tcpdump'],
   'util-linux': ['blkdiscard', 'blkid', 'blockdev', 'fallocate', 'mkswap', 'partx', 'wipefs'],
   'xz-utils': ['xz'],
   zstd: ['zstd'],

@@ -54,6 +54,7 @@ export function addLocalCommands(program: Command): void {
     )
     .option('--dhcp-router <address>', 'the gateway, one for each range in the same order (repeatable)', collect)
     .option('--dhcp-dns <addresses>', 'name servers for every range, separated by commas')
+    .option('--proxy-dhcp', "offer boot files beside the site's own DHCP server, on networks with no range")
     .option('--database <url>', 'a postgres:// URL; by default SQLite in the data folder')
     .option('--role <role>', 'api, conductor or netboot (repeatable); by default all three', collect)
     .option('--config <file>', 'settings, in the form of ironic.conf (repeatable; the last wins)', collect)

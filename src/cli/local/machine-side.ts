@@ -1,5 +1,5 @@
 /** What an ironic.conf's `http_url` and `tftp_server` mean here, where no other server stands behind them. */
-import { parseIpv4 } from '../../model/ipv4.ts';
+import { parseIp } from '../../model/ip.ts';
 import { findAttachments } from '../../netboot/attachments.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Given } from '../../platform/settings-sources.ts';
@@ -12,7 +12,7 @@ export interface MachineSide {
 
 /** The device that has an address. A name is never resolved: where we listen must not depend on DNS. */
 async function deviceWith(address: string | undefined): Promise<string | undefined> {
-  if (address === undefined || parseIpv4(address) === undefined) return undefined;
+  if (address === undefined || parseIp(address) === undefined) return undefined;
   return findAttachments([address]).then(
     ([found]) => found?.device,
     () => undefined,
@@ -22,7 +22,7 @@ async function deviceWith(address: string | undefined): Promise<string | undefin
 /** Either one names the address that faces the machines, if this host has it and no interface is named. */
 export async function machineSide({ deploy, pxe, netboot }: Settings): Promise<MachineSide> {
   const url = deploy.http_url === undefined ? undefined : new URL(deploy.http_url);
-  const httpHost = url?.protocol === 'http:' ? url.hostname : undefined;
+  const httpHost = url?.protocol === 'http:' ? url.hostname.replace(/^\[|\]$/g, '') : undefined;
   const own = new Map<string, string>();
   for (const address of [pxe.tftp_server, httpHost]) {
     const device = await deviceWith(address);

@@ -17,6 +17,7 @@ export interface SettingFlags {
   readonly dhcpRange?: readonly string[];
   readonly dhcpRouter?: readonly string[];
   readonly dhcpDns?: string;
+  readonly proxyDhcp?: boolean;
 }
 
 function fromFlags(flags: SettingFlags): Given[] {
@@ -34,6 +35,7 @@ function fromFlags(flags: SettingFlags): Given[] {
     ...given('--no-auth', 'DEFAULT', 'auth_strategy', flags.auth === false ? 'noauth' : undefined),
     ...given('--database', 'database', 'connection', flags.database),
     ...given('--interface', 'netboot', 'interfaces', flags.interface?.join(',')),
+    ...given('--proxy-dhcp', 'dhcp', 'proxy', flags.proxyDhcp ? 'true' : undefined),
     ...dhcpRange.flatMap((range, at) => [
       ...given('--dhcp-range', `subnet:${range}`, 'range', range),
       ...given('--dhcp-router', `subnet:${range}`, 'router', dhcpRouter[at]),

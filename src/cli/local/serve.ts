@@ -1,5 +1,5 @@
 import { missingBootFiles } from '../../artifacts/boot-files.ts';
-import { formatCidr, formatRange } from '../../model/ipv4.ts';
+import { formatCidr, formatRange } from '../../model/ip.ts';
 import { dataFolder } from '../../platform/data-folder.ts';
 import { VERSION } from '../../platform/installation.ts';
 import { createLog } from '../../platform/log.ts';
@@ -32,10 +32,11 @@ function overview(
   if (!machineUrl && bootsMachines)
     rows.push(['Missing', 'No machine can boot from here yet. Add --interface NAME --dhcp-range FIRST-LAST.']);
   if (machineUrl) rows.push(['Images', `${folder.images}/NAME is served as ${machineUrl}/images/NAME`]);
-  if (machineUrl && subnets.length === 0)
+  if (machineUrl && settings.dhcp.proxy) rows.push(['DHCP', "boot files only, beside the site's own server"]);
+  else if (machineUrl && subnets.length === 0)
     rows.push([
       'DHCP',
-      `off. Add --dhcp-range FIRST-LAST, or have your own server send iPXE to ${machineUrl}/boot.ipxe`,
+      `off. Add --dhcp-range FIRST-LAST or --proxy-dhcp, or have your own server send iPXE to ${machineUrl}/boot.ipxe`,
     ]);
   if (cluster.paused !== undefined) rows.push(['Paused', cluster.paused]);
   if (bootsMachines) rows.push(...missingBootFiles(folder.boot).map((problem) => ['Missing', problem]));

@@ -1,9 +1,9 @@
 import type { Family } from '../family.ts';
-import { ipxe } from './ipxe.ts';
+import { NETWORK_INTERFACES } from './network.ts';
 import { prepareBoot, startBoot } from './steps.ts';
 
 export const BOOTING: Family = {
-  anyHardware: { boot: ['ipxe'] },
-  implementations: { boot: { ipxe } },
+  anyHardware: { boot: Object.keys(NETWORK_INTERFACES) },
+  implementations: { boot: NETWORK_INTERFACES },
   steps: [prepareBoot, startBoot],
 };

@@ -4,8 +4,10 @@ import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Outcome, PlannedStep } from '../../model/step.ts';
 import { ports } from '../../store/inventory.ts';
-import type { BootInterface, Call, DriverStep } from '../interfaces.ts';
+import type { Call, DriverStep } from '../interfaces.ts';
 import { restart, switchPower } from '../power/steps.ts';
+import { runsDiskless } from './diskless.ts';
+import { settleSecureBoot } from './secure-boot.ts';
 
 /** A node with no port is recognised by its firmware UUID. That is read afresh, since the BMC's address may have changed. */
 async function guidToRecognise(call: Call): Promise<string | null> {
@@ -26,9 +28,14 @@ export const prepareBoot: DriverStep<{ netboot: Node['netboot'] }> = {
   onCrash: 'repeat',
   async run(context, kit): Promise<Outcome<never>> {
     const { node, signal, args } = context;
-    const system_guid = args.netboot && (await guidToRecognise({ kit, node, signal }));
+    const call = { kit, node, signal };
+    const system_guid = args.netboot || runsDiskless(call) ? await guidToRecognise(call) : null;
     const off = await switchPower(context, kit, { state: 'power off' });
-    return { kind: 'done', change: { ...off, netboot: args.netboot, boot_disc: null, system_guid } };
+    const secure = await settleSecureBoot(context, kit, !args.netboot);
+    return {
+      kind: 'done',
+      change: { ...off, ...secure, netboot: args.netboot, boot_disc: null, instance_media: false, system_guid },
+    };
   },
 };
 
@@ -42,11 +49,13 @@ export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
     const { power, management } = kit.interfacesOf(node);
     // If it is on already it has used up a one-time choice, and making that again would affect the boot after.
     if (!interrupted || node.disable_power_off || (await power.get(call)) !== 'power on') {
-      await management.setBootDevice(call, args.device, args.persistent);
+      // IPMI has one device for all network boots, and the firmware's own order decides between PXE and HTTP.
+      const device = args.device === 'uefihttp' && !management.bootDevices.includes(args.device) ? 'pxe' : args.device;
+      await management.setBootDevice(call, device, args.persistent);
       note({
         kind: 'bmc',
-        message: `Boot device set to ${args.device}${args.persistent ? '' : ', once'}`,
-        detail: args,
+        message: `Boot device set to ${device}${args.persistent ? '' : ', once'}`,
+        detail: { ...args, device },
       });
     }
     const starting = node.disable_power_off ? restart(context, kit) : switchPower(context, kit, { state: 'power on' });
@@ -61,10 +70,16 @@ export const START_DISK: PlannedStep = plan(
   { title: 'Boot from the disk' },
 );
 
-export const NETWORK_BOOT: Pick<BootInterface, 'toAgent' | 'toDisk'> = {
+export type NetworkDevice = 'pxe' | 'uefihttp';
+
+export const networkSteps = (device: NetworkDevice): Record<'toAgent' | 'toDisk' | 'toDiskless', PlannedStep[]> => ({
   toAgent: [
     plan(prepareBoot, { netboot: 'agent' }, { title: 'Prepare to boot the agent' }),
-    plan(startBoot, { device: 'pxe', persistent: false }, { title: 'Boot from the network' }),
+    plan(startBoot, { device, persistent: false }, { title: 'Boot from the network' }),
   ],
   toDisk: [PREPARE_DISK, START_DISK],
-};
+  toDiskless: [
+    plan(prepareBoot, { netboot: null }, { title: 'Prepare to boot the instance' }),
+    plan(startBoot, { device, persistent: true }, { title: 'Boot from the network' }),
+  ],
+});

@@ -1,8 +1,8 @@
 /** What is on a node's CD, and where its BMC finds it. */
 import { join } from 'node:path';
 import * as z from 'zod';
-import { agentIso } from '../../artifacts/agent-iso.ts';
-import { BOOT_FILES } from '../../artifacts/boot-files.ts';
+import { FILES_FOR } from '../../artifacts/boot-files.ts';
+import { linuxIso } from '../../artifacts/linux-iso.ts';
 import type { Source } from '../../artifacts/sources.ts';
 import { sourceAt } from '../../artifacts/sources.ts';
 import type { Piece } from '../../formats/iso9660.ts';
@@ -15,7 +15,8 @@ import { newToken, sha256 } from '../../platform/vault.ts';
 import { NODE_PARAM } from '../../protocols/agent/virtual-media.ts';
 import { ports } from '../../store/inventory.ts';
 import { agentOrders } from '../agent-orders.ts';
-import { agentBootOf } from '../boot/agent-boot.ts';
+import { agentBootOf, architectureOf, isBeingRescued } from '../boot/agent-boot.ts';
+import { disklessOf, runsDiskless } from '../boot/diskless.ts';
 import type { Call, Kit } from '../interfaces.ts';
 import { MediaDesk } from './desk.ts';
 
@@ -23,17 +24,27 @@ const options = z.object({
   deploy_iso: httpUrl.nullish(),
   redfish_deploy_iso: httpUrl.nullish(),
   ilo_deploy_iso: httpUrl.nullish(),
+  rescue_iso: httpUrl.nullish(),
   external_http_url: httpUrl.nullish(),
 });
 
 const optionsOf = ({ kit, node }: Call): z.infer<typeof options> =>
   parse(options, kit.vault.reveal(node).driver_info, 'driver_info');
 
-/** The operator's own ISO, under its present name or an older one. */
-export function ownIso(call: Call): string | undefined {
-  const { deploy_iso, redfish_deploy_iso, ilo_deploy_iso } = optionsOf(call);
+/** The operator's own ISO: the instance's, or the agent's under its present name or an older one. */
+export function ownIso(call: Call, forInstance = false): string | undefined {
+  const { kit, node } = call;
+  if (forInstance) {
+    const source = disklessOf({ ...node, ...kit.vault.reveal(node) }, kit.settings);
+    return 'iso' in source ? source.iso : undefined;
+  }
+  const { deploy_iso, redfish_deploy_iso, ilo_deploy_iso, rescue_iso } = optionsOf(call);
+  if (isBeingRescued(node) && (rescue_iso ?? node.driver_info.rescue_kernel)) return rescue_iso ?? undefined;
   return deploy_iso ?? redfish_deploy_iso ?? ilo_deploy_iso ?? undefined;
 }
+
+/** Whether the CD in the drive is what the machine runs from. */
+export const holdsInstance = (call: Call): boolean => call.node.instance_media && runsDiskless(call);
 
 const baseUrl = (kit: Kit, chosen: string | undefined): string =>
   chosen?.replace(/\/+$/, '') ?? kit.shared(MediaDesk).origin;
@@ -59,13 +70,19 @@ async function identityParams({ store }: Kit, node: Node): Promise<string[]> {
   return first && !second ? [`BOOTIF=${first.address}`] : [];
 }
 
-async function layOut({ folder, vault }: Kit, disc: Omit<BootDisc, 'length'>): Promise<Piece<Source>[]> {
+async function layOut(
+  { folder, vault }: Kit,
+  disc: Omit<BootDisc, 'length'>,
+  forInstance: boolean,
+): Promise<Piece<Source>[]> {
+  const { architecture = 'x86_64' } = disc;
   const open = ({ url, length }: DiscFile, name: string): Source | Promise<Source> =>
     url ? { location: url, length } : sourceAt(join(folder.boot, name));
-  return agentIso(folder.boot, {
-    kernel: await open(disc.kernel, BOOT_FILES.kernel),
-    ramdisk: await open(disc.ramdisk, BOOT_FILES.ramdisk),
-    commandLine: [`ipa-agent-token=${vault.open(disc.token)}`, ...disc.params].join(' '),
+  return linuxIso(folder.boot, {
+    architecture,
+    kernel: await open(disc.kernel, FILES_FOR[architecture].kernel),
+    ramdisk: await open(disc.ramdisk, FILES_FOR[architecture].ramdisk),
+    params: [...(forInstance ? [] : [`ipa-agent-token=${vault.open(disc.token)}`]), ...disc.params],
     network: disc.network,
     publisher: disc.id,
   });
@@ -73,34 +90,52 @@ async function layOut({ folder, vault }: Kit, disc: Omit<BootDisc, 'length'>): P
 
 const hasNetworks = ({ network_data: { networks } }: Node): boolean => Array.isArray(networks) && networks.length > 0;
 
-/** Fixes everything that goes on the CD, so that each read gets the same image whatever happens to the node meanwhile. */
-export async function newDisc({ kit, node, signal }: Call): Promise<BootDisc> {
+type Contents = {
+  readonly kernel: string | undefined;
+  readonly ramdisk: string | undefined;
+  readonly params: readonly string[];
+};
+
+async function agentContents({ kit, node }: Call, id: string): Promise<Contents> {
   const boot = agentBootOf(node, kit.settings);
   const api = baseUrl(kit, kit.settings.deploy.external_callback_url);
+  const params = [
+    ...agentOrders(kit.settings, api, boot.inspects),
+    ...['boot_method=vmedia', `ir_pub_id=${id}`],
+    ...(await identityParams(kit, node)),
+    ...boot.params,
+  ];
+  return { ...boot, params };
+}
+
+/** Fixes everything that goes on the CD, so that each read gets the same image whatever happens to the node meanwhile. */
+export async function newDisc(call: Call, forInstance: boolean): Promise<BootDisc> {
+  const { kit, node, signal } = call;
+  const id = newUuid();
+  const source = forInstance && disklessOf(node, kit.settings);
+  const { kernel, ramdisk, params } = source && 'kernel' in source ? source : await agentContents(call, id);
+  const architecture = architectureOf(kit, node);
   const measure = async (url: string | undefined, name: string): Promise<DiscFile> => ({
     url: url ?? null,
     length: (await sourceAt(url ?? join(kit.folder.boot, name), signal)).length,
   });
-  const id = newUuid();
   const disc = {
     id,
+    architecture,
     token: kit.vault.seal(newToken()),
-    params: [
-      ...agentOrders(kit.settings, api, boot.inspects),
-      ...['boot_method=vmedia', `ir_pub_id=${id}`],
-      ...(await identityParams(kit, node)),
-      ...boot.params,
-    ],
+    params,
     network: hasNetworks(node) ? node.network_data : {},
-    kernel: await measure(boot.kernel, BOOT_FILES.kernel),
-    ramdisk: await measure(boot.ramdisk, BOOT_FILES.ramdisk),
+    kernel: await measure(kernel, FILES_FOR[architecture].kernel),
+    ramdisk: await measure(ramdisk, FILES_FOR[architecture].ramdisk),
   };
-  return { ...disc, length: lengthOf(await layOut(kit, disc)) };
+  return { ...disc, length: lengthOf(await layOut(kit, disc, forInstance)) };
 }
 
 /** The image. Boot files whose lengths have changed would make it a mixture of two, which boots nothing. */
-export async function imageOf(kit: Kit, disc: BootDisc): Promise<Piece<Source>[]> {
-  const pieces = await layOut(kit, disc);
+export async function imageOf(kit: Kit, disc: BootDisc, forInstance: boolean): Promise<Piece<Source>[]> {
+  const pieces = await layOut(kit, disc, forInstance);
+  // An instance's CD is booted again for years, and has to outlast new loaders.
+  if (forInstance) return pieces;
   const holds = ({ length }: { readonly length: number }): boolean => pieces.some((piece) => piece.length === length);
   if (lengthOf(pieces) === disc.length && holds(disc.kernel) && holds(disc.ramdisk)) return pieces;
   throw conflict(

@@ -7,6 +7,7 @@ import { STATES } from '../../model/states.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { timestamp } from '../../model/time.ts';
+import { settleSecureBoot } from '../boot/secure-boot.ts';
 import { awaitAgent } from '../deploy/agent-steps.ts';
 import type { DriverStep, Kit, VirtualMedia } from '../interfaces.ts';
 import { supported } from '../interfaces.ts';
@@ -23,15 +24,18 @@ function withoutKey(kit: Kit, { boot_disc }: Node, text: string): string {
 }
 
 /** The CD is on record before the BMC hears of it, so it can be fetched at once, and is ejected even after a crash. */
-export const prepareMedia: DriverStep<NoArgs> = {
+export const prepareMedia: DriverStep<{ instance?: boolean }> = {
   name: 'media.prepare',
   onCrash: 'repeat',
   async run(context, kit): Promise<Outcome<never>> {
     const { node, signal } = context;
     const call = { kit, node, signal };
-    const boot_disc = ownIso(call) ? null : await newDisc(call);
+    const { instance = false } = context.args;
+    const boot_disc = ownIso(call, instance) ? null : await newDisc(call, instance);
     const off = await switchPower(context, kit, { state: 'power off' });
-    return { kind: 'done', change: { ...off, netboot: 'agent', boot_disc, media_inserted_at: timestamp(Date.now()) } };
+    const secure = await settleSecureBoot(context, kit, instance);
+    const media = { boot_disc, instance_media: instance, media_inserted_at: timestamp(Date.now()) };
+    return { kind: 'done', change: { ...off, ...secure, ...media, netboot: instance ? null : 'agent' } };
   },
 };
 
@@ -41,8 +45,8 @@ export const insertMedia: DriverStep<NoArgs> = {
   async run({ node, signal, note }, kit): Promise<Outcome<never>> {
     const call = { kit, node, signal };
     kit.shared(MediaDesk).watched.add(node.uuid);
-    const url = node.boot_disc ? urlOf(call, node.boot_disc) : ownIso(call);
-    if (!url) return { kind: 'failed', error: 'driver_info.deploy_iso was removed during the boot. Start again.' };
+    const url = node.boot_disc ? urlOf(call, node.boot_disc) : ownIso(call, node.instance_media);
+    if (!url) return { kind: 'failed', error: "The ISO's URL was removed during the boot. Start again." };
     await drivesOf(kit, node)
       .attach(call, 'cdrom', url)
       .catch((error: unknown) => {
@@ -66,7 +70,7 @@ async function eject({ node, signal, note }: StepContext<NoArgs, never>, kit: Ki
     const message = `The virtual CD may still be inserted: ${withoutKey(kit, node, messageOf(error))}`;
     note({ kind: 'bmc', severity: 'warning', message });
   }
-  return { kind: 'done', change: { media_inserted_at: null } };
+  return { kind: 'done', change: { media_inserted_at: null, instance_media: false } };
 }
 
 export const ejectMedia: DriverStep<NoArgs> = { name: 'media.eject', onCrash: 'repeat', run: eject };

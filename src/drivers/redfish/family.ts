@@ -1,4 +1,4 @@
-import { ipxe } from '../boot/ipxe.ts';
+import { ipxe, pxe } from '../boot/network.ts';
 import type { Family, HardwareType } from '../family.ts';
 import type { Implementation } from '../interfaces.ts';
 import { redfishBios } from './bios.ts';
@@ -54,12 +54,12 @@ export const REDFISH: Family = {
   types: {
     redfish: typeWith(NAMES.redfish, { management: ['noop'] }),
     idrac: typeWith(NAMES.idrac, { ...ALSO_IPMI, boot: ['idrac-redfish-virtual-media'] }),
-    ilo: typeWith(NAMES.ilo, { boot: ['ilo-ipxe', 'ilo-virtual-media'], console: ['ilo'] }),
+    ilo: typeWith(NAMES.ilo, { boot: ['ilo-ipxe', 'ilo-pxe', 'ilo-virtual-media'], console: ['ilo'] }),
     irmc: typeWith(NAMES.irmc, { power: ['ipmitool'] }),
     xclarity: typeWith(NAMES.xclarity, ALSO_IPMI),
   },
   implementations: {
-    boot: { 'ilo-ipxe': ipxe },
+    boot: { 'ilo-ipxe': ipxe, 'ilo-pxe': pxe },
     power: namedFor(redfishPower, ...ALL),
     management: {
       ...namedFor(redfishManagement, ...ALL),

@@ -1,8 +1,10 @@
 import * as z from 'zod';
-import { cidrText, ipv4Text, rangeText } from '../../model/ipv4.ts';
+import { cidrText, ipText, rangeText } from '../../model/ip.ts';
 import { kernelParams } from '../../model/kernel-params.ts';
 import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
 import { alsoNamed, optional, port, setting, text } from './declare.ts';
+
+export const vlanId: z.ZodType<number> = integer(1, 4094);
 
 export const NETBOOT_SETTINGS = {
   netboot: {
@@ -12,23 +14,35 @@ export const NETBOOT_SETTINGS = {
       'The interfaces that face the machines, by name or address. Nothing is served to machines without one. Flag: `--interface`.',
     ),
     http_port: setting(port, '6388', 'The port for boot files, images and agents.'),
+    provisioning_vlan: optional(vlanId, 'A VLAN that agents tag their traffic with. A node can have its own.'),
   },
   deploy: {
     http_url: optional(
       httpUrl,
-      "If it has one of this host's IPv4 addresses, the default for `[netboot] interfaces` and `http_port`.",
+      "If it has one of this host's addresses, the default for `[netboot] interfaces` and `http_port`.",
     ),
     http_root: optional(text, 'A folder of your own files to serve to machines over HTTP.'),
   },
   dhcp: {
     port: setting(port, '67', "The server's port, which relays use too."),
     client_port: setting(port, '68', 'The port that clients listen on.'),
-    unknown_clients: setting(flag, 'true', 'Give addresses (never boot files) to machines that are not enrolled.'),
+    v6_port: setting(port, '547', "The DHCPv6 server's port."),
+    unknown_clients: setting(
+      flag,
+      'true',
+      'Give addresses to machines that are not enrolled. Discovery does in any case.',
+    ),
+    proxy: setting(
+      flag,
+      'false',
+      "Offer boot files beside the site's own DHCP server, on IPv4 networks that have no subnet here. Flag: `--proxy-dhcp`.",
+    ),
+    proxy_port: setting(port, '4011', 'Where firmware asks again after such an offer.'),
   },
   pxe: {
     tftp_enabled: setting(flag, 'true', 'Serve the boot loaders over TFTP.'),
     tftp_port: setting(port, '69', "The TFTP server's port."),
-    tftp_server: optional(text, "If it is one of this host's IPv4 addresses, the default for `[netboot] interfaces`."),
+    tftp_server: optional(text, "If it is one of this host's addresses, the default for `[netboot] interfaces`."),
     tftp_root: optional(text, 'A folder of your own files to serve to machines over TFTP.'),
     kernel_append_params: alsoNamed(
       setting(kernelParams, 'nofb vga=normal', "Added to the agent's kernel command line."),
@@ -39,12 +53,15 @@ export const NETBOOT_SETTINGS = {
 
 /** The keys of each `[subnet:NAME]` section. */
 export const SUBNET_SETTINGS = {
-  cidr: optional(cidrText, 'The network. Needed only behind a relay: otherwise it is that of the interface.'),
+  cidr: optional(
+    cidrText,
+    'The network, IPv4 or IPv6. Needed only behind a relay: otherwise it is that of the interface.',
+  ),
   range: optional(
     rangeText,
     'Addresses to lease, as `FIRST-LAST`. Without it, only reservations. Flag: `--dhcp-range`.',
   ),
-  router: optional(ipv4Text, 'The default gateway. Flag: `--dhcp-router`.'),
-  dns_servers: setting(commaList.pipe(z.array(ipv4Text).max(8)), '', 'Name servers. Flag: `--dhcp-dns`.'),
+  router: optional(ipText, 'The default gateway, for IPv4. Flag: `--dhcp-router`.'),
+  dns_servers: setting(commaList.pipe(z.array(ipText).max(8)), '', 'Name servers. Flag: `--dhcp-dns`.'),
   lease_seconds: setting(integer(60, 30 * 24 * 3600), '3600', 'How long a lease lasts.'),
 } as const;

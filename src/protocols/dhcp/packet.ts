@@ -8,6 +8,7 @@ export const OPTION = {
   netmask: 1,
   router: 3,
   dnsServers: 6,
+  vendorOptions: 43,
   requestedAddress: 50,
   leaseTime: 51,
   overload: 52,

@@ -1,20 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { on } from 'node:events';
-import { writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
-import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { scratch } from '../../../test/support/scratch.ts';
 import { bindUdp, closeUdp } from '../udp.ts';
 import { serveTftp } from './server.ts';
 import { transfer } from './transfer.ts';
 
-async function bench(content) {
-  const path = join(scratch(), 'file');
-  writeFileSync(path, content);
+async function bench(content, size = content.length) {
+  // In pieces that fit no block.
+  async function* read() {
+    for (let at = 0; at < content.length; at += 7) yield Buffer.from(content).subarray(at, at + 7);
+  }
   const results = [];
   const server = await serveTftp('127.0.0.1', 0, {
-    open: async (name) => (name === 'file' ? open(path) : undefined),
+    open: async (name) => (name === 'file' ? { size, read } : undefined),
     finished: (_, name, result) => results.push(`${name}: ${result}`),
     failed: (error) => results.push(error),
   });
@@ -76,6 +74,13 @@ test('a window starts again after the last block that arrived, and an unanswered
   expect(await window()).toEqual([2, 3, 4]);
 });
 
+test('a file that ends early is an error, and never passes for a whole one', async () => {
+  const client = await bench('short', 100);
+  client.send(request('file', 'octet'));
+  expect([...(await client.next()).subarray(0, 2)]).toEqual([0, 5]);
+  expect(client.results).toEqual(['file: Error: file ended before its 100 bytes']);
+});
+
 test('junk is ignored, and writes and missing files are refused', async () => {
   const client = await bench('x');
   for (const junk of ['', '\0', '\0\x01', '\0\x01file', '\0\x09abc', '\0\x04\0\x01']) client.send(junk);
@@ -88,6 +93,6 @@ test('junk is ignored, and writes and missing files are refused', async () => {
 
 test('a transfer whose socket closes during a read ends without waiting for the client', async () => {
   const socket = await bindUdp('127.0.0.1', 0);
-  const file = { stat: async () => ({ size: 1 }), read: () => closeUdp(socket).then(() => ({ bytesRead: 1 })) };
+  const file = { size: 1, read: () => ({ next: () => closeUdp(socket).then(() => ({ value: Buffer.of(0) })) }) };
   expect(await transfer(socket, socket.address(), { options: new Map() }, file)).toBe('cancelled');
 });

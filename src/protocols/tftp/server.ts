@@ -1,14 +1,13 @@
 import type { RemoteInfo, Socket } from 'node:dgram';
-import type { FileHandle } from 'node:fs/promises';
 import { bindUdp, closeUdp, sendUdp } from '../udp.ts';
 import type { ReadRequest } from './packet.ts';
 import { decodeTftp, errorPacket, TFTP_ERROR } from './packet.ts';
-import type { TransferResult } from './transfer.ts';
+import type { TftpFile, TransferResult } from './transfer.ts';
 import { transfer } from './transfer.ts';
 
 export interface TftpHandlers {
-  open(name: string): Promise<FileHandle | undefined>;
-  finished(client: string, name: string, result: TransferResult | 'not found'): void;
+  open(name: string): Promise<TftpFile | undefined>;
+  finished(client: string, name: string, result: TransferResult | 'not found' | Error): void;
   failed(error: unknown): void;
 }
 
@@ -40,7 +39,6 @@ export async function serveTftp(address: string, port: number, handlers: TftpHan
         handlers.finished(peer.address, request.file, await transfer(socket, peer, request, file));
     } finally {
       if (socket && sockets.delete(socket)) socket.close();
-      await file.close();
     }
   }
 
@@ -56,7 +54,10 @@ export async function serveTftp(address: string, port: number, handlers: TftpHan
     requests.set(
       key,
       answer(packet, peer)
-        .catch(handlers.failed)
+        .catch((error: Error) => {
+          sendUdp(listener, errorPacket(TFTP_ERROR.other, 'The file cannot be read'), peer);
+          handlers.finished(peer.address, packet.file, error);
+        })
         .finally(() => requests.delete(key)),
     );
   });

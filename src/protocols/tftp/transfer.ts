@@ -1,11 +1,16 @@
 import type { RemoteInfo, Socket } from 'node:dgram';
-import type { FileHandle } from 'node:fs/promises';
 import { sendUdp } from '../udp.ts';
 import type { ReadRequest } from './packet.ts';
 import { dataPacket, decodeTftp, negotiate } from './packet.ts';
 
 /** `declined`: the client only wanted the size, as UEFI firmware does before every download. */
 export type TransferResult = 'sent' | 'declined' | 'cancelled' | 'timed out';
+
+/** It is read once, from its start, so it may as well come from another server. */
+export interface TftpFile {
+  readonly size: number;
+  read(): AsyncIterator<Buffer>;
+}
 
 const ATTEMPTS = 6;
 
@@ -16,14 +21,14 @@ export async function transfer(
   socket: Socket,
   peer: RemoteInfo,
   request: ReadRequest,
-  file: FileHandle,
+  file: TftpFile,
 ): Promise<TransferResult> {
   // It may close while the file is being read, when no delivery is listening for that.
   let closed = false;
   socket.once('close', () => {
     closed = true;
   });
-  const { size } = await file.stat();
+  const { size } = file;
   const { blockSize, windowSize, timeoutMs, optionAck } = negotiate(request, size);
 
   /** Sends blocks `first` onwards until the client acknowledges one of them, and returns which. */
@@ -61,16 +66,28 @@ export async function transfer(
   }
   // The last block is the first short one, so a file that fills its blocks ends with an empty one.
   const lastBlock = Math.floor(size / blockSize) + 1;
-  for (let next = 1; next <= lastBlock; ) {
-    const count = Math.min(windowSize, lastBlock - next + 1);
-    const window = Buffer.alloc(count * blockSize);
-    const { bytesRead } = await file.read(window, 0, window.length, (next - 1) * blockSize);
-    const packets = Array.from({ length: count }, (_, index) =>
-      dataPacket(next + index, window.subarray(index * blockSize, Math.min((index + 1) * blockSize, bytesRead))),
-    );
-    const reply = await deliver(packets, next);
-    if (typeof reply !== 'number') return reply;
-    next = reply + 1;
+  const chunks = file.read();
+  // What has been read, from the first block that is not yet acknowledged.
+  let held: Buffer = Buffer.alloc(0);
+  try {
+    for (let next = 1; next <= lastBlock; ) {
+      const count = Math.min(windowSize, lastBlock - next + 1);
+      const bytes = Math.min(count * blockSize, size - (next - 1) * blockSize);
+      while (held.length < bytes) {
+        const chunk = await chunks.next();
+        if (chunk.done) throw new Error(`${request.file} ended before its ${size} bytes`);
+        held = Buffer.concat([held, chunk.value]);
+      }
+      const packets = Array.from({ length: count }, (_, index) =>
+        dataPacket(next + index, held.subarray(index * blockSize, Math.min((index + 1) * blockSize, bytes))),
+      );
+      const reply = await deliver(packets, next);
+      if (typeof reply !== 'number') return reply;
+      held = held.subarray((reply + 1 - next) * blockSize);
+      next = reply + 1;
+    }
+    return 'sent';
+  } finally {
+    await chunks.return?.();
   }
-  return 'sent';
 }

@@ -1,19 +1,22 @@
-/** The CD that boots one node's agent. It is never stored: each request is answered from the few files that all share. */
+/** The CD that boots one node's kernel and ramdisk. It is never stored: each request is answered from the few files that all share. */
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cpioWith } from '../formats/cpio.ts';
 import type { Piece } from '../formats/iso9660.ts';
 import { layOutIso } from '../formats/iso9660.ts';
+import type { Architecture } from '../model/architecture.ts';
 import type { JsonObject } from '../model/json.ts';
+import { grubWords } from '../model/kernel-params.ts';
 import { NETWORK_DATA } from '../protocols/agent/virtual-media.ts';
-import { MEDIA_FILES } from './boot-files.ts';
+import { FILES_FOR, MEDIA_FILES } from './boot-files.ts';
 import type { Source } from './sources.ts';
 import { sourceAt } from './sources.ts';
 
-export interface AgentIso {
+export interface LinuxIso {
+  readonly architecture: Architecture;
   readonly kernel: Source;
   readonly ramdisk: Source;
-  readonly commandLine: string;
+  readonly params: readonly string[];
   /** Empty for DHCP. */
   readonly network: JsonObject;
   /** Tells the ramdisk which CD is the one that it booted from. */
@@ -22,14 +25,8 @@ export interface AgentIso {
 
 const lines = (...text: string[]): Buffer[] => [Buffer.from(`${text.join('\n')}\n`)];
 
-/** GRUB would escape a double quote, and puts its own round any argument that holds a space. */
-function grubWords(commandLine: string): string {
-  const words = commandLine.match(/(?:"[^"]*"|\S)+/g) ?? [];
-  return words.map((word) => `'${word.replaceAll('"', '').replaceAll("'", "'\\''")}'`).join(' ');
-}
-
-export async function agentIso(bootFolder: string, iso: AgentIso): Promise<Piece<Source>[]> {
-  const { kernel, ramdisk, commandLine, publisher } = iso;
+export async function linuxIso(bootFolder: string, iso: LinuxIso): Promise<Piece<Source>[]> {
+  const { kernel, ramdisk, params, publisher } = iso;
   const at = (name: string): string => join(bootFolder, name);
   const network = Object.keys(iso.network).length > 0 ? Buffer.from(JSON.stringify(iso.network)) : undefined;
   return layOutIso<Source>({
@@ -43,15 +40,15 @@ export async function agentIso(bootFolder: string, iso: AgentIso): Promise<Piece
         'LABEL agent',
         'LINUX /vmlinuz',
         'INITRD /initrd',
-        `APPEND ${commandLine}`,
+        `APPEND ${params.join(' ')}`,
       ),
-      'boot/grub/grub.cfg': lines(`linux /vmlinuz ${grubWords(commandLine)}`, 'initrd /initrd', 'boot'),
+      'boot/grub/grub.cfg': lines(`linux /vmlinuz ${grubWords(params)}`, 'initrd /initrd', 'boot'),
       // Debian's GRUB finds its CD by this file.
       '.disk/info': lines('Rackwake agent'),
       ...(network && { 'openstack/latest/network_data.json': [network] }),
       'isolinux/isolinux.bin': [await readFile(at(MEDIA_FILES.isolinux))],
       'isolinux/ldlinux.c32': [await sourceAt(at(MEDIA_FILES.ldlinux))],
-      'boot/esp.img': [await sourceAt(at(MEDIA_FILES.esp))],
+      'boot/esp.img': [await sourceAt(at(FILES_FOR[iso.architecture].esp))],
       vmlinuz: [kernel],
       // Our agent gets the settings inside its ramdisk, so it needs no driver for the BMC's drive and mounts nothing.
       initrd: network ? [cpioWith(NETWORK_DATA.slice(1), network), ramdisk] : [ramdisk],
