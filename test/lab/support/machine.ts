@@ -78,27 +78,34 @@ export async function virtualMachine(
     extra = [],
     redfish = '',
     secureBoot = false,
+    architecture = 'x86_64',
+    /** Which of UEFI's network boots it has. */
+    netboot = { family: 4, pxe: true },
   },
 ) {
   const folder = scratch();
   const uuid = randomUUID();
   const at = (name) => join(folder, name);
   await net.ip('tuntap add tap0 mode tap', 'link set tap0 master br0 up');
-  const ovmf = (part) => `/usr/share/OVMF/OVMF_${part}_4M${secureBoot ? '.ms' : ''}.fd`;
+  const isArm = architecture === 'arm64';
+  const ovmf = (part) =>
+    isArm ? `/usr/share/AAVMF/AAVMF_${part}.fd` : `/usr/share/OVMF/OVMF_${part}_4M${secureBoot ? '.ms' : ''}.fd`;
+  const without = (feature) => ['-fw_cfg', `name=opt/org.tianocore/${feature}Support,string=n`];
   copyFileSync(ovmf('VARS'), at('vars.fd'));
 
   const uefi = firmware === 'uefi';
   const args = [
-    ...['-accel', 'tcg', '-machine', 'q35', '-m', memory, '-nodefaults', '-display', 'none', '-uuid', uuid],
+    ...['-accel', 'tcg', '-m', memory, '-nodefaults', '-display', 'none', '-uuid', uuid],
+    ...(isArm ? ['-machine', 'virt', '-cpu', 'cortex-a57'] : ['-machine', 'q35']),
     ...['-chardev', `file,id=console,path=${at('console.log')},append=on`, '-serial', 'chardev:console'],
     ...(uefi ? ['-drive', `if=pflash,format=raw,readonly=on,file=${ovmf('CODE')}`] : ['-machine', 'graphics=off']),
-    // With IPv6 the firmware spends three minutes on boot entries that nobody answers before it tries the disk.
+    // With both families the firmware spends three minutes on boot entries that nobody answers before it tries the disk.
     ...(uefi
       ? [
           '-drive',
           `if=pflash,format=raw,file=${at('vars.fd')}`,
-          '-fw_cfg',
-          'name=opt/org.tianocore/IPv6Support,string=n',
+          ...without(netboot.family === 4 ? 'IPv6' : 'IPv4'),
+          ...(netboot.pxe ? [] : without(`IPv${netboot.family}PXE`)),
         ]
       : []),
     ...(secureBoot ? ['-machine', 'smm=on', '-global', 'driver=cfi.pflash01,property=secure,value=on'] : []),
@@ -112,6 +119,7 @@ export async function virtualMachine(
     ]),
   ];
   writeFileSync(at('arguments'), `${args.join('\n')}\n`);
+  writeFileSync(at('emulator'), `qemu-system-${isArm ? 'aarch64' : 'x86_64'}\n`);
   writeFileSync(at('boot'), 'default\n');
   writeFileSync(at('console.log'), '');
   symlinkSync(join(import.meta.dirname, 'chassis'), at('chassis'));
