@@ -1,6 +1,6 @@
 /** How to get at a web server: through which proxy, and as whom. */
 import * as z from 'zod';
-import { inCidr, parseCidr, parseIpv4 } from './ipv4.ts';
+import { inCidr, parseCidr, parseIp } from './ip.ts';
 import { httpUrl } from './parse.ts';
 
 export interface Login {
@@ -49,7 +49,7 @@ const bare = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
 function bypasses(entry: string, { hostname, port, protocol }: URL): boolean {
   const host = bare(hostname);
-  const [cidr, address] = [parseCidr(entry), parseIpv4(host)];
+  const [cidr, address] = [parseCidr(entry), parseIp(host)];
   if (cidr) return address !== undefined && inCidr(cidr, address);
   const [, name = entry, onlyPort] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
   if (onlyPort && onlyPort !== (port || (protocol === 'https:' ? '443' : '80'))) return false;
