@@ -17,8 +17,10 @@ export function mustFinish({ provision_state }: Node, run: Run): PlannedStep | u
 }
 
 /** What follows an abort. The node has its failed state by then, so it is an action. */
-export const cleanupOf = (run: Run | undefined): Workflow | undefined =>
-  run?.cleanup?.length ? { steps: run.cleanup, finish: null } : undefined;
+export function cleanupOf(run: Run | undefined, first: readonly PlannedStep[] = []): Workflow | undefined {
+  const steps = [...first, ...(run?.cleanup ?? [])];
+  return steps.length > 0 ? { steps, finish: null } : undefined;
+}
 
 /** `advance` for a run with an abort pending. If the step fails instead, that failure is the one to report. */
 export function advanceToAbort(

@@ -5,7 +5,7 @@ import { conflict } from '../model/problem.ts';
 import type { Workflow } from '../model/run.ts';
 import type { State, StateEvent } from '../model/states.ts';
 import { hasRun } from '../model/states.ts';
-import type { Callback } from '../model/step.ts';
+import type { Callback, PlannedStep } from '../model/step.ts';
 import { newUuid } from '../model/uuid.ts';
 import type { Store, Tx } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
@@ -66,15 +66,18 @@ export class Conductor {
     await this.#launch(tx, node, progress, workflow, actor);
   }
 
-  /** Ends the run of a waiting or held node, and starts that run's cleanup. A step that must finish gets to. */
-  async abort(tx: Tx, node: Node, actor: Actor | null): Promise<void> {
+  /**
+   * Ends the run of a waiting or held node, and starts that run's cleanup. A step that must finish gets to.
+   * Otherwise `halt` comes first, to stop whatever the machine would carry on with by itself.
+   */
+  async abort(tx: Tx, node: Node, actor: Actor | null, halt: readonly PlannedStep[] = []): Promise<void> {
     const run = await runs.find(tx, { node_uuid: node.uuid, lane: 'provision' });
     if (run && mustFinish(node, run)) {
       await runs.update(tx, run, { ...run, aborting: true });
       return record(tx, node.uuid, { kind: 'step', message: 'An abort was asked for. This step must finish first' });
     }
     if (run) await runs.delete(tx, { uuid: run.uuid });
-    await this.#launch(tx, node, abort({ node, run: null, notes: [] }, Date.now()), cleanupOf(run), actor);
+    await this.#launch(tx, node, abort({ node, run: null, notes: [] }, Date.now()), cleanupOf(run, halt), actor);
   }
 
   async unhold(tx: Tx, node: Node, actor: Actor | null): Promise<void> {

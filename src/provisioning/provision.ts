@@ -1,8 +1,10 @@
 import type { Order } from '../conductor/conductor.ts';
+import { POWER_OFF } from '../drivers/power/steps.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
-import { accepts, hasRun } from '../model/states.ts';
+import { accepts, hasRun, STATES } from '../model/states.ts';
+import type { PlannedStep } from '../model/step.ts';
 import type { Wishes } from './orders.ts';
 import { ORDERS } from './orders.ts';
 import type { Job } from './services.ts';
@@ -27,11 +29,15 @@ export function assertPossible(node: Node, action: Action, verb: string = action
   );
 }
 
+/** An agent would go on erasing. Its protocol has no way to call a step off, so the machine loses its power. */
+const haltOf = (node: Node): PlannedStep[] =>
+  STATES[node.provision_state].activity === 'clean' && node.agent?.contact ? [POWER_OFF] : [];
+
 export async function provision(job: Job, action: Action, wishes: Wishes = {}): Promise<void> {
   const { tx, kit, node, actor } = job;
   assertPossible(node, action);
   if (action === 'unhold') return kit.conductor.unhold(tx, node, actor);
-  if (action === 'abort' && hasRun(node.provision_state)) return kit.conductor.abort(tx, node, actor);
+  if (action === 'abort' && hasRun(node.provision_state)) return kit.conductor.abort(tx, node, actor, haltOf(node));
   const order: Order = action === 'abort' ? {} : await ORDERS[action](job, wishes);
   return kit.conductor.order(
     tx,
