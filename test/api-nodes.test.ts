@@ -215,9 +215,9 @@ describe('hardware types', () => {
       deploy_interface: 'direct',
       resource_class: 'small',
     });
-    expect((await patch('n', 'add', '/raid_interface', 'fake')).fault).toContain('Use one of: no-raid');
+    expect((await patch('n', 'add', '/raid_interface', 'fake')).fault).toContain('Use one of: no-raid, agent');
     expect(await ok('GET', '/v1/drivers/fake-hardware')).toMatchObject({
-      enabled_raid_interfaces: ['no-raid'],
+      enabled_raid_interfaces: ['no-raid', 'agent'],
       default_deploy_interface: 'direct',
     });
   });

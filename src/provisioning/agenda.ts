@@ -1,5 +1,6 @@
 /** From the steps that operators ask for to the tasks of a run. */
 import type { Call, Interfaces } from '../drivers/interfaces.ts';
+import { automatedRaidSteps, checkAgentRaidStep } from '../drivers/raid/agent.ts';
 import { argsFor, offeredStep } from '../drivers/tasks.ts';
 import { printable } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
@@ -47,7 +48,7 @@ function taskFor({ kit, node }: Call, kind: StepKind, wanted: RequestedStep, age
     throw invalid(
       `Node ${labelOf(node)} has no ${kind} step ${name}. ${offer(name, stepsOffered(interfaces, kind).map(nameOf))}`,
     );
-  }
+  } else if (wanted.priority !== 0) checkAgentRaidStep(node, wanted);
   return {
     interface: wanted.interface,
     step: wanted.step,
@@ -107,7 +108,8 @@ export async function automaticAgenda(
   const tasks = await tasksFor(job, kind, byPriority(wanted), usesAgent);
   // The agent's steps are not known yet, so what turns one of them off has to be passed on.
   const off = usesAgent ? overrides.filter((step) => step.priority === 0 && !offeredStep(interfaces, step)) : [];
-  return { kind, tasks: [...(await tasksFor(job, kind, off, true)), ...tasks], automatic: true };
+  const raid = usesAgent && kind === 'clean' ? await tasksFor(job, kind, automatedRaidSteps(job), true) : [];
+  return { kind, tasks: [...(await tasksFor(job, kind, off, true)), ...tasks, ...raid], automatic: true };
 }
 
 /** The traits that an instance asks for. Each must be one of the node's. */

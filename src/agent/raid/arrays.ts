@@ -11,6 +11,8 @@ export interface RecordedArray {
   readonly uuid: string;
   /** Without the host that made it. */
   readonly name: string;
+  /** As mdadm writes it: `raid1`, `raid10`, ... */
+  readonly level: string | undefined;
   /** Linux's own kind, rather than a firmware's such as Intel's. */
   readonly native: boolean;
   /** The partitions or disks that it is made of. */
@@ -37,7 +39,15 @@ function parseScan(text: string): Omit<RecordedArray, 'disks'>[] {
       const name = / name="?(?:[^:\n]*:)?([^"\n]*)/.exec(entry)?.[1]?.trim();
       // A volume inside a firmware's container has no devices of its own. The container lists them.
       if (!uuid || !devices) return [];
-      return [{ uuid, name: name || uuid, native: !/metadata=(imsm|ddf)/.test(entry), devices }];
+      return [
+        {
+          uuid,
+          name: name || uuid,
+          level: /level=(\S+)/.exec(entry)?.[1],
+          native: !/metadata=(imsm|ddf)/.test(entry),
+          devices,
+        },
+      ];
     });
 }
 

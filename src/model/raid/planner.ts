@@ -37,7 +37,7 @@ interface DriveSet {
   readonly shared: boolean;
 }
 
-type Wanted = LogicalDisk & { readonly index: number };
+export type Wanted = LogicalDisk & { readonly index: number };
 
 export interface RaidPlan {
   /** In the order to create them in. */
@@ -68,15 +68,25 @@ const accepts = (disk: LogicalDisk, { controller, level, drives }: Omit<DriveSet
   (countOf(disk) ?? drives.length) === drives.length &&
   drives.every((drive) => suits(disk, drive));
 
-const describe = ({ index, raid_level, size_gb, volume_name }: Wanted): string =>
+export const describeLogicalDisk = ({ index, raid_level, size_gb, volume_name }: Wanted): string =>
   `Logical disk ${index + 1} (${volume_name ? `${volume_name}, ` : ''}RAID ${raid_level}, ${size_gb === 'MAX' ? 'MAX' : `${size_gb} GiB`})`;
 
 const canBuild = (controller: Controller, disk: LogicalDisk): boolean =>
   isCalled(controller, disk.controller) && (controller.levels?.includes(disk.raid_level) ?? true);
 
+/** What is wrong with the number of drives that a logical disk asks of a controller. */
+export function countObjection(disk: LogicalDisk): string | undefined {
+  const { least, most, even } = GEOMETRY[disk.raid_level] ?? { least: 1 };
+  const count = countOf(disk) ?? least;
+  if (count !== (disk.number_of_physical_disks ?? count))
+    return 'has a number_of_physical_disks other than that of its physical_disks.';
+  if (count < least || count > (most ?? count) || (even && count % 2 === 1))
+    return `cannot have ${count} drives: it takes ${most ? 'exactly' : even ? 'an even number, at least' : 'at least'} ${least}.`;
+  return undefined;
+}
+
 /** What is wrong with a logical disk whatever the others are. */
 function objection(disk: Wanted, controllers: readonly Controller[]): string | undefined {
-  const geometry = GEOMETRY[disk.raid_level];
   if (disk.controller === 'software') return 'is software RAID, which a BMC cannot build.';
   if (disk.size_gb === 0) return 'has no size.';
   const called = controllers.filter((controller) => isCalled(controller, disk.controller));
@@ -85,16 +95,12 @@ function objection(disk: Wanted, controllers: readonly Controller[]): string | u
       disk.controller,
       controllers.map(({ id }) => id),
     )}`;
-  if (!geometry || !called.some((controller) => canBuild(controller, disk))) {
+  if (!GEOMETRY[disk.raid_level] || !called.some((controller) => canBuild(controller, disk))) {
     const levels = [...new Set(called.flatMap(({ levels }) => levels ?? []))];
     return `needs a level that no controller has. ${offer('', levels)}`;
   }
-  const { least, most, even } = geometry;
-  const count = countOf(disk) ?? least;
-  if (count !== (disk.number_of_physical_disks ?? count))
-    return 'has a number_of_physical_disks other than that of its physical_disks.';
-  if (count < least || count > (most ?? count) || (even && count % 2 === 1))
-    return `cannot have ${count} drives: it takes ${most ? 'exactly' : even ? 'an even number, at least' : 'at least'} ${least}.`;
+  const miscounted = countObjection(disk);
+  if (miscounted) return miscounted;
   const drives = called.flatMap((controller) => controller.drives);
   for (const name of disk.physical_disks ?? []) {
     if (typeof name !== 'string') return 'has hints for physical_disks, which are for software RAID. Name the drives.';
@@ -213,7 +219,7 @@ export function planVolumes(disks: readonly LogicalDisk[], all: readonly Control
   const numbered = disks.map((disk, index): Wanted => ({ ...disk, index }));
   const problems = numbered.flatMap((disk) => {
     const reason = objection(disk, all);
-    return reason ? [`${describe(disk)} ${reason}`] : [];
+    return reason ? [`${describeLogicalDisk(disk)} ${reason}`] : [];
   });
   if (problems.length > 0) throw invalid(printable(problems.join(' ')));
   const controllers = all.filter(({ levels }) => levels?.length !== 0);
@@ -252,7 +258,9 @@ export function planVolumes(disks: readonly LogicalDisk[], all: readonly Control
   const create = place(0, adopted);
   const failed = wanted[stuck.depth];
   if (!create)
-    throw invalid(printable(`${failed && describe(failed)} does not fit. ${whatIsLeft(controllers, stuck.sets)}`));
+    throw invalid(
+      printable(`${failed && describeLogicalDisk(failed)} does not fit. ${whatIsLeft(controllers, stuck.sets)}`),
+    );
 
   // Controllers boot from their first volume.
   const rank = ({ index, bytes }: PlannedVolume): number =>
