@@ -70,6 +70,6 @@ test("with the full ramdisk from a bundle, a BMC's address and an image's URL be
   const story = await journal('vm');
   expect(story).toContain(`Recognised by its system UUID; added the port ${MAC}`);
   expect(story).toMatch(
-    /Wiped the metadata of \/dev\/nvme0n1 \(6 GiB, .*serial LAB0\), \/dev\/sda \(5 GiB, .*serial LAB1\)/,
+    /Erased \/dev\/nvme0n1 \(6 GiB, .*serial LAB0\) by NVMe format.*\nErased \/dev\/sda \(5 GiB, .*serial LAB1\) by discard/,
   );
 });
