@@ -184,7 +184,11 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
   for (const url of new Set(routes.map(({ path }) => path))) {
     const candidates = routes.filter(({ path }) => path === url);
     app.all(url, {
-      bodyLimit: candidates.some(({ takesReport }) => takesReport) ? MAX_REPORT_BYTES : MAX_BODY_BYTES,
+      bodyLimit: Math.max(
+        ...candidates.map(({ takesReport, extraBytes = 0 }) =>
+          takesReport ? MAX_REPORT_BYTES : MAX_BODY_BYTES + extraBytes,
+        ),
+      ),
       // Before the body is read, so that a stranger cannot make us parse one.
       async onRequest(request, reply): Promise<unknown> {
         if (isIronicOptions(request)) return reply.send();

@@ -78,6 +78,8 @@ export interface Description<Query = unknown, Body = unknown> {
    * be stored, such as the NULs that pad a serial number, is dropped and not refused.
    */
   readonly takesReport?: boolean;
+  /** How many bytes its body may have beyond the usual limit. */
+  readonly extraBytes?: number;
   /** Of success. 200 unless stated. */
   readonly status?: number | undefined;
   readonly query?: z.ZodType<Query> | undefined;

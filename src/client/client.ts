@@ -116,8 +116,8 @@ export class Client {
     return this.request('GET', `${nodePath(ident)}/validate`);
   }
 
-  provision(ident: string, target: string): Promise<void> {
-    return this.request('PUT', `${nodePath(ident)}/states/provision`, { target });
+  provision(ident: string, target: string, configdrive?: string): Promise<void> {
+    return this.request('PUT', `${nodePath(ident)}/states/provision`, { target, ...(configdrive && { configdrive }) });
   }
 
   power(ident: string, target: PowerTarget): Promise<void> {

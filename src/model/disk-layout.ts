@@ -1,5 +1,7 @@
 /** How a deploy divides the root disk. */
 import * as z from 'zod';
+import type { EphemeralFormat } from './ephemeral.ts';
+import { EPHEMERAL_FORMATS } from './ephemeral.ts';
 import type { Json, JsonObject } from './json.ts';
 import { isObject, own, tryParseJson } from './json.ts';
 import { flag, integer, parse } from './parse.ts';
@@ -8,9 +10,17 @@ import { invalid } from './problem.ts';
 import { MiB } from './size.ts';
 
 export const MAX_CONFIG_DRIVE: number = 64 * MiB;
+/** In base64, inside a request. It is stored with its node, which every step rewrites, so a larger one goes by URL. */
+export const MAX_INLINE_DRIVE: number = 8 * MiB;
 
-export const EPHEMERAL_FORMATS = ['ext4', 'ext3', 'ext2', 'vfat', 'xfs', 'btrfs'] as const;
-export type EphemeralFormat = (typeof EPHEMERAL_FORMATS)[number];
+/** The keys of `instance_info` that say how to divide the disk. */
+export const LAYOUT_KEYS: readonly string[] = [
+  'root_gb',
+  'swap_mb',
+  'ephemeral_gb',
+  'ephemeral_format',
+  'preserve_ephemeral',
+];
 
 export type DiskLabel = 'gpt' | 'msdos';
 

@@ -2,7 +2,8 @@
 import { isLinuxRoot, probeFileSystem } from '../../formats/file-system.ts';
 import { readMbr } from '../../formats/partitions/mbr.ts';
 import type { Disk } from '../../model/disk.ts';
-import type { EphemeralFormat, Layout } from '../../model/disk-layout.ts';
+import type { Layout } from '../../model/disk-layout.ts';
+import type { EphemeralFormat } from '../../model/ephemeral.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import type { OpenDisk } from '../disks/disks.ts';

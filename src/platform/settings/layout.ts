@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EPHEMERAL_FORMATS } from '../../model/disk-layout.ts';
+import { EPHEMERAL_FORMATS } from '../../model/ephemeral.ts';
 import { setting } from './declare.ts';
 
 export const LAYOUT_SETTINGS = {

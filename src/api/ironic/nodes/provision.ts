@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { authorize, nodeTarget } from '../../../auth/access.ts';
+import { MAX_INLINE_DRIVE } from '../../../model/disk-layout.ts';
 import { isObject, own, printable } from '../../../model/json.ts';
 import type { Node } from '../../../model/node.ts';
 import { flag, jsonObject } from '../../../model/parse.ts';
@@ -133,6 +134,7 @@ export const PROVISION_ROUTE: Route = writeRoute(NODE, {
   rule: 'baremetal:node:set_provision_state',
   status: 202,
   body,
+  extraBytes: MAX_INLINE_DRIVE,
   location: statesLocation,
   async write(tx, node, request): Promise<void> {
     const { target } = request.body;
