@@ -75,3 +75,65 @@ test.each([
 ])('the hint %j is refused, not ignored', (hints) => {
   expect(() => root(hints)).toThrow('properties.root_device');
 });
+
+const IDENTITIES = ['serial', 'wwn', 'wwn_with_extension', 'by_path'];
+const TEXT_HINTS = [...IDENTITIES, 'name', 'model', 'vendor', 'wwn_vendor_extension', 'hctl', 'tran'];
+
+test.each(TEXT_HINTS)('%s takes every operator on text, and can protect a disk', (key) => {
+  const disks = ['Disk A', 'Disk B', 'Disk C'].map((value, at) => aDisk(`sd${at}`, 10, { [key]: value }));
+  const matching = (hint) =>
+    disks.filter(policy({ root_device: { [key]: hint } }).root.matches).map((disk) => disk[key].at(-1));
+  const cases = {
+    'disk b': 'B',
+    's== DISK B': 'B',
+    's!= disk b': 'AC',
+    's< disk b': 'A',
+    's<= disk b': 'AB',
+    's> disk b': 'C',
+    's>= disk b': 'BC',
+    '<in> k c': 'C',
+    '<all-in> b disk': 'B',
+    '<or> disk a <or> disk c': 'AC',
+  };
+  expect(Object.fromEntries(Object.keys(cases).map((hint) => [hint, matching(hint).join('')]))).toEqual(cases);
+  const protecting = policy({ root_device: { size: 10 }, skip_block_devices: [{ [key]: 'disk a' }] });
+  expect(chooseRootDisk(disks, protecting)[key]).toBe('Disk B');
+});
+
+test.each([
+  ['20', [20]],
+  ['== 20', [20]],
+  ['!= 20', [10, 30]],
+  ['< 20', [10]],
+  ['<= 20', [10, 20]],
+  ['> 20', [30]],
+  ['>=20', [20, 30]],
+  ['= 20', [20, 30]],
+  ['<or> 10 <or> 30', [10, 30]],
+  ['<range-in> [ 10 30 )', [10, 20]],
+  ['<range-in> ( 10 30 ]', [20, 30]],
+])('the size %s matches %j, in whole GiB', (size, wanted) => {
+  const { matches } = policy({ root_device: { size } }).root;
+  expect([10, 20, 30].filter((gib) => matches(aDisk('sda', gib + 0.5)))).toEqual(wanted);
+});
+
+test.each(IDENTITIES)('a disk named by %s is found whatever it is called in this boot', (key) => {
+  for (const [ours, other] of [
+    ['sda', 'sdb'],
+    ['sdb', 'sda'],
+  ]) {
+    const disks = [aDisk(ours, 20, { [key]: 'ours', hctl: ours }), aDisk(other, 10, { [key]: 'other', hctl: other })];
+    expect(chooseRootDisk(disks, policy({ root_device: { [key]: 'ours' } })).name).toBe(`/dev/${ours}`);
+  }
+});
+
+test('an array stands for its members: it is chosen in their place, and spared with them', () => {
+  const members = ['A', 'B'].map((serial) => aDisk(`sd${serial}`, 100, { serial, array: '/dev/md0' }));
+  const disks = [...members, aDisk('md0', 99, { members }), aDisk('md100', 0.5, { members })];
+  for (const root_device of [{}, { serial: 'B' }, { rotational: false }])
+    expect(chooseRootDisk(disks, policy({ root_device })).name).toBe('/dev/md0');
+  expect(() => chooseRootDisk(disks, policy({ root_device: { size: 100 } }))).toThrow('No usable disk');
+  expect(() =>
+    chooseRootDisk(disks, policy({ root_device: { serial: 'A' }, skip_block_devices: [{ serial: 'B' }] })),
+  ).toThrow(/md0 .*, left alone because it is in skip_block_devices/);
+});

@@ -49,6 +49,8 @@ export interface Facts {
   readonly fake: FakeHardware;
   /** Oldest first. */
   readonly agent_logs: readonly StoredLogs[];
+  /** The size of the ephemeral partition that the last deploy made, if it got that far. */
+  readonly layout: { readonly ephemeral_mb?: number };
 }
 
 /** A fresh reading, with each item's dates carried over from the last one unless the item has changed. */

@@ -14,7 +14,7 @@ import { firmwareOf } from './root-disk.ts';
 import type { EspPlace } from './uefi-entries.ts';
 import { replaceEntries } from './uefi-entries.ts';
 import { chooseLoader, FALLBACK_LOADER, fileAt } from './uefi-loader.ts';
-import { deviceOf, partOf, rescan, tableOf, volumesOf } from './volumes.ts';
+import { deviceOf, partOf, readVolumes, rescan, tableOf } from './volumes.ts';
 
 interface Esp {
   /** The disk or the mirror that holds it, and where. */
@@ -72,7 +72,7 @@ async function addBootEntries(shop: Workshop, { holder, extent, places }: Esp): 
 
 /** Returns what it did. `rootUuid` names a file system if the image was a partition image. Harmless to repeat. */
 export async function installBootloader(shop: Workshop, disk: Disk, rootUuid: string | undefined): Promise<string[]> {
-  const volumes = await withDisk(shop.disks, disk, async (target) => volumesOf(target, await tableOf(target)));
+  const volumes = await readVolumes(shop, disk);
   const root = volumes.find(({ content }) => rootUuid && content?.uuid === rootUuid.toLowerCase());
   const esp = firmwareOf(shop.system) === 'uefi' ? await findEsp(shop, disk) : undefined;
   const needsGrub = root !== undefined || disk.members !== undefined;

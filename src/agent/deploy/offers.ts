@@ -1,15 +1,18 @@
 import * as z from 'zod';
+import { isLinuxRoot, probeFileSystem } from '../../formats/file-system.ts';
 import { partitionFor } from '../../formats/partitions/table.ts';
 import type { Json } from '../../model/json.ts';
 import { parse } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import type { PartitionUuids } from '../../protocols/agent/boot-commands.ts';
+import type { AgentNode } from '../../protocols/agent/messages.ts';
+import { agentNode } from '../../protocols/agent/messages.ts';
 import type { Disks } from '../disks/disks.ts';
 import { withDisk } from '../disks/disks.ts';
-import type { Command, OfferedStep, Offers } from '../workshop.ts';
+import type { Command, OfferedStep, Offers, Workshop } from '../workshop.ts';
 import { installBootloader } from './bootloader.ts';
-import { firmwareOf } from './root-disk.ts';
-import { tableOf, volumesOf } from './volumes.ts';
+import { findRootDisk, firmwareOf } from './root-disk.ts';
+import { readVolumes, tableOf } from './volumes.ts';
 import type { Deployed } from './write.ts';
 import { deploy } from './write.ts';
 
@@ -26,18 +29,29 @@ const write_image: OfferedStep = {
   },
 };
 
+const uuidParams = z.object({ node: agentNode.optional(), partition_image: z.boolean().optional() });
+
+/** What an earlier boot wrote. Of the Linux file systems around a partition image, the root is the last. */
+async function rediscover(shop: Workshop, node: AgentNode, isPartitionImage: boolean): Promise<Deployed> {
+  const disk = await findRootDisk(shop, node);
+  const volumes = isPartitionImage ? await readVolumes(shop, disk) : [];
+  return { disk, rootUuid: volumes.findLast(({ content }) => isLinuxRoot(content))?.content?.uuid };
+}
+
 const getPartitionUuids: Command = {
   background: false,
-  async run({ disks }): Promise<PartitionUuids> {
-    const { disk, rootUuid } = lastDeployed.get(disks) ?? {};
-    if (!disk) return {};
-    return withDisk(disks, disk, async (target) => {
+  async run(shop, params): Promise<PartitionUuids> {
+    const { node, partition_image = false } = parse(uuidParams, params, 'params');
+    if (node) lastDeployed.set(shop.disks, await rediscover(shop, node, partition_image));
+    const { disk, rootUuid } = lastDeployed.get(shop.disks) ?? {};
+    if (!disk) return { 'wants node': true };
+    return withDisk(shop.disks, disk, async (target) => {
       const table = await tableOf(target);
-      const esp = (await volumesOf(target, table)).find(({ number }) => number === partitionFor(table, 'esp')?.number);
+      const esp = partitionFor(table, 'esp');
       return {
         // For a whole-disk image the stock agent gives the MBR's signature.
         'root uuid': rootUuid ?? `0x${table?.kind === 'msdos' ? table.id : '00000000'}`,
-        'efi system partition uuid': esp?.content?.uuid ?? null,
+        'efi system partition uuid': (esp && (await probeFileSystem(target.read, esp.start)))?.uuid ?? null,
         'software raid': disk.members !== undefined,
       };
     });

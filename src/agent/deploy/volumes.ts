@@ -8,6 +8,7 @@ import type { Disk } from '../../model/disk.ts';
 import { MiB } from '../../model/size.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { OpenDisk } from '../disks/disks.ts';
+import { withDisk } from '../disks/disks.ts';
 import type { Workshop } from '../workshop.ts';
 
 export interface Volume extends Partition {
@@ -30,6 +31,9 @@ export const volumesOf = (target: OpenDisk, table: Table | undefined): Promise<V
       content: await probeFileSystem(target.read, partition.start),
     })),
   );
+
+export const readVolumes = ({ disks }: Workshop, disk: Disk): Promise<Volume[]> =>
+  withDisk(disks, disk, async (target) => volumesOf(target, await tableOf(target)));
 
 export async function writeTable(target: OpenDisk, table: Table): Promise<void> {
   for (const batch of encodeTable(table, geometryOf(target))) {

@@ -22,6 +22,10 @@ export function settleAgenda({ kind, tasks, automatic }: Agenda, offered: readon
   // Where two hardware managers offer one step, the higher priority wins.
   const known = offered.toSorted((a, b) => b.priority - a.priority);
   const chosen = automatic ? byPriority([...tasks, ...known.map(taskOf)]) : tasks;
+  if (kind === 'deploy' && chosen.length === 0)
+    throw invalid(
+      'No deploy step would run. Give deploy_steps or a deploy template, or use an agent that has its own.',
+    );
   return chosen.map((task) => {
     if (!task.inBand) return { task };
     const step = known.find((each) => nameOf(each) === nameOf(task));

@@ -1,20 +1,34 @@
 /** What a deploy does before it touches the machine, and after it has failed. */
+
+import type { Layout } from '../../model/disk-layout.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
+import type { Facts } from '../../model/facts.ts';
+import { invalid } from '../../model/problem.ts';
 import type { NoArgs, Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
+import { readFacts, writeFacts } from '../../store/facts.ts';
 import type { DriverStep } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { configDriveOf } from './config-drive.ts';
 
+/** The agent checks the disk itself, but only after the OS has been stopped. */
+function assertSameEphemeral({ ephemeral_mb }: Layout, last: Facts['layout'] = {}): void {
+  if (last.ephemeral_mb === undefined || last.ephemeral_mb === ephemeral_mb) return;
+  throw invalid(
+    `The ephemeral partition cannot be preserved: ephemeral_gb was ${last.ephemeral_mb / 1024} at the last deploy, and is now ${ephemeral_mb / 1024}. Set it back, or remove preserve_ephemeral to start afresh.`,
+  );
+}
+
 export const checkInstance: DriverStep<NoArgs> = {
   name: 'deploy.check',
   onCrash: 'repeat',
-  async run({ node, signal, note }, kit): Promise<Outcome<never>> {
+  async run({ node, signal, note, write }, kit): Promise<Outcome<never>> {
     await configDriveOf({ kit, node, signal });
+    const layout = layoutOf(node);
+    if (layout?.preserve_ephemeral) assertSameEphemeral(layout, await readFacts(kit.store.read, node.uuid, 'layout'));
+    else write((tx) => writeFacts(tx, node.uuid, 'layout', {}).then(() => undefined));
     // Nova sends its flavour's sizes whatever the image is, so they cannot be refused.
-    const unused = layoutOf(node)
-      ? []
-      : ['swap_mb', 'ephemeral_gb'].filter((key) => Number(node.instance_info[key]) > 0);
+    const unused = layout ? [] : ['swap_mb', 'ephemeral_gb'].filter((key) => Number(node.instance_info[key]) > 0);
     if (unused.length > 0) {
       const message = `Ignoring ${unused.join(' and ')}: a whole-disk image brings its own partitions`;
       note({ kind: 'step', severity: 'warning', message });

@@ -7,9 +7,13 @@ import type { NoArgs, Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import type { PartitionUuids } from '../../protocols/agent/boot-commands.ts';
 import { partitionUuids } from '../../protocols/agent/boot-commands.ts';
+import type { AgentClient } from '../../protocols/agent/client.ts';
 import { describeCommandError } from '../../protocols/agent/client.ts';
+import { writeFacts } from '../../store/facts.ts';
+import { sentencesIn } from '../agent/results.ts';
 import type { Call, OfferedStep } from '../interfaces.ts';
 import { offered } from '../interfaces.ts';
+import { nodeForAgent } from './agent-params.ts';
 import { askAgent } from './agent-steps.ts';
 import { bootModeFor } from './write-args.ts';
 
@@ -36,15 +40,24 @@ function bootloaderParams(call: Call, uuids: PartitionUuids): JsonObject | undef
   };
 }
 
+async function askPartitions({ kit, node }: Call, agent: AgentClient): Promise<PartitionUuids> {
+  const ask = async (params: JsonObject): Promise<PartitionUuids> =>
+    parse(partitionUuids, (await agent.call('standby.get_partition_uuids', params)) ?? {}, "The agent's partitions");
+  const uuids = await ask({});
+  if (!uuids['wants node']) return uuids;
+  return ask({ node: nodeForAgent(node, kit.settings), partition_image: layoutOf(node) !== undefined });
+}
+
 export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
   priority: { deploy: 60 },
   onCrash: 'look',
   run: (context, kit) =>
     askAgent(context, kit, async (agent, session): Promise<Outcome<Memory>> => {
-      const { node, memory, note } = context;
+      const { node, memory, note, write } = context;
       if (memory?.session !== session) {
-        const answer = await agent.call('standby.get_partition_uuids', {});
-        const params = bootloaderParams({ kit, node }, parse(partitionUuids, answer ?? {}, "The agent's partitions"));
+        const params = bootloaderParams({ kit, node }, await askPartitions({ kit, node }, agent));
+        const ephemeral_mb = layoutOf(node)?.ephemeral_mb ?? 0;
+        write((tx) => writeFacts(tx, node.uuid, 'layout', { ephemeral_mb }).then(() => undefined));
         if (!params) return DONE;
         return { kind: 'again', memory: { session, commands: (await agent.commands()).length, params } };
       }
@@ -54,8 +67,7 @@ export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
       if (command_status === 'RUNNING')
         return { kind: 'wait', reason: 'the agent to install the boot loader', pollMs: POLL_MS, alive: true };
       if (command_status !== 'SUCCEEDED') return { kind: 'failed', error: describeCommandError(command_error) };
-      for (const message of isObject(command_result) ? [command_result.result].flat() : [])
-        if (typeof message === 'string') note({ kind: 'agent', message });
+      for (const message of sentencesIn(command_result ?? undefined)) note({ kind: 'agent', message });
       return DONE;
     }),
 });
