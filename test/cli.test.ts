@@ -10,6 +10,7 @@ import { MiB } from '../src/model/size.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
 import { bindUdp, closeUdp } from '../src/protocols/udp.ts';
 import { diskHolds, sampleImage, startRack } from '../src/sim/rack.ts';
+import { layoutOfFile } from './support/disk-images.ts';
 import { attempt, RACKWAKE, run, serve, start } from './support/programs.ts';
 import { scratch } from './support/scratch.ts';
 import { standInBootFiles } from './support/server.ts';
@@ -63,6 +64,8 @@ test("a BMC's address and an image's URL are enough to get a running machine", a
   expect(await node(`${deploy} --yes`)).toMatchObject({ status: 0, stderr: expect.stringContaining('Wrote 4 MiB') });
   expect([await diskHolds(disk, IMAGE), machine.running]).toEqual([true, 'disk']);
   expect(await node(`${deploy} --yes`)).toMatchObject({ status: 1, stderr: expect.stringContaining('--rebuild') });
+  expect(await node(`${deploy} --yes --rebuild --hostname web1 --root-hint serial=SIM1`)).toMatchObject({ status: 0 });
+  expect(JSON.parse((await layoutOfFile(disk)).drive('meta_data.json'))).toMatchObject({ hostname: 'web1' });
 
   expect((await node('list')).stdout).toMatch(/^NAME +STATE +POWER.*\nvm +active +on +ipmi +127\.0\.0\.1:\d+\n$/);
   expect((await node('show vm')).stdout).toMatch(/Ports +52:54:00:00:00:01\n.*deploying → active/s);

@@ -11,6 +11,10 @@ import { labelOf } from '../model/node.ts';
 import { httpUrl, parse, portNumber } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
 import { readTextFile } from '../platform/files.ts';
+import type { DiskOptions } from './disk-flags.ts';
+import { diskInfoFrom } from './disk-flags.ts';
+import type { FirstBootOptions } from './first-boot.ts';
+import { configDriveFrom } from './first-boot.ts';
 import { journalLine, nodeDetails, nodeList } from './node-views.ts';
 import { splitHostPort } from './options.ts';
 import { askSecret, confirm, printJson } from './terminal.ts';
@@ -112,21 +116,32 @@ export async function show(ident: string, options: Common): Promise<void> {
   else console.log(nodeDetails(node, ports, journal, advice));
 }
 
-export async function deploy(
-  ident: string,
-  options: Common & { image: string; checksum?: string; rebuild?: boolean },
-): Promise<void> {
-  const { rebuild } = options;
-  const url = parse(httpUrl, options.image, '--image');
-  const given = options.checksum === undefined ? undefined : parseChecksum(options.checksum).digest;
+interface DeployOptions extends Common, DiskOptions, FirstBootOptions {
+  readonly image: string;
+  readonly checksum?: string;
+  readonly rebuild?: boolean;
+}
+
+const checksumFrom = (flag: string): string =>
+  flag.includes('://') ? parse(httpUrl, flag, '--checksum') : parseChecksum(flag).digest;
+
+export async function deploy(ident: string, options: DeployOptions): Promise<void> {
+  const { rebuild, preserveEphemeral } = options;
+  // The server checks a path on its own disk, and hashes it.
+  const isLocal = options.image.startsWith('file://');
+  const url = isLocal ? options.image : parse(httpUrl, options.image, '--image');
+  const given = options.checksum === undefined ? undefined : checksumFrom(options.checksum);
   const client = await connect(options);
   const node = await client.node(ident);
-  assertDeployable(node, rebuild);
-  await confirm(`Restart ${labelOf(node)}, wipe its disks and install the image?`, options.yes);
-  if (!given) console.error('No --checksum was given: downloading the image once to hash it.');
-  const checksum = given ?? (await hashImage(url));
+  assertDeployable(node, rebuild, preserveEphemeral);
+  const info = diskInfoFrom(options, node.instance_info);
+  const configdrive = await configDriveFrom(options, node, console.error);
+  const loss = preserveEphemeral ? 'replace all but its ephemeral partition with' : 'wipe its disks and install';
+  await confirm(`Restart ${labelOf(node)}, ${loss} the image?`, options.yes);
+  if (!given && !isLocal) console.error('No --checksum was given: downloading the image once to hash it.');
+  const checksum = given ?? (isLocal ? undefined : await hashImage(url));
   report(
-    await deployNode(client, node, { url, checksum, rebuild }, watch),
+    await deployNode(client, node, { url, checksum, rebuild, info, configdrive }, watch),
     options,
     'is active, and booting the image from its disk.',
   );

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { Argument, Option } from 'commander';
+import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
 import { collect, withClientOptions } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
@@ -39,9 +40,24 @@ export function addNodeCommands(program: Command): void {
   );
 
   destructive('deploy <node>', 'Wipe a machine and install an image on it')
-    .requiredOption('--image <url>', 'a raw whole-disk image that the machine can download')
-    .option('--checksum <digest>', "the image's SHA-256 or SHA-512; by default it is downloaded here once and hashed")
+    .requiredOption('--image <url>', 'a raw or qcow2 image, compressed or not')
+    .option(
+      '--checksum <digest|url>',
+      "the image's SHA-256 or SHA-512, or a checksum file; by default the image is downloaded here once and hashed",
+    )
     .option('--rebuild', 'replace the OS of a machine that is already deployed')
+    .option('--root-hint <key=value>', "choose the disk, as in serial=S3Z9NB0K or 'size=>= 100' (repeatable)", collect)
+    .optionsGroup('For cloud-init, on a config drive:')
+    .option('--ssh-key <file>', 'let in the holders of the public keys in this file (repeatable)', collect)
+    .option('--hostname <name>', "by default the node's name")
+    .option('--user-data <file>', 'passed on byte for byte')
+    .optionsGroup('For an image that is one file system:')
+    .option('--root-gb <GiB>', 'the size of the root partition')
+    .option('--swap-mb <MiB>', 'add a swap partition')
+    .option('--ephemeral-gb <GiB>', 'add a data partition, which a rebuild can keep')
+    .addOption(new Option('--ephemeral-format <type>', 'its file system').choices(EPHEMERAL_FORMATS))
+    .addOption(new Option('--disk-label <type>', 'the partition table').choices(['gpt', 'msdos']))
+    .option('--preserve-ephemeral', 'with --rebuild: keep the data partition, and by default all sizes')
     .action(async (node, options) => (await actions()).deploy(node, options));
 
   destructive('undeploy <node>', "Power a machine off and wipe its disks' metadata").action(async (node, options) =>

@@ -1,4 +1,5 @@
 /** Takes a node through as many states as a wish needs, reporting its journal on the way. */
+import { LAYOUT_KEYS } from '../model/disk-layout.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
@@ -43,8 +44,13 @@ async function follow(
   }
 }
 
-const move = (client: Client, { uuid }: ApiNode, target: string, watch: Watcher): Promise<ApiNode> =>
-  follow(client, uuid, () => client.provision(uuid, target), isWorking, watch);
+const move = (
+  client: Client,
+  { uuid }: ApiNode,
+  target: string,
+  watch: Watcher,
+  configdrive?: string,
+): Promise<ApiNode> => follow(client, uuid, () => client.provision(uuid, target, configdrive), isWorking, watch);
 
 export const changePower = (client: Client, { uuid }: ApiNode, target: PowerTarget, watch: Watcher): Promise<ApiNode> =>
   follow(
@@ -100,11 +106,18 @@ async function makeAvailable(client: Client, from: ApiNode, watch: Watcher): Pro
 
 export interface Deployment {
   readonly url: string;
-  readonly checksum: string;
+  readonly checksum: string | undefined;
   readonly rebuild?: boolean | undefined;
+  /** More keys of `instance_info`. */
+  readonly info?: JsonObject;
+  /** Without it a rebuild keeps the last one. */
+  readonly configdrive?: string | undefined;
 }
 
-export function assertDeployable(node: ApiNode, rebuild: boolean | undefined): void {
+export function assertDeployable(node: ApiNode, rebuild: boolean | undefined, preserve = false): void {
+  // From any other state the way leads through cleaning, or has done.
+  if (preserve && !['active', 'deploy failed'].includes(node.provision_state))
+    throw invalid(`${labelOf(node)} is ${node.provision_state}, so it has no ephemeral partition to preserve.`);
   if (node.provision_state !== 'active' || rebuild) return;
   throw invalid(`${labelOf(node)} is already deployed. Add --rebuild to replace its OS, or undeploy it first.`);
 }
@@ -112,16 +125,18 @@ export function assertDeployable(node: ApiNode, rebuild: boolean | undefined): v
 export async function deployNode(
   client: Client,
   from: ApiNode,
-  { url, checksum, rebuild }: Deployment,
+  { url, checksum, rebuild, info = {}, configdrive }: Deployment,
   watch: Watcher,
 ): Promise<ApiNode> {
-  assertDeployable(from, rebuild);
-  // The last image's checksum and format must not outlive it.
-  const stale = Object.keys(from.instance_info).filter((key) => /^image_\w+$/.test(key));
+  assertDeployable(from, rebuild, info.preserve_ephemeral === true);
+  // What described the last image must not outlive it. The choice of disk does.
+  const stale = Object.keys(from.instance_info).filter(
+    (key) => /^(image_\w+|kernel|ramdisk)$/.test(key) || LAYOUT_KEYS.includes(key),
+  );
+  const fresh = Object.entries({ ...info, image_source: url, ...(checksum && { image_checksum: checksum }) });
   await client.patchNode(from.uuid, [
     ...stale.map((key) => ({ op: 'remove', path: `/instance_info/${key}` }) as const),
-    { op: 'add', path: '/instance_info/image_source', value: url },
-    { op: 'add', path: '/instance_info/image_checksum', value: checksum },
+    ...fresh.map(([key, value]) => ({ op: 'add', path: `/instance_info/${key}`, value }) as const),
   ]);
   // Before cleaning: a deploy that is bound to be refused must not cost a wiped disk first.
   const verdicts = await client.validate(from.uuid);
@@ -133,7 +148,7 @@ export async function deployNode(
   if (reasons.size > 0) throw invalid(`Cannot deploy ${labelOf(from)}: ${[...reasons].join(' ')}`);
 
   const node = await makeAvailable(client, from, watch);
-  return move(client, node, node.provision_state === 'active' ? 'rebuild' : 'deploy', watch);
+  return move(client, node, node.provision_state === 'active' ? 'rebuild' : 'deploy', watch, configdrive);
 }
 
 export function undeployNode(client: Client, node: ApiNode, watch: Watcher): Promise<ApiNode> {
