@@ -11,10 +11,10 @@ import type { Workshop } from '../workshop.ts';
 import { espMirrorOf } from './array-boot.ts';
 import { installGrub } from './grub.ts';
 import { firmwareOf } from './root-disk.ts';
-import type { EspPlace } from './uefi-entries.ts';
 import { replaceEntries } from './uefi-entries.ts';
 import { chooseLoader, FALLBACK_LOADER, fileAt } from './uefi-loader.ts';
-import { deviceOf, partOf, readVolumes, rescan, tableOf } from './volumes.ts';
+import type { Place } from './volumes.ts';
+import { deviceOf, partOf, placeOf, readVolumes, rescan, tableOf } from './volumes.ts';
 
 interface Esp {
   /** The disk or the mirror that holds it, and where. */
@@ -22,7 +22,7 @@ interface Esp {
   readonly extent: Extent;
   readonly device: string;
   readonly uuid: string;
-  readonly places: readonly EspPlace[];
+  readonly places: readonly Place[];
 }
 
 async function mirroredEsp(shop: Workshop, array: Disk): Promise<Esp | undefined> {
@@ -30,10 +30,7 @@ async function mirroredEsp(shop: Workshop, array: Disk): Promise<Esp | undefined
   const uuid = holder && (await withDisk(shop.disks, holder, ({ read }) => probeFileSystem(read)))?.uuid;
   if (!holder || !uuid) return undefined;
   const { devices = [] } = (await findArrays(shop.system)).find((each) => each.uuid === holder.serial) ?? {};
-  const places = devices.toSorted().map((device) => {
-    const [, disk = '', number] = /^(.+?)(?:(?<=\d)p)?(\d+)$/.exec(device) ?? [];
-    return { disk, number: Number(number) };
-  });
+  const places = devices.toSorted().map(placeOf);
   return { holder, extent: { start: 0, length: holder.size }, device: holder.name, uuid, places };
 }
 

@@ -74,18 +74,13 @@ export async function writePartitions<T>(
     for (const part of Object.values(parts))
       if (!preserve_ephemeral || part !== parts.ephemeral) await blank(target, part);
   }
-  const root = partOf(target, parts.root);
   let partitioning: Promise<void> | undefined;
-  const result = await fill({
-    ...root,
-    disk: { ...root.disk, name: `the root partition of ${target.disk.name}` },
-    // Not before the first write: a URL that gives no image leaves the disk as it was.
-    async write(position, data): Promise<void> {
-      partitioning ??= partition();
-      await partitioning;
-      await root.write(position, data);
-    },
+  // Not before the first write: a URL that gives no image leaves the disk as it was.
+  const root = partOf(target, parts.root, () => {
+    partitioning ??= partition();
+    return partitioning;
   });
+  const result = await fill({ ...root, disk: { ...root.disk, name: `the root partition of ${target.disk.name}` } });
   await assertFileSystem(root);
   return result;
 }

@@ -2,24 +2,20 @@
 import { readdir } from 'node:fs/promises';
 import type { System } from '../system.ts';
 import type { Loader } from './uefi-loader.ts';
+import type { Place } from './volumes.ts';
+import { placeOf } from './volumes.ts';
 
 const VARIABLES = '/sys/firmware/efi/efivars';
 
-export interface BootEntry {
+interface BootEntry {
   readonly number: string;
   readonly label: string;
   /** The PARTUUID of the partition that holds its file. */
   readonly partition: string;
 }
 
-/** An EFI system partition, as the firmware sees it. */
-export interface EspPlace {
-  readonly disk: string;
-  readonly number: number;
-}
-
 /** Those lines of `efibootmgr -v` that start a file on a partition. The network, a shell or a whole disk is none. */
-export function parseEntries(listing: string): BootEntry[] {
+function parseEntries(listing: string): BootEntry[] {
   const pattern = /^Boot([0-9A-F]{4})[* ] (.*?)\t.*?HD\((\d+),(?:GPT,([0-9a-f-]{36})|MBR,0x([0-9a-f]+)),[^)]*\)\/\S/gim;
   return [...listing.matchAll(pattern)].map(([, number = '', label = '', slot = '', guid, signature = '']) => ({
     number,
@@ -32,12 +28,12 @@ export function parseEntries(listing: string): BootEntry[] {
  * Puts entries for the loader first in the boot order, one for each ESP. It removes those that lead to these disks or
  * to a partition that no disk has: each deploy would leave one more, until the firmware's memory is full.
  */
-export async function replaceEntries(system: System, places: readonly EspPlace[], loader: Loader): Promise<string[]> {
+export async function replaceEntries(system: System, places: readonly Place[], loader: Loader): Promise<string[]> {
   if ((await readdir(system.path(VARIABLES))).length === 0)
     await system.run('mount', ['-t', 'efivarfs', 'efivarfs', VARIABLES]);
   const known = await system.run('blkid', ['--cache-file', '/dev/null', '--match-tag', 'PARTUUID']);
-  const elsewhere = [...known.matchAll(/^(\S+?)p?\d+: PARTUUID="(.+?)"/gm)].flatMap(([, disk, id]) =>
-    places.some((place) => place.disk === disk) ? [] : [id],
+  const elsewhere = [...known.matchAll(/^(\S+): PARTUUID="(.+?)"/gm)].flatMap(([, device = '', id]) =>
+    places.some((place) => place.disk === placeOf(device).disk) ? [] : [id],
   );
   const entries = parseEntries(await system.run('efibootmgr', ['--verbose']));
   const stale = entries.filter(({ partition }) => !elsewhere.includes(partition));

@@ -8,12 +8,18 @@ import type { Disk } from '../../model/disk.ts';
 import { MiB } from '../../model/size.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { OpenDisk } from '../disks/disks.ts';
-import { withDisk } from '../disks/disks.ts';
+import { withDisk, ZEROING_UNIT } from '../disks/disks.ts';
 import type { Workshop } from '../workshop.ts';
 
 export interface Volume extends Partition {
   readonly device: string;
   readonly content: FileSystem | undefined;
+}
+
+/** A partition as firmware is told of it. */
+export interface Place {
+  readonly disk: string;
+  readonly number: number;
 }
 
 export const geometryOf = ({ disk, sectorSize }: OpenDisk): Geometry => ({ size: disk.size, sectorSize });
@@ -22,6 +28,12 @@ export const tableOf = (target: OpenDisk): Promise<Table | undefined> => readTab
 
 export const deviceOf = ({ name }: Disk, { number }: Partition): string =>
   `${name}${/\d$/.test(name) ? 'p' : ''}${number}`;
+
+/** A partition's device, taken apart again. */
+export function placeOf(device: string): Place {
+  const [, disk = '', number] = /^(.+?)(?:(?<=\d)p)?(\d+)$/.exec(device) ?? [];
+  return { disk, number: Number(number) };
+}
 
 export const volumesOf = (target: OpenDisk, table: Table | undefined): Promise<Volume[]> =>
   Promise.all(
@@ -42,17 +54,24 @@ export async function writeTable(target: OpenDisk, table: Table): Promise<void> 
   }
 }
 
-/** A part of a disk, as if it were a whole one. Nothing outside it can be reached. */
-export function partOf(target: OpenDisk, { start, length }: Extent): OpenDisk {
+/** A part of a disk, as if it were a whole one. Nothing outside it can be reached. Each change awaits `ready` first. */
+export function partOf(target: OpenDisk, { start, length }: Extent, ready?: () => Promise<void>): OpenDisk {
+  const { zero } = target;
+  async function admit(position: number, count: number): Promise<number> {
+    if (position < 0 || position + count > length) throw new Error('A write would leave its partition.');
+    await ready?.();
+    return start + position;
+  }
   return {
     disk: { ...target.disk, size: length },
     sectorSize: target.sectorSize,
     sync: target.sync,
     read: (position, wanted) => target.read(start + position, Math.max(0, Math.min(wanted, length - position))),
-    async write(position, data): Promise<void> {
-      if (position < 0 || position + data.length > length) throw new Error('A write would leave its partition.');
-      await target.write(start + position, data);
-    },
+    write: async (position, data) => target.write(await admit(position, data.length), data),
+    zero:
+      zero && start % ZEROING_UNIT === 0
+        ? async (position, count) => zero(await admit(position, count), count)
+        : undefined,
   };
 }
 

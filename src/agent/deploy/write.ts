@@ -105,7 +105,7 @@ async function confirmDrive(shop: Workshop, disk: Disk, { partition, converted }
 export async function deploy(shop: Workshop, node: AgentNode, args: JsonObject): Promise<[Deployed, string[]]> {
   const { image_info, configdrive } = parse(writeArgs, args, 'args');
   const { deploy_boot_mode, configdrive: inside } = parse(extras, image_info, 'image_info');
-  const image = imageFrom({ ...image_info, image_type: null });
+  const image = imageFrom(image_info);
   const layout = layoutIn(image_info, node);
   if (layout) await assertCanFormat(shop.system, layout);
   const source = configdrive || inside;

@@ -42,7 +42,7 @@ function deploy(call: Call, agenda: Agenda, checks: readonly PlannedStep[]): Wor
   return {
     ...work,
     steps: [...checks, ...between(Number.POSITIVE_INFINITY, BOOT_AGENT), ...work.steps],
-    cleanup: [...(work.cleanup ?? []), plan(haltDeploy, {}, { title: 'Stop the machine if it runs the agent' })],
+    cleanup: [...(work.cleanup ?? []), plan(haltDeploy, {}, { title: 'Stop the machine if it was touched' })],
   };
 }
 
