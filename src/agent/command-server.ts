@@ -48,8 +48,9 @@ export function createCommandServer(queue: CommandQueue, token: string, options:
   }
 
   const listener: RequestListener = (request, response) => {
+    // Ironic would reuse a connection just as Node closes it for being idle.
     const send = (code: number, body: object): unknown =>
-      response.writeHead(code, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+      response.writeHead(code, { 'content-type': 'application/json', connection: 'close' }).end(JSON.stringify(body));
     const refuse = (error: unknown): unknown =>
       send((error instanceof Problem && STATUS[error.kind]) || 400, {
         faultcode: 'Client',

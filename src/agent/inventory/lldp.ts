@@ -1,5 +1,6 @@
 /** Node cannot open a packet socket, so tcpdump does the listening. */
 
+import { writeFile } from 'node:fs/promises';
 import type { System } from '../system.ts';
 import { runWithin } from '../system.ts';
 
@@ -34,11 +35,15 @@ export function tlvsOf(frame: Buffer): Tlv[] {
   return tlvs;
 }
 
-/** The first announcement that a NIC receives. It rejects if none comes in time. */
+/** tcpdump insists on changing to some user, and the ramdisk has none. */
+export async function prepareToListen(system: System): Promise<void> {
+  await writeFile(system.path('/etc/passwd'), 'root:x:0:0::/root:/bin/sh\n', { flag: 'wx' }).catch(() => {});
+}
+
+/** The first announcement that a NIC receives, or nothing if none comes in time. */
 export async function hearLldp(system: System, nic: string, mac: string, seconds: number): Promise<Tlv[]> {
   // Some NICs' firmware sends announcements of its own, and hands them back to the host.
   const filter = `ether proto ${ETHER_TYPE} and not ether src ${mac}`;
-  // Without -Z it would change to a user that the ramdisk lacks.
   const flags = ['-Z', 'root', '-i', nic, '-c', '1', '--immediate-mode', '-n', '-q', '-xx'];
   return tlvsOf(frameIn(await runWithin(system, seconds, 'tcpdump', ...flags, filter)));
 }

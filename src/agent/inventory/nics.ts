@@ -3,7 +3,7 @@ import { messageOf } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Workshop } from '../workshop.ts';
 import type { Tlv } from './lldp.ts';
-import { hearLldp } from './lldp.ts';
+import { hearLldp, prepareToListen } from './lldp.ts';
 import type { Probe } from './probe.ts';
 import { positive } from './probe.ts';
 
@@ -39,7 +39,7 @@ async function describeNic(probe: Probe, name: string, lldpSeconds: number, shop
   const has_carrier = await awaitCarrier(probe, name, shop);
   const listen = (mac: string): Promise<Tlv[]> =>
     hearLldp(probe.system, name, mac, lldpSeconds).catch((error: unknown) => {
-      shop.log(`Heard no LLDP on ${name}: ${messageOf(error)}`);
+      shop.log(`Could not listen for LLDP on ${name}: ${messageOf(error)}`);
       return [];
     });
   const isEthernet = mac_address?.length === 17;
@@ -65,6 +65,7 @@ async function describeNic(probe: Probe, name: string, lldpSeconds: number, shop
 
 /** Those that are hardware. All wait for their carrier and their switch side by side. */
 export async function listNics(probe: Probe, lldpSeconds: number, shop: Shop): Promise<JsonObject[]> {
+  if (lldpSeconds > 0) await prepareToListen(probe.system);
   const described = (await probe.names('/sys/class/net')).map(async (name) =>
     (await probe.names(`/sys/class/net/${name}`)).includes('device')
       ? [await describeNic(probe, name, lldpSeconds, shop)]

@@ -9,8 +9,6 @@ export function withCleaningPriorities(offered: readonly AgentStep[], { deploy }
   const priorities = {
     'deploy.erase_devices': deploy.erase_devices_priority,
     'deploy.erase_devices_metadata': deploy.erase_devices_metadata_priority,
-    'raid.delete_configuration': deploy.delete_configuration_priority,
-    'raid.create_configuration': deploy.create_configuration_priority,
   };
   return offered.map((step) => ({ ...step, priority: own(priorities, nameOf(step)) ?? step.priority }));
 }
