@@ -28,10 +28,11 @@ function nvmeCli({ disk, all, fill }, command, flags) {
     return `Sanitize Progress                      (SPROG) :  65535\nSanitize Status                        (SSTAT) :  ${status}\n`;
   }
   if (nvme.busy > 0) refuse('NVMe status: Sanitize In Progress');
-  if (command === 'admin-passthru') erase(nvme.fna & 3, (value('cdw10') >> 9) % 8 === 2);
-  else if (value('sanact') > 1) {
+  const action = value('cdw10') % 8;
+  if (value('opcode') === 0x80) erase(nvme.fna & 3, (value('cdw10') >> 9) % 8 === 2);
+  else if (action > 1) {
     Object.assign(nvme, { busy: 2, status: nvme.sanitizeFails ? '0x3' : '0x101' });
-    if (!nvme.sanitizeFails) erase(true, value('sanact') === 4);
+    if (!nvme.sanitizeFails) erase(true, action === 4);
   }
   return '';
 }

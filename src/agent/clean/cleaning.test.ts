@@ -109,7 +109,7 @@ describe('an erase that does not do what it reports', () => {
       sdc: { readOnly: true },
     });
     await expect(step('erase_devices')).rejects.toThrow(
-      /sdc.*read-only.*Could not erase \/dev\/nvme0n1.*continue_if_disk_secure_erase_fails.*Could not erase \/dev\/sda.*ATA secure erase failed.*Erased \/dev\/sdb/,
+      /^3 disks failed: sdc, nvme0n1, sda\. .*sdc.*read-only.*Could not erase \/dev\/nvme0n1.*continue_if_disk_secure_erase_fails.*Could not erase \/dev\/sda.*ATA secure erase failed.*Erased \/dev\/sdb/,
     );
     expect(isAll(read('sdb'), 0)).toBe(true);
   });
@@ -125,7 +125,7 @@ describe('an erase that does not do what it reports', () => {
   test('gives way to another secure erase without it', async () => {
     const { step, commands } = standInMachine({ nvme0n1: { nvme: { ...FORMATS, sanicap: 2, sanitizeFails: true } } });
     expect((await step('erase_devices'))[0]).toMatch(/by NVMe format .*sanitize did not succeed \(status 3\)/);
-    expect(commands).toContain('nvme sanitize /dev/nvme0n1 --sanact=1');
+    expect(commands.join()).toContain('--opcode=132 --namespace-id=0 --cdw10=1 ');
   });
 });
 
@@ -135,7 +135,7 @@ describe('NVMe namespaces', () => {
   test('are sanitized once, together', async () => {
     const { step, commands } = namespaces({ sanicap: 2 });
     expect(await step('erase_devices')).toEqual(Array(2).fill(expect.stringContaining('by NVMe sanitize')));
-    expect(commands.filter((line) => line.includes('--sanact'))).toHaveLength(1);
+    expect(commands.filter((line) => line.includes('--opcode=132'))).toHaveLength(1);
   });
 
   test.each([
@@ -205,6 +205,16 @@ describe('ATA security', () => {
     expect((await step('erase_devices'))[0]).toMatch(/by overwriting .*firmware has frozen its ATA security$/);
     expect(commands.join()).not.toContain('--security');
   });
+});
+
+test("the node's software RAID is built again unless it is protected, and a failure to do so fails the cleaning", async () => {
+  const logical_disks = [{ controller: 'software', raid_level: '1', size_gb: 10, volume_name: 'data' }];
+  const node = { info: { raid_config: { logical_disks, last_updated: '' } } };
+  const options = { arrays: { data: ['sda', 'sdb'] }, programs: { udevadm() {}, modprobe() {} } };
+  const { step, untouched } = standInMachine({ sda: {}, sdb: {}, sdc: {} }, options);
+  await step('erase_devices', { ...node, ...protecting({ serial: 'SDA' }, { serial: 'SDB' }) });
+  expect(untouched()).toEqual(['sda', 'sdb']);
+  await expect(step('erase_devices', node)).rejects.toThrow(/disks are clean, but .* needs 2 disks with 10 GiB free/);
 });
 
 describe('wiping metadata', () => {

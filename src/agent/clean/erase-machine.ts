@@ -1,4 +1,5 @@
 /** Erases all of a machine's disks that may be, at once. */
+import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import type { Disk } from '../../model/disk.ts';
 import { describeDisk } from '../../model/disk.ts';
@@ -39,6 +40,20 @@ function assertCleanable({ usable, spared, entangled }: Targets, readOnly: reado
   }
 }
 
+interface Failure {
+  readonly disks: readonly Disk[];
+  readonly reason: string;
+}
+
+/** A long error is cut short where it is stored, so several failures start with a list of them all. */
+function describeFailures(failures: readonly Failure[]): string[] {
+  const names = failures.flatMap(({ disks }) => disks.map(({ name }) => basename(name)));
+  return [
+    ...(names.length > 1 ? [`${names.length} disks failed: ${names.join(', ')}.`] : []),
+    ...failures.map(({ disks, reason }) => `Could not erase ${disks.map(describeDisk).join(' and ')}: ${reason}`),
+  ];
+}
+
 /** Operators expect software RAID to outlast cleaning. Its disks are erased whole, so it is built anew. */
 async function rebuildArrays(shop: Workshop, node: AgentNode, before: Targets, zeros: boolean): Promise<string[]> {
   try {
@@ -72,9 +87,10 @@ export async function eraseMachine(shop: Workshop, node: AgentNode, depth: Depth
 
   const stuck = survey(readOnly, targets.policy).usable.map(([disk]) => disk);
   const excused = orders.skipReadOnly || depth !== 'full';
-  const failures = (excused ? [] : stuck).map(
-    (disk) => `${describeDisk(disk)}: it is read-only, and erase_skip_read_only is off.`,
-  );
+  const failures: Failure[] = (excused ? [] : stuck).map((disk) => ({
+    disks: [disk],
+    reason: 'it is read-only, and erase_skip_read_only is off.',
+  }));
   const left = [...targets.spared, ...stuck.map((disk) => ({ disk, reason: 'it is read-only' }))];
 
   await stopArrays(system, targets.paths);
@@ -89,14 +105,12 @@ export async function eraseMachine(shop: Workshop, node: AgentNode, depth: Depth
   const erased: Erased[] = [];
   for (const drive of drives) {
     const outcome = outcomes.get(drive) ?? 'it was not tried.';
-    if (typeof outcome === 'string') failures.push(`${drive.disks.map(describeDisk).join(' and ')}: ${outcome}`);
+    if (typeof outcome === 'string') failures.push({ disks: drive.disks, reason: outcome });
     else erased.push(...outcome);
   }
   const reports = erased.map(({ report }) => report);
-  if (failures.length > 0) {
-    const all = [...failures.map((failure) => `Could not erase ${failure}`), ...reports.map((done) => `${done}.`)];
-    throw upstream(all.join(' '));
-  }
+  if (failures.length > 0)
+    throw upstream([...describeFailures(failures), ...reports.map((done) => `${done}.`)].join(' '));
   const zeros = erased.every((each) => each.zeros);
   return [
     ...reports,

@@ -11,8 +11,10 @@ import type { System } from '../system.ts';
 import type { Workshop } from '../workshop.ts';
 import type { NvmeAbilities } from './methods.ts';
 
-const FORMAT_NVM = 0x80;
+const OPCODE = { format: 0x80, sanitize: 0x84 } as const;
 const SANITIZE_ACTION = { exitFailure: 1, block: 2, crypto: 4 } as const;
+/** Without this, a drive whose sanitize fails is unusable until another succeeds. */
+const ALLOW_EXIT = 1 << 3;
 const SANITIZE_STATUS = { done: 1, running: 2, failed: 3, doneDeallocating: 4 } as const;
 /** Most drives take seconds. One that erases by writing can take hours. */
 const LONGEST_MS = 12 * 3600_000;
@@ -36,21 +38,19 @@ export async function nvmeAbilities(system: System, disk: Disk): Promise<NvmeAbi
   };
 }
 
-/** `nvme format` widens some requests to every namespace and resets their layout, so the command is spelt out. */
+/** Commands are spelt out because `nvme format` widens some requests to every namespace, and resets their layout. */
+const send = (system: System, disk: Disk, opcode: number, namespace: number, cdw10: number): Promise<string> =>
+  system.run('nvme', [
+    ...['admin-passthru', disk.name, `--opcode=${opcode}`],
+    ...[`--namespace-id=${namespace}`, `--cdw10=${cdw10}`, `--timeout=${LONGEST_MS}`],
+  ]);
+
 export async function formatNamespace(system: System, disk: Disk, crypto: boolean): Promise<void> {
   const id = await attribute(system.path('/sys/block'), basename(disk.name), 'nsid');
   if (!id) throw upstream('The kernel does not say which namespace it is.');
   const { flbas, dps } = await identify(system, 'id-ns', disk, z.object({ flbas: z.int(), dps: z.int() }));
   const layout = (flbas & 0x1f) | ((dps & 0xf) << 5) | ((flbas & 0x60) << 7);
-  const settings = layout | ((crypto ? 2 : 1) << 9);
-  await system.run('nvme', [
-    'admin-passthru',
-    disk.name,
-    `--opcode=${FORMAT_NVM}`,
-    `--namespace-id=${id}`,
-    `--cdw10=${settings}`,
-    `--timeout=${LONGEST_MS}`,
-  ]);
+  await send(system, disk, OPCODE.format, Number(id), layout | ((crypto ? 2 : 1) << 9));
 }
 
 /** Waits for any sanitize to end, and says how the latest did. The log's text is steadier across versions than its JSON. */
@@ -69,15 +69,13 @@ async function sanitizeOutcome({ system, signal }: Workshop, disk: Disk): Promis
 /** A sanitize carries on after a power cut, and until it has ended well the drive refuses to read or write. */
 export async function settleSanitize(shop: Workshop, disk: Disk): Promise<number> {
   const status = await sanitizeOutcome(shop, disk);
-  if (status === SANITIZE_STATUS.failed)
-    await shop.system.run('nvme', ['sanitize', disk.name, `--sanact=${SANITIZE_ACTION.exitFailure}`]);
+  if (status === SANITIZE_STATUS.failed) await send(shop.system, disk, OPCODE.sanitize, 0, SANITIZE_ACTION.exitFailure);
   return status;
 }
 
 /** Erases every namespace of the drive. */
 export async function sanitize(shop: Workshop, disk: Disk, action: 'block' | 'crypto'): Promise<void> {
-  // Without --ause, a drive whose sanitize fails is unusable until another succeeds.
-  await shop.system.run('nvme', ['sanitize', disk.name, `--sanact=${SANITIZE_ACTION[action]}`, '--ause']);
+  await send(shop.system, disk, OPCODE.sanitize, 0, SANITIZE_ACTION[action] | ALLOW_EXIT);
   const status = await settleSanitize(shop, disk);
   if (status !== SANITIZE_STATUS.done && status !== SANITIZE_STATUS.doneDeallocating)
     throw upstream(`The drive reports that the sanitize did not succeed (status ${status}).`);

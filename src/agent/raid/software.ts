@@ -185,7 +185,7 @@ export async function createArrays(
   }
   if (obstacles.length > 0) {
     throw invalid(
-      `There are partitions or data on ${obstacles.join(', ')}. Nothing was written. Run deploy.erase_devices_metadata first, or choose other physical_disks.`,
+      `There are partitions or data on ${obstacles.join(', ')}. Nothing was written. Set delete_existing if that is an array, or else run deploy.erase_devices_metadata first or choose other physical_disks.`,
     );
   }
 

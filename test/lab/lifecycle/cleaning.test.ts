@@ -69,7 +69,7 @@ test('cleaning leaves no planted byte on any kind of disk, and all of them on th
   const { disks, move, story, protect } = await manageable({
     disks: [
       'nvme',
-      'ide-hd,bus=ide.0,model=Flash,rotation_rate=1',
+      'ide-hd,bus=ide.0',
       `virtio-blk-pci,${FOUR_K}`,
       'virtio-blk-pci',
       'ide-hd,bus=ide.1,model=Platters,rotation_rate=7200',
