@@ -57,7 +57,9 @@ test("with the full ramdisk from a bundle, a BMC's address and an image's URL be
     extra: ['-device', 'e1000,mac=52:54:00:77:00:02,romfile='],
     disks: [
       { gib: 6, device: 'nvme' },
-      { gib: 5, device: 'ide-hd' },
+      // Small, since every byte of it is read back after its discard.
+      { gib: 0.25, device: 'ide-hd' },
+      { gib: 5, device: 'virtio-blk-pci' },
     ],
   });
   await rackwake(`node add vm --bmc 127.0.0.1:${BMC.port} --boot-mode bios --root-disk LAB0`, {
@@ -66,10 +68,10 @@ test("with the full ramdisk from a bundle, a BMC's address and an image's URL be
   await rackwake(`node deploy vm --image ${image.url} --yes`);
 
   await machine.shows(`${image.greeting} on bios`);
-  expect(machine.disks.map((disk) => disk.read(0, 512).some(Boolean))).toEqual([true, false]);
+  expect(machine.disks.map((disk) => disk.read(0, 512).some(Boolean))).toEqual([true, false, false]);
   const story = await journal('vm');
   expect(story).toContain(`Recognised by its system UUID; added the port ${MAC}`);
   expect(story).toMatch(
-    /Erased \/dev\/nvme0n1 \(6 GiB, .*serial LAB0\) by NVMe format.*\nErased \/dev\/sda \(5 GiB, .*serial LAB1\) by discard/,
+    /Erased \/dev\/nvme0n1 \(6 GiB, .*serial LAB0\) by NVMe format.*\nErased \/dev\/sda \(256 MiB, .*serial LAB1\) by discard/,
   );
 });
