@@ -1,3 +1,4 @@
 import type { Family } from '../family.ts';
+import { cacheImage, checkImage } from './steps.ts';
 
-export const IMAGES: Family = { implementations: {} };
+export const IMAGES: Family = { implementations: {}, steps: [checkImage, cacheImage] };

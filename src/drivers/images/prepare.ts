@@ -1,18 +1,35 @@
+import { plan } from '../../conductor/step.ts';
+import { isLocalFile } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { invalid } from '../../model/problem.ts';
+import { conflict } from '../../model/problem.ts';
 import type { PlannedStep } from '../../model/step.ts';
-import { writeImageInfo } from '../../protocols/agent/image-info.ts';
+import type { OrderedImage } from '../../protocols/agent/image-info.ts';
+import { imageNameOf, writeImageInfo } from '../../protocols/agent/image-info.ts';
 import type { Call } from '../interfaces.ts';
-import { imageRequestOf } from './request.ts';
+import { cacheUrlOf } from './cache-url.ts';
+import { imageRequestOf, preparedFor } from './request.ts';
+import { checkImage } from './steps.ts';
 
 export { imageProblems } from './request.ts';
 
 /** What a deploy does about its image before it touches the machine. */
-export const PREPARE_IMAGE: readonly PlannedStep[] = [];
+export const PREPARE_IMAGE: readonly PlannedStep[] = [plan(checkImage, {}, { title: 'Check the image' })];
+
+function orderFor(call: Call): OrderedImage {
+  const { url, access, checksum, format } = imageRequestOf(call);
+  const prepared = preparedFor(call.node, url);
+  const cached = prepared?.cached;
+  if (cached?.checksum) {
+    // The machine is told nothing of the source, nor of the proxies and the login that lead there.
+    const name = imageNameOf(url) + (cached.asRaw ? '.raw' : '');
+    const format = cached.asRaw ? 'raw' : prepared?.format;
+    return { url: cacheUrlOf(call, cached, name), checksum: cached.checksum, format, access: {} };
+  }
+  if (!checksum || isLocalFile(url)) throw conflict('image_source was changed during the deploy. Start it again.');
+  return { url, access, checksum: prepared?.checksum ?? checksum, format: prepared?.format ?? format };
+}
 
 /** The part of `write_image`'s `image_info` that says what to fetch. */
 export async function imageInfoFor(call: Call): Promise<JsonObject> {
-  const { checksum, ...image } = imageRequestOf(call);
-  if (!checksum) throw invalid('instance_info.image_checksum is required.');
-  return { ...writeImageInfo({ ...image, checksum }), node_uuid: call.node.uuid };
+  return { ...writeImageInfo(orderFor(call)), node_uuid: call.node.uuid };
 }

@@ -2,11 +2,12 @@
 import * as z from 'zod';
 import type { Access, Login } from '../../model/access.ts';
 import { proxyUrl } from '../../model/access.ts';
-import type { ReachableImage } from '../../model/image.ts';
+import type { PreparedImage, ReachableImage } from '../../model/image.ts';
 import { imageOf, isLocalFile } from '../../model/image.ts';
-import type { NodeInfo } from '../../model/node.ts';
+import type { Node, NodeInfo } from '../../model/node.ts';
 import { flag, parse } from '../../model/parse.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
+import { maskUrls } from '../../model/secrets.ts';
 import { downloadSource } from '../../platform/settings/images.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Call } from '../interfaces.ts';
@@ -56,16 +57,21 @@ function requestOf({ driver_info, instance_info }: NodeInfo, settings: Settings)
   };
   const source = instance.image_download_source ?? driver.image_download_source ?? standard.image_download_source;
   const local = source === 'local' || isLocalFile(image.url);
+  const onlyHere = local || (image.checksum && 'url' in image.checksum && isLocalFile(image.checksum.url));
   return {
     ...image,
     access,
     local,
-    precheck: local || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
+    precheck: onlyHere || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
     otherAgent: Object.entries(driver_info).some(([key, value]) => value && OWN_RAMDISK.test(key)),
   };
 }
 
 export const imageRequestOf = ({ kit, node }: Call): ImageRequest => requestOf(kit.vault.reveal(node), kit.settings);
+
+/** What was found out about the image at that URL. A node keeps its last deploy's findings. */
+export const preparedFor = ({ image }: Node, url: string): PreparedImage | undefined =>
+  image?.url === maskUrls(url) ? image : undefined;
 
 /** What can be seen to be wrong with the node's image without asking its server. */
 export function imageProblems(call: Call): string[] {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { proxyUrl } from '../../model/access.ts';
-import { commaList, flag, integer } from '../../model/parse.ts';
+import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
 import { optional, setting, text } from './declare.ts';
 
 /** `swift` is Ironic's, and means the same as `http` for an image that has a URL. */
@@ -35,6 +35,10 @@ export const IMAGE_SETTINGS = {
     ),
   },
   deploy: {
+    image_cache_url: optional(
+      httpUrl,
+      "Where machines fetch cached images, if not from this process's listener. Any netboot process can answer.",
+    ),
     image_server_auth_strategy: setting(
       z.enum(['noauth', 'http_basic']),
       'noauth',
