@@ -47,7 +47,7 @@ export interface Resolve {
   readonly forget_power: boolean;
 }
 
-const HARMLESS = /^(agent\.(await|flush|logs)|ramdisk\.check|(node|inspection|console|queue)\.\w+|fake)$/;
+const HARMLESS = /^(agent\.(await|flush|logs)|ramdisk\.check|(node|image|inspection|console|queue)\.\w+|fake)$/;
 const DISRUPTIVE = /^((power|boot|management|rescue)\.|agent\.(keep|reuse|stop)$)/;
 const TASK_RISKS: Readonly<Record<string, Risk>> = {
   wait: null,
