@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { parseChecksumOrUrl } from '../model/image.ts';
 import { invalid, messageOf } from '../model/problem.ts';
 import { download, showUrl } from '../protocols/http.ts';
 
@@ -16,10 +15,4 @@ export async function hashImage(url: string): Promise<string> {
     );
   }
   return hash.digest('hex');
-}
-
-/** `--checksum` as `image_checksum` takes it. A checksum file is left for the server, which knows the node's proxies. */
-export function checksumOption(text: string): string {
-  const checksum = parseChecksumOrUrl(text, '--checksum');
-  return 'digest' in checksum ? checksum.digest : checksum.url;
 }
