@@ -1,18 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { parseIp } from '../../src/model/ip.ts';
 import { RACKWAKE, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { clusterOn, ownPostgres, sql } from './support/cluster.ts';
 import { namespace } from './support/network.ts';
 
 /** Cables `device` in one namespace to `eth0` in a new one. */
-async function plugIn(net, device, address) {
+async function plugIn(net, device, address, ...flags) {
   const other = await namespace();
   await net.ip(
     `link add ${device} type veth peer name eth0 netns ${other.name}`,
-    `address add ${address} dev ${device}`,
+    [`address add ${address} dev ${device}`, ...flags].join(' '),
     `link set ${device} up`,
   );
   await other.ip('link set eth0 up');
@@ -186,4 +188,78 @@ test('two processes on one network never give out the same address, and none ans
 
   await sql(database.url, "insert into meta values ('paused', 'For a test.')");
   await expect.poll(() => lease(clients, 'nic0')).toBe('');
+});
+
+/** What ISC's client is given. */
+async function lease6(client) {
+  const folder = scratch();
+  const hook = '#!/bin/sh\n[ $reason = BOUND6 ] && echo "got $new_ip6_address dns $new_dhcp6_name_servers."\nexit 0\n';
+  writeFileSync(join(folder, 'hook'), hook, { mode: 0o755 });
+  await expect.poll(() => client.run(['ip', '-6', 'address', 'show', 'eth0', '-tentative'])).toContain('fe80::');
+  const files = ['-sf', join(folder, 'hook'), '-lf', join(folder, 'leases'), '-cf', '/dev/null', '--no-pid'];
+  const running = client.start(['dhclient', '-6', '-d', ...files, 'eth0']);
+  const [, given] = await running.printed(/got (.*)\.\n/);
+  await running.stop();
+  return given;
+}
+
+test("ISC's client gets IPv6 leases and reservations, directly and through dnsmasq's relay, after junk", async () => {
+  const [net, data] = [await namespace(), scratch()];
+  const near = await plugIn(net, 'one', 'fd77:1::1/64', 'nodad');
+  writeFileSync(join(data, 'site.conf'), '[subnet:far]\ncidr = fd77:9::/64\nrange = fd77:9::10-fd77:9::19\n');
+  const flags = '--no-auth --interface one --dhcp-range fd77:1::100-fd77:1::1ff --dhcp-dns fd77:1::53'.split(' ');
+  await serve(['--data', data, '--config', join(data, 'site.conf'), ...flags], { prefix: net.prefix });
+  await near.ip('address add fd77:1::2/64 dev eth0 nodad');
+  const junk = `
+    const socket = require('dgram').createSocket('udp6');
+    for (let length = 1; length < 300; length++) for (const port of [547, 69]) socket.send(crypto.getRandomValues(Buffer.alloc(length)).fill(length % 14, 0, 1), port, 'fd77:1::1');
+    socket.send('', 547, 'fd77:1::1', () => socket.close());`;
+  await near.run([process.execPath, '-e', junk]);
+  expect(await lease6(near)).toBe('fd77:1::100 dns fd77:1::53');
+
+  const [{ address: mac }] = JSON.parse(await near.run(['ip', '-json', 'link', 'show', 'eth0']));
+  await net.run([
+    'curl',
+    '-fsS',
+    '-X',
+    'PUT',
+    'http://127.0.0.1:6385/api/addresses/fd77:1::7',
+    '-d',
+    JSON.stringify({ mac }),
+  ]);
+  expect(await lease6(near)).toMatch(/^fd77:1::7 /);
+
+  const far = await plugIn(near, 'far', 'fd77:9::1/64', 'nodad');
+  await net.ip('route add fd77:9::/64 via fd77:1::2');
+  await near
+    .start(['dnsmasq', '-C', '/dev/null', '--no-daemon', '--port=0', '--dhcp-relay=fd77:9::1,fd77:1::1'])
+    .printed(/DHCP relay from/);
+  expect(await lease6(far)).toMatch(/^fd77:9::10 /);
+});
+
+test("the agent's DHCPv6 client gets a lease from dnsmasq, and the same one again", async () => {
+  const net = await namespace();
+  const client = await plugIn(net, 'one', 'fd77:1::1/64', 'nodad');
+  const flags = '-C /dev/null --no-daemon --port=0 --leasefile-ro --dhcp-range=fd77:1::100,fd77:1::1ff,600';
+  await net
+    .start(['dnsmasq', ...flags.split(' '), '--dhcp-option=option6:dns-server,[fd77:1::53]'])
+    .printed(/IP range/);
+  const outfile = join(scratch(), 'client.mjs');
+  const contents = `import { requestLease6 } from '../../src/protocols/dhcp/client6.ts';
+    for (const _ of [1, 2]) console.log(JSON.stringify(await requestLease6('eth0', '52:54:00:00:00:01')));`;
+  await build({
+    stdin: { contents, resolveDir: import.meta.dirname },
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+  });
+
+  const [first, second] = (await client.run([process.execPath, outfile])).split('\n');
+  expect(JSON.parse(first)).toEqual({
+    address: expect.stringMatching(/^fd7700010{21}1..$/),
+    seconds: 600,
+    dnsServers: [parseIp('fd77:1::53')],
+  });
+  expect(second).toBe(first);
 });

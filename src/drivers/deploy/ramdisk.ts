@@ -25,7 +25,8 @@ const checkSources: DriverStep<NoArgs> = {
   async run({ node, signal, note }, kit): Promise<Outcome<never>> {
     const source = disklessOf({ ...node, ...kit.vault.reveal(node) }, kit.settings);
     const urls = 'iso' in source ? [source.iso] : [source.kernel, source.ramdisk];
-    const results = await Promise.allSettled(urls.map((url) => sourceAt(url, signal)));
+    const looked = kit.settings.agent.image_precheck ? urls : [];
+    const results = await Promise.allSettled(looked.map((url) => sourceAt(url, signal)));
     signal.throwIfAborted();
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [messageOf(result.reason)] : []));
     if (node.instance_info.configdrive)

@@ -108,6 +108,8 @@ export async function virtualMachine(
           ...(netboot.pxe ? [] : without(`IPv${netboot.family}PXE`)),
         ]
       : []),
+    // HTTP boot fails at once if the link-local address is still being checked for duplicates.
+    ...(netboot.family === 6 ? ['-boot', 'menu=on,splash-time=5000'] : []),
     ...(secureBoot ? ['-machine', 'smm=on', '-global', 'driver=cfi.pflash01,property=secure,value=on'] : []),
     ...['-netdev', 'tap,id=net,ifname=tap0,script=no,downscript=no'],
     // With no ROM, UEFI uses its own PXE client, which has to fetch iPXE over TFTP.

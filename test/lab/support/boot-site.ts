@@ -1,0 +1,79 @@
+/** For tests of how a machine boots. A ramdisk that only prints its command line is far cheaper than the agent. */
+import { execSync } from 'node:child_process';
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { serve } from '../../support/programs.ts';
+import { scratch } from '../../support/scratch.ts';
+import { BMC, MAC, virtualMachine } from './machine.ts';
+import { SERVE_MACHINES } from './network.ts';
+
+export const TINY_IS_UP = 'The tiny ramdisk is up';
+
+const INIT = `#!/busybox sh
+/busybox mount -t proc proc /proc
+echo "Its command line: $(/busybox cat /proc/cmdline)"
+echo ${TINY_IS_UP}
+exec /busybox sleep 86400
+`;
+
+/** Puts the agent's kernel and the tiny ramdisk among the images, as `kernel` and `ramdisk`. */
+export function addTinyLinux(data) {
+  const [root, images] = [scratch(), join(data, 'images')];
+  for (const folder of [images, join(root, 'proc')]) mkdirSync(folder, { recursive: true });
+  copyFileSync('/bin/busybox', join(root, 'busybox'));
+  writeFileSync(join(root, 'init'), INIT, { mode: 0o755 });
+  writeFileSync(
+    join(images, 'ramdisk'),
+    execSync('find . | cpio -o -H newc --quiet | zstd -q', { cwd: root, maxBuffer: 2 ** 24 }),
+  );
+  copyFileSync(join(data, 'boot/agent.kernel'), join(images, 'kernel'));
+}
+
+/** A server, and a QEMU machine that is manageable in it as `vm`. */
+export async function bootSite(net, data, hardware, { node = {}, flags = SERVE_MACHINES, console = 'ttyS0' } = {}) {
+  const env = {
+    RACKWAKE_PXE__KERNEL_APPEND_PARAMS: `console=${console} quiet`,
+    RACKWAKE_CONDUCTOR__AUTOMATED_CLEAN: 'false',
+    RACKWAKE_INSPECTOR__LLDP_TIMEOUT: '0',
+  };
+  const server = await serve(['--data', data, '--no-auth', ...flags], { prefix: net.prefix, env });
+  const machine = await virtualMachine(net, hardware);
+
+  async function call(method, path, body?) {
+    const curl = ['curl', '-sS', '-H', 'x-openstack-ironic-api-version: latest', '-X', method, server.url + path];
+    return JSON.parse((await net.run([...curl, ...(body ? ['-d', JSON.stringify(body)] : [])])) || 'null');
+  }
+  const show = () => call('GET', '/v1/nodes/vm');
+  const journal = async () =>
+    (await call('GET', '/api/nodes/vm/journal?limit=1000')).entries.map(({ message }) => message).join('\n');
+  async function order(what, body) {
+    expect(await call('PUT', `/v1/nodes/vm/states/${what}`, body)).toBeNull();
+    const isBusy = ({ provision_state, target_power_state }) =>
+      /ing$|wait/.test(provision_state) || target_power_state !== null;
+    await expect.poll(async () => isBusy(await show()), { timeout: 800_000, interval: 500 }).toBe(false);
+    expect((await show()).last_error).toBeNull();
+  }
+  async function move(...targets) {
+    for (const target of targets) await order('provision', { target });
+  }
+
+  const ipmi = Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]);
+  const { uuid } = await call('POST', '/v1/nodes', {
+    ...{ name: 'vm', driver: 'ipmi', ...node },
+    driver_info: { ...Object.fromEntries(ipmi), ...node.driver_info },
+    properties: { capabilities: `boot_mode:${hardware.firmware}`, ...node.properties },
+  });
+  await call('POST', '/v1/ports', { node_uuid: uuid, address: MAC });
+  await move('manage');
+  return {
+    ...{ server, machine, call, show, journal, move },
+    set: (path, value) => call('PATCH', '/v1/nodes/vm', [{ op: 'add', path, value }]),
+    async restart(device?) {
+      if (device) await call('PUT', '/v1/nodes/vm/management/boot_device', { boot_device: device });
+      await order('power', { target: 'power off' });
+      machine.clearConsole();
+      await order('power', { target: 'power on' });
+    },
+  };
+}
