@@ -1,6 +1,8 @@
 import type { ApiNode } from '../client/client.ts';
 import { Client } from '../client/client.ts';
 import { findConnection } from '../client/connection.ts';
+import type { FirstBootOptions } from '../client/first-boot.ts';
+import { configDriveFrom } from '../client/first-boot.ts';
 import { hashImage } from '../client/image-checksum.ts';
 import type { Watcher } from '../client/journeys.ts';
 import { addNode, assertDeployable, changePower, deployNode, undeployNode } from '../client/journeys.ts';
@@ -13,8 +15,6 @@ import { invalid } from '../model/problem.ts';
 import { readTextFile } from '../platform/files.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
-import type { FirstBootOptions } from './first-boot.ts';
-import { configDriveFrom } from './first-boot.ts';
 import { journalLine, nodeDetails, nodeList } from './node-views.ts';
 import { splitHostPort } from './options.ts';
 import { askSecret, confirm, printJson } from './terminal.ts';

@@ -5,7 +5,6 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { scratch } from '../../test/support/scratch.ts';
 import { unpackConfigDrive } from '../formats/config-drive.ts';
-import { diskInfoFrom } from './disk-flags.ts';
 import { configDriveFrom } from './first-boot.ts';
 
 const BLOB = Buffer.concat([Buffer.from('\0\0\0\x0bssh-ed25519\0\0\0\x20'), randomBytes(32)]).toString('base64');
@@ -74,24 +73,4 @@ test('what cloud-init would silently ignore is refused', async () => {
   await expect(driveFor({ userData: '/dev/zero' })).rejects.toThrow('it is larger than 16 MiB');
   await expect(driveFor({ hostname: 'web_1' })).rejects.toThrow('--hostname must be');
   expect((await driveFor({ userData: saved('#!') }, 'web_1')).meta.hostname).toBeUndefined();
-});
-
-test('the flags for the disk become instance_info', () => {
-  const before = { root_gb: 10, swap_mb: 64, ephemeral_gb: 5, capabilities: '{"a": "b"}' };
-  expect(diskInfoFrom({ rootHint: ['size=>= 100', 'rotational=no'] }, before)).toEqual({
-    root_device: { size: '>= 100', rotational: 'no' },
-  });
-  expect(diskInfoFrom({ rootGb: '20', diskLabel: 'gpt' }, before)).toEqual({
-    image_type: 'partition',
-    root_gb: 20,
-    capabilities: { a: 'b', disk_label: 'gpt' },
-  });
-  expect(diskInfoFrom({ preserveEphemeral: true, swapMb: '0' }, before)).toEqual({
-    ...{ image_type: 'partition', preserve_ephemeral: true },
-    ...{ root_gb: 10, swap_mb: 0, ephemeral_gb: 5 },
-  });
-  expect(() => diskInfoFrom({ swapMb: '64' }, before)).toThrow('need --root-gb');
-  expect(() => diskInfoFrom({ rootGb: '1.5' }, {})).toThrow('--root-gb');
-  for (const rootHint of [['sda'], ['serail=A'], ['serial=A', 'serial=B']])
-    expect(() => diskInfoFrom({ rootHint }, {})).toThrow('--root-hint');
 });
