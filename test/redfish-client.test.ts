@@ -227,6 +227,27 @@ describe('odd answers', () => {
       expect((await machineAt(bmc, { system }).system()).path).toBe(path);
   });
 
+  test('a machine that is pulled out or moved is not taken for its neighbour', async () => {
+    const bmc = await simulated({ systems: [{}, {}] });
+    const [first, second] = bmc.systems;
+    const machine = machineAt(bmc, { system: first.uuid });
+    expect((await machine.system()).path).toBe(first.path);
+    rewrite(bmc, SYSTEM, (body) => ({ ...body, UUID: body.UUID === first.uuid ? second.uuid : first.uuid }));
+    expect((await machine.system()).path).toBe(second.path);
+
+    rewrite(bmc, /Systems\/1$/, (body) => ({ ...body, Status: { State: 'Absent' } }));
+    await expect(machineAt(bmc).system()).rejects.toThrow('has several systems');
+  });
+
+  test('a CD goes into no slot that a neighbour could boot from', async () => {
+    const bmc = await simulated({ vendor: 'hpe', systems: [{}, {}] });
+    const ManagerForServers = bmc.systems.map(({ path }) => ({ '@odata.id': path }));
+    rewrite(bmc, /Managers\/1$/, (body) => ({ ...body, Links: { ManagerForServers } }));
+    const attaching = attachMedia(machineAt(bmc, { system: '1' }), 'cdrom', `${bmc.url}/a.iso`);
+    await expect(attaching).rejects.toThrow('several share its slots');
+    expect(writesTo(bmc)).toEqual([]);
+  });
+
   test('pages and redirects that go round in a circle end', async () => {
     const bmc = await simulated();
     rewrite(bmc, /Systems$/, (body) => ({ ...body, 'Members@odata.nextLink': body['@odata.id'] }));

@@ -9,11 +9,14 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { IMPLEMENTATIONS } from '../src/drivers/implementations.ts';
 import { newUuid } from '../src/model/uuid.ts';
 import { sha256 } from '../src/platform/vault.ts';
+import { pullFirmware } from '../src/protocols/redfish/firmware.ts';
 import { SimulatedMachine } from '../src/sim/machine.ts';
 import { diskHolds, sampleImage } from '../src/sim/rack.ts';
 import { firmwareImage } from '../src/sim/redfish/firmware.ts';
 import { VENDORS } from '../src/sim/redfish/personalities.ts';
+import { nodes } from '../src/store/tables.ts';
 import {
+  machineAt,
   managed,
   QUICK,
   ROOT_AND_DATA,
@@ -34,6 +37,7 @@ const setBios = (values) =>
 const flash = (...settings) => step('firmware.update', { settings });
 const CREATE = step('raid.create_configuration');
 const REPLACE = step('raid.create_configuration', { delete_existing: true });
+const DELETE = step('raid.delete_configuration');
 const BUILT = ['RAID1 01', 'RAID5 2345'];
 
 async function site() {
@@ -157,10 +161,32 @@ test('what is wrong is refused before any change, and what fails says why', asyn
         [2, 3],
       ])
         bmc.system.raid.create({ level: 'RAID1', drives });
-      expect([(await clean(step('raid.delete_configuration'))).last_error, volumesOf(bmc)]).toEqual([
-        null,
-        ['RAID1 01'],
-      ]);
+      expect([(await clean(DELETE)).last_error, volumesOf(bmc)]).toEqual([null, ['RAID1 01']]);
+    },
+    'a protected disk by a name that only the OS knows': refused(
+      REPLACE,
+      'cannot tell whether {"name":"/dev/sdb"} in skip_block_devices means 1/1,',
+      {},
+      { properties: { skip_block_devices: [{ name: '/dev/sdb' }] } },
+    ),
+    async 'a protected drive that may be in any volume'() {
+      const { bmc, failure } = await machine({}, { properties: { skip_block_devices: [{ serial: 'SIMDRIVE1' }] } });
+      bmc.system.raid.create({ level: 'RAID1', drives: [0, 1] });
+      rewrite(bmc, /(Volumes|Drives)\/\d$/, (body) => ({ ...body, Links: {} }));
+      expect([await failure(DELETE), writesTo(bmc)]).toEqual([expect.stringContaining('cannot tell whether'), []]);
+    },
+    async 'a protected volume that gets the number of a deleted one'() {
+      const { bmc, failure } = await machine({}, { properties: { skip_block_devices: [{ serial: 'SIMDRIVE2' }] } });
+      const { raid } = bmc.system;
+      for (const drive of [0, 1, 2]) raid.create({ level: 'RAID0', drives: [drive] });
+      raid.watchers.push((_, exists) => {
+        if (exists) return;
+        for (const { id } of [...raid.volumes, { id: raid.volumes.length + 1 }])
+          bmc.tree.remove(`${bmc.system.path}/Storage/1/Volumes/${id}`);
+        raid.volumes = raid.volumes.map((volume, at) => ({ ...volume, id: at + 1 }));
+        for (const volume of raid.volumes) raid.watchers[0](volume, true);
+      });
+      expect([await failure(DELETE), volumesOf(bmc)]).toEqual([null, ['RAID0 2']]);
     },
     async 'a BIOS password'() {
       const { bmc, uuid, failure } = await machine();
@@ -174,7 +200,7 @@ test('what is wrong is refused before any change, and what fails says why', asyn
 });
 
 test("a BMC's own ways are followed", async () => {
-  const { machine, image } = await site();
+  const { machine, image, services } = await site();
   await together({
     async 'a reboot brings the agent back, and the deploy goes on'() {
       const {
@@ -207,6 +233,15 @@ test("a BMC's own ways are followed", async () => {
         3,
         true,
       ]);
+    },
+    async 'work with no ramdisk reboots a machine whose agent was kept running'() {
+      const { bmc, uuid, failure } = await machine();
+      const agent = { id: newUuid(), token: services.vault.seal('token'), issuedAt: 0, standby: { ramdisk: '' } };
+      await services.store.write(async (tx) => {
+        const node = await nodes.require(tx, uuid);
+        await nodes.update(tx, node, { ...node, agent });
+      });
+      expect([await failure(setBios({ AssetTag: 'a' })), bmc.system.bios.attributes.AssetTag]).toEqual([null, 'a']);
     },
     async 'a running machine gets its volumes with no reboot'() {
       const { bmc, failure } = await machine({ vendor: 'dell' });
@@ -263,6 +298,13 @@ test("a BMC's own ways are followed", async () => {
         Oem: { Dell: { DellPhysicalDisk: { RaidStatus: converted.length ? 'Ready' : 'NonRAID' } } },
       }));
       expect([await failure(CREATE), converted]).toEqual([null, [expect.stringContaining('Disk.Bay.0')]]);
+    },
+    async 'a BMC with several systems is told which to flash'() {
+      const bmc = await simulated({ systems: [{}, {}] });
+      const { path } = bmc.systems[1];
+      for (const component of ['bios', undefined, 'bmc'])
+        await pullFirmware(machineAt(bmc, { system: path }), image('junk').url, component);
+      expect(writesTo(bmc).map(({ body }) => body.Targets)).toEqual([[path], [path], ['/redfish/v1/Managers/BMC-2']]);
     },
     async 'a file that the BMC will not fetch is uploaded'() {
       const { bmc, failure } = await machine({ vendor: 'lenovo' });

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
+import { isBusy } from '../../src/model/states.ts';
 import { RedfishClient, serviceUrl } from '../../src/protocols/redfish/client.ts';
 import { Machine } from '../../src/protocols/redfish/machine.ts';
 import { SimulatedRedfish } from '../../src/sim/redfish/bmc.ts';
 import { firmwareImage } from '../../src/sim/redfish/firmware.ts';
+import { nodes } from '../../src/store/tables.ts';
 
 export async function simulated(options = {}) {
   const bmc = await SimulatedRedfish.start(options);
@@ -73,7 +75,15 @@ export async function managed(server, options = {}, fields = {}) {
       await server.ok('DELETE', `/v1/nodes/${uuid}/maintenance`);
       await server.move(uuid, 'manage');
     }
-    return server.move(uuid, { target: 'clean', clean_steps, disable_ramdisk: true });
+    await server.ok('PUT', `/v1/nodes/${uuid}/states/provision`, {
+      target: 'clean',
+      clean_steps,
+      disable_ramdisk: true,
+    });
+    // A dozen of these wait side by side, and asking the API each time costs more than the work does.
+    const state = async () => (await nodes.require(server.services.store.read, uuid)).provision_state;
+    await vi.waitUntil(async () => !isBusy(await state()), { timeout: 40_000, interval: 50 });
+    return server.settled(uuid);
   }
   return { bmc, uuid, clean, get: (path) => server.ok('GET', `/v1/nodes/${uuid}/${path}`) };
 }

@@ -75,6 +75,7 @@ interface Turn extends Scene {
   readonly settleMs: number;
 }
 
+const MIN_POLL_MS = 100;
 const MAX_POLL_MS = 10_000;
 /** The share of the settling time that a BMC gets to queue a request, or to start on it. */
 const MOMENT = 1 / 10;
@@ -89,7 +90,7 @@ function wait({ progress, kit }: Turn, reason: string, more?: Partial<Progress>,
   const spent = Date.now() - progress.startedAt;
   if (spent >= 1000 * kit.settings.redfish.operation_timeout)
     throw upstream(`Timed out after ${formatDuration(spent)} waiting for ${reason}. ${detail}`.trim());
-  const pollMs = Math.min(MAX_POLL_MS, Math.ceil(spent / 4));
+  const pollMs = Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, Math.ceil(spent / 4)));
   return { kind: 'wait', reason, pollMs, alive: true, memory: { ...progress, ...more } };
 }
 

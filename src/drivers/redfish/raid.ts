@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import type { Json } from '../../model/json.ts';
+import { upstream } from '../../model/problem.ts';
 import { isProtected, sparing } from '../../model/raid/disks.ts';
 import { planVolumes } from '../../model/raid/planner.ts';
 import type { VolumeRef } from '../../model/raid/report.ts';
@@ -31,8 +32,18 @@ import type { Interfaces } from '../interfaces.ts';
 import { ON_REQUEST } from '../interfaces.ts';
 import { machineOf, redfishImplementation } from './bmc.ts';
 import type { Change, Scene } from './change.ts';
+import { assertSpares } from './protection.ts';
 import type { Sequence } from './sequence.ts';
 import { sequenceStep } from './sequence.ts';
+
+/**
+ * What a volume is, as against what it is called. Some controllers number their volumes afresh after each deletion, so
+ * an id from the plan may have passed to a volume that is to stay.
+ */
+const markOf = ({ level, bytes, drives, wwn }: Volume): string =>
+  JSON.stringify([level, bytes, [...drives].sort(), wwn]);
+
+type Doomed = { readonly id: string; readonly mark: string };
 
 /** What is to be done on one controller. */
 type Job = {
@@ -40,7 +51,8 @@ type Job = {
   readonly path: string;
   readonly smartArray: boolean;
   readonly when: ApplyTime;
-  readonly remove: string[];
+  readonly remove: Doomed[];
+  /** The marks of the other volumes. */
   readonly keep: string[];
   readonly convert: string[];
   readonly create: PlannedVolume[];
@@ -63,10 +75,16 @@ async function planJobs({ machine, context }: Scene, wanted: readonly LogicalDis
   }));
   const { create, existing } = planVolumes(wanted, cleared);
 
-  const jobs = storages.map((storage): Job => {
+  const losses = storages.map((controller) => ({
+    controller,
+    volumes: controller.volumes.filter((volume) => !stays(controller, volume)),
+    drives: create.flatMap((planned) => (planned.controller === controller.id ? planned.drives : [])),
+  }));
+  assertSpares(context.node.properties, storages, losses);
+
+  const jobs = losses.map(({ controller: storage, volumes: doomed, drives }): Job => {
     const { id, path, smartArray, volumes } = storage;
-    const own = create.filter(({ controller }) => controller === id);
-    const keep = volumes.filter((volume) => stays(storage, volume));
+    const keep = volumes.filter((volume) => !doomed.includes(volume));
     for (const { id: kept } of keep.filter(({ level }) => clear && level !== null))
       context.note({ kind: 'bmc', message: `Kept the volume ${kept} on ${id}, since it is in skip_block_devices` });
     return {
@@ -74,33 +92,56 @@ async function planJobs({ machine, context }: Scene, wanted: readonly LogicalDis
       path,
       smartArray,
       when: applyTimeOf(storage, powerOf(system) !== 'power off'),
-      remove: volumes.filter((volume) => !keep.includes(volume)).map((volume) => volume.id),
-      keep: keep.map((volume) => volume.id),
-      convert: passedThrough(
-        storage,
-        own.flatMap(({ drives }) => drives),
-      ),
-      create: own,
+      remove: doomed.map((volume) => ({ id: volume.id, mark: markOf(volume) })),
+      keep: keep.map(markOf),
+      convert: passedThrough(storage, drives),
+      create: create.filter(({ controller }) => controller === id),
     };
   });
   const root = [...create, ...existing].find(({ index }) => wanted[index]?.is_root_volume) ?? null;
   return { jobs: jobs.filter(({ remove, create }) => remove.length + create.length > 0), root };
 }
 
-const idsOf = (volumes: readonly Volume[]): string[] => volumes.map(({ id }) => id);
-const addedSince = (before: Json, volumes: readonly Volume[]): Volume[] =>
-  volumes.filter(({ id }) => !(before as string[]).includes(id));
+const idsOf = (volumes: readonly { id: string }[]): string[] => volumes.map(({ id }) => id);
+
+/** Two volumes may be alike, so each mark accounts for one. */
+function addedSince(marks: Json, volumes: readonly Volume[]): Volume[] {
+  const added = [...volumes];
+  for (const mark of marks as string[]) {
+    const at = added.findIndex((volume) => markOf(volume) === mark);
+    if (at >= 0) added.splice(at, 1);
+  }
+  return added;
+}
+
 const titleOf = ({ level, drives }: PlannedVolume): string => `a RAID ${level} volume on ${drives.join(', ')}`;
 
 function standardChanges(machine: Machine, { id: controller, path, when, remove, convert, create }: Job): Change[] {
   const read = (): Promise<Storage> => readStorage(machine, path);
+  const marks = async (): Promise<string[]> => (await read()).volumes.map(markOf);
   const manner = { reboot: when === 'OnReset', inDoubt: 'look' } as const;
-  const removing = (id: string): Change => ({
-    ...manner,
-    what: `delete the volume ${id} on ${controller}`,
-    send: async () => deleteVolume(machine, await read(), id),
-    lacking: async () => (idsOf((await read()).volumes).includes(id) ? `The volume ${id} is still there.` : undefined),
-  });
+  const removing = ({ id, mark }: Doomed): Change => {
+    const countIn = (marks: readonly string[]): number => marks.filter((each) => each === mark).length;
+    return {
+      ...manner,
+      what: `delete the volume ${id} on ${controller}`,
+      before: marks,
+      async send(): Promise<string | null> {
+        const storage = await read();
+        const alike = storage.volumes.filter((each) => markOf(each) === mark);
+        const volume = alike.find((each) => each.id === id) ?? alike[0];
+        if (!volume)
+          throw upstream(`The volume ${id} on ${controller} has changed since this step was planned. Start it again.`);
+        return deleteVolume(machine, storage, volume.id);
+      },
+      async lacking(before): Promise<string | undefined> {
+        const [then, now] = [before as string[], await marks()];
+        return now.length < then.length && countIn(now) < countIn(then)
+          ? undefined
+          : `The volume ${id} is still there.`;
+      },
+    };
+  };
   const converting: Change = {
     ...manner,
     what: `make ${convert.join(', ')} ready for RAID`,
@@ -111,7 +152,7 @@ function standardChanges(machine: Machine, { id: controller, path, when, remove,
   const creating = (volume: PlannedVolume): Change => ({
     ...manner,
     what: `create ${titleOf(volume)}`,
-    before: async () => idsOf((await read()).volumes),
+    before: marks,
     send: async () => createVolume(machine, await read(), volume, when),
     lacking: async (before) =>
       builtAs(volume, addedSince(before, (await read()).volumes))
@@ -150,8 +191,9 @@ function smartArrayChanges(machine: Machine, { id: controller, path, remove, kee
     },
     pending: async () => hasStagedDrives(machine, await machine.get(path)),
   });
-  const removing = change(`delete the volumes ${remove.join(', ')}`, (volumes) => ({
-    remove: idsOf(volumes).filter((id) => remove.includes(id)),
+  // Their ids are WWNs, which no other volume gets.
+  const removing = change(`delete the volumes ${idsOf(remove).join(', ')}`, (volumes) => ({
+    remove: idsOf(volumes).filter((id) => idsOf(remove).includes(id)),
   }));
   const creating = change(`create ${create.map(titleOf).join(' and ')}`, (volumes) => ({ create: missing(volumes) }));
   return [...(remove.length > 0 ? [removing] : []), ...(create.length > 0 ? [creating] : [])];
@@ -174,7 +216,7 @@ export const configureRaid = <Args>(
     jobs.flatMap((job) => (job.smartArray ? smartArrayChanges : standardChanges)(machine, job)),
   async finish({ machine, context }, plan) {
     const storages = await readControllers(machine, await machine.system());
-    const deleted = plan.jobs.flatMap(({ id, remove }) => remove.map((volume) => ({ controller: id, volume })));
+    const deleted = plan.jobs.flatMap(({ id, remove }) => idsOf(remove).map((volume) => ({ controller: id, volume })));
     context.write(async (_, node) =>
       reportVolumes(node, storages, rootOf(plan, storages), deleted, timestamp(Date.now())),
     );

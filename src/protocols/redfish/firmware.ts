@@ -51,11 +51,17 @@ export async function readFirmwareInventory(
 export const canPull = (service: Doc): boolean => service.action(SIMPLE) !== undefined;
 export const canPush = (service: Doc): boolean => service.link('MultipartHttpPushUri') !== undefined;
 
+/** With no target a BMC flashes all that the file fits, which behind a shared one includes the neighbours. */
 async function targetsFor(machine: Machine, component: string | undefined): Promise<JsonObject> {
   const system = await machine.system();
-  if (!(await machine.vendor(system)).updateTargets) return {};
-  const target =
-    component === 'bmc' ? (await machine.manager(system))?.path : component === 'bios' && system.link('Bios');
+  const { updateTargets } = await machine.vendor(system);
+  const shared = (await machine.systemLinks()).length > 1;
+  if (!updateTargets && !shared) return {};
+  const own =
+    component === 'bmc'
+      ? (await machine.manager(system))?.path
+      : updateTargets && component === 'bios' && system.link('Bios');
+  const target = own || (shared && system.path);
   return target ? { Targets: [target] } : {};
 }
 

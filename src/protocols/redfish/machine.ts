@@ -4,11 +4,17 @@ import type { RedfishClient } from './client.ts';
 import type { Doc } from './doc.ts';
 import { lastSegment, linkKey, sameWord } from './doc.ts';
 import type { CallOptions } from './service.ts';
-import { Service } from './service.ts';
+import { fewAtOnce, Service } from './service.ts';
 import type { Vendor } from './vendors.ts';
 import { vendorOf } from './vendors.ts';
 
 const undashed = (text: string | undefined): string | undefined => text?.replaceAll('-', '');
+
+const isIdentifiedBy = (system: Doc, wanted: string): boolean =>
+  sameWord(undashed(system.text('UUID')), undashed(wanted)) || system.text('SerialNumber') === wanted;
+
+const isLinkTo = (link: string, wanted: string): boolean =>
+  linkKey(link) === linkKey(wanted) || sameWord(lastSegment(link), wanted);
 
 /** One of the systems behind a BMC. Nothing about its state is cached. */
 export class Machine extends Service {
@@ -22,10 +28,12 @@ export class Machine extends Service {
 
   async system(): Promise<Doc> {
     const { systems } = this.client.learnt;
-    const known = await this.find(systems.get(this.#wanted));
-    if (known) return known;
+    const wanted = this.#wanted;
+    const known = await this.find(systems.get(wanted));
+    // A path is a slot, and the machine with this UUID or serial number may have been moved to another.
+    if (known && (wanted === undefined || isLinkTo(known.path, wanted) || isIdentifiedBy(known, wanted))) return known;
     const system = await this.#locate();
-    systems.set(this.#wanted, system.path);
+    systems.set(wanted, system.path);
     return system;
   }
 
@@ -67,16 +75,17 @@ export class Machine extends Service {
     const listed = printable(links.join(', '), 600);
     if (links.length === 0) throw this.lacks('any system');
     if (wanted === undefined) {
-      const [only, ...others] = await this.all(links);
+      // An empty slot counts: the node's machine may be the one that has been pulled out.
+      const [only, ...others] = (await fewAtOnce(links, (link) => this.find(link))).filter(
+        (each) => each !== undefined,
+      );
       if (!only) throw this.lacks('the system that it lists');
       if (others.length === 0) return only;
       throw invalid(`${this.name} has several systems. Set redfish_system_id to one of: ${listed}.`);
     }
-    const named = links.find((link) => linkKey(link) === linkKey(wanted) || sameWord(lastSegment(link), wanted));
+    const named = links.find((link) => isLinkTo(link, wanted));
     if (named) return this.get(named);
-    const [match, rival] = (await this.all(links)).filter(
-      (system) => sameWord(undashed(system.text('UUID')), undashed(wanted)) || system.text('SerialNumber') === wanted,
-    );
+    const [match, rival] = (await this.all(links)).filter((system) => isIdentifiedBy(system, wanted));
     if (match && !rival) return match;
     throw invalid(
       `${this.name} has no system "${printable(wanted, 200)}". Set redfish_system_id to one of: ${listed}.`,

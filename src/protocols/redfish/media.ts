@@ -5,7 +5,7 @@ import { formatDuration } from '../../model/time.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Answer } from './connection.ts';
 import type { Doc } from './doc.ts';
-import { sameWord } from './doc.ts';
+import { linkKey, sameWord } from './doc.ts';
 import { isDeclined, refusedWith } from './errors.ts';
 import type { Machine } from './machine.ts';
 import { readTask, taskIn } from './tasks.ts';
@@ -105,10 +105,20 @@ async function insert(machine: Machine, slot: Doc, url: string): Promise<Answer>
   }
 }
 
+/** An image in a slot that several machines share could boot a neighbour, which would then be deployed as this node. */
+async function assertOwnSlots(machine: Machine, [slot]: readonly Doc[]): Promise<void> {
+  const system = await machine.system();
+  const manager = await machine.manager(system);
+  const isManagers = slot && manager && linkKey(slot.path).startsWith(`${linkKey(manager.path)}/`);
+  if (isManagers && manager.links('Links', 'ManagerForServers').length > 1)
+    throw machine.lacks('a virtual CD for one system alone: several share its slots. Boot from the network');
+}
+
 /** Afterwards this is the only image of its kind, so that the machine cannot boot an older one. */
 export async function attachMedia(machine: Machine, kind: MediaKind, url: string): Promise<void> {
   const slots = (await mediaSlots(machine)).filter((slot) => kindsOf(slot).includes(kind));
   if (slots.length === 0) throw machine.lacks(`a virtual ${kind}. It may need a licence for that`);
+  if (kind === 'cdrom') await assertOwnSlots(machine, slots);
   const loaded = slots.filter(isLoaded);
   const there = loaded.find((slot) => slot.at('Image') === sourceOf(url).Image);
   // What may be the boot CD never makes way for another kind of image.

@@ -1,0 +1,84 @@
+/**
+ * Whether a BMC shows enough to keep a RAID change off the disks in `skip_block_devices`. Those hints describe a disk as
+ * the OS sees it, so one that matches nothing here may still mean a volume that is about to be deleted.
+ */
+import type { Disk } from '../../model/disk.ts';
+import { parseDiskHints } from '../../model/disk-hints.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { isObject, printable } from '../../model/json.ts';
+import { invalid } from '../../model/problem.ts';
+import { disksOf } from '../../model/raid/disks.ts';
+import type { Controller, Volume } from '../../model/raid.ts';
+
+/** What a change destroys on one controller. */
+export interface Loss {
+  readonly controller: Controller;
+  readonly volumes: readonly Volume[];
+  /** The ids of the drives that go into new volumes. */
+  readonly drives: readonly string[];
+}
+
+const SUBJECT = 'properties.skip_block_devices';
+const matches = (hints: JsonObject, disk: Disk): boolean => parseDiskHints(hints, SUBJECT).matches(disk);
+
+/** The OS has its own names and paths, and its own words for a model, a vendor and a transport. */
+function isKnown(key: string, disk: Disk): boolean {
+  if (key === 'size' || key === 'rotational') return true;
+  return (key === 'serial' || key === 'wwn' || key === 'wwn_with_extension') && disk[key] !== null;
+}
+
+const mayMean = (hints: JsonObject, disk: Disk): boolean =>
+  Object.entries(hints).every(([key, value]) => !isKnown(key, disk) || matches({ [key]: value }, disk));
+
+const namesOneDisk = (hints: JsonObject): boolean =>
+  parseDiskHints(hints, SUBJECT).namesDisk && !JSON.stringify(hints).includes('<or>');
+
+const drivesOf = (controller: Controller, ids?: readonly string[]): Disk[] =>
+  disksOf({ ...controller, volumes: [], drives: controller.drives.filter(({ id }) => ids?.includes(id) ?? true) });
+
+const volumesOf = (controller: Controller, volumes: readonly Volume[]): Disk[] =>
+  disksOf({ ...controller, volumes, drives: controller.drives.filter(({ id }) => isMember(id, volumes)) });
+
+const isMember = (drive: string, volumes: readonly Volume[]): boolean =>
+  volumes.some(({ drives }) => drives.includes(drive));
+
+/** The disk at stake that the hints may mean, if there is one. What they plainly match has been spared already. */
+function atRisk(hints: JsonObject, controllers: readonly Controller[], losses: readonly Loss[]): Disk | undefined {
+  const isMatched = (disk: Disk): boolean => matches(hints, disk);
+  for (const { controller, volumes } of losses) {
+    const opaque = volumes.filter(({ drives }) => drives.length === 0);
+    if (opaque.length > 0 && drivesOf(controller).some(isMatched)) return volumesOf(controller, opaque)[0];
+  }
+  const shown = controllers.flatMap((controller) => [...disksOf(controller), ...drivesOf(controller)]);
+  if (namesOneDisk(hints) && shown.some(isMatched)) return undefined;
+  return losses
+    .flatMap(({ controller, volumes, drives }) => {
+      // The OS does not see the members of a volume.
+      const loose = drives.filter((id) => !isMember(id, controller.volumes));
+      return [...volumesOf(controller, volumes), ...drivesOf(controller, loose)];
+    })
+    .find((disk) => mayMean(hints, disk));
+}
+
+export function assertSpares(
+  properties: JsonObject,
+  controllers: readonly Controller[],
+  losses: readonly Loss[],
+): void {
+  for (const { controller, volumes, drives } of losses) {
+    const opaque = controller.volumes.find((volume) => volume.drives.length === 0 && !volumes.includes(volume));
+    if (opaque && drives.length > 0) {
+      throw invalid(
+        `The BMC does not say which drives the volume ${opaque.id} on ${controller.id} has, so none there is known to be free. Nothing was changed. Set delete_existing, or name another controller.`,
+      );
+    }
+  }
+  for (const hints of [properties.skip_block_devices ?? []].flat().filter(isObject)) {
+    const disk = atRisk(hints, controllers, losses);
+    if (disk) {
+      throw invalid(
+        `The BMC cannot tell whether ${printable(JSON.stringify(hints), 200)} in skip_block_devices means ${disk.name}, which this step would destroy. Nothing was changed. Name the disk by a serial or wwn that inspection shows under plugin_data.storage, or remove the hint.`,
+      );
+    }
+  }
+}
