@@ -25,15 +25,25 @@ const redfish = (vendor, keys) => async () => {
   return { chassis, driver_info };
 };
 
+const iloKeys = ({ host, port, username, password }) => ({
+  ilo_address: host,
+  client_port: port,
+  ilo_username: username,
+  ilo_password: password,
+});
+
+async function ipmi() {
+  const { chassis, driver_info } = await simulatedBmc();
+  chassis.powerOff();
+  return { chassis, driver_info: { ...driver_info, ipmi_hex_kg_key: '' } };
+}
+
 /** Each gives a node's `driver_info` and, unless the type controls nothing, the machine behind it. */
 const RIGS = {
   'fake-hardware': async () => ({ driver_info: {} }),
   'manual-management': async () => ({ driver_info: {} }),
-  async ipmi() {
-    const { chassis, driver_info } = await simulatedBmc();
-    chassis.powerOff();
-    return { chassis, driver_info };
-  },
+  ipmi,
+  'intel-ipmi': ipmi,
   async 'staging-ovirt'() {
     const [tls, chassis] = [selfSigned(), bareChassis()];
     const engine = await SimulatedOvirt.start({ username: 'admin@internal', password: 'simulated', tls });
@@ -56,13 +66,8 @@ const RIGS = {
     drac_password: password,
     redfish_verify_ca: 'False',
   })),
-  ilo: redfish('hpe', ({ host, port, username, password, ca }) => ({
-    ilo_address: host,
-    client_port: port,
-    ilo_username: username,
-    ilo_password: password,
-    ilo_verify_ca: ca,
-  })),
+  ilo: redfish('hpe', (bmc) => ({ ...iloKeys(bmc), ilo_verify_ca: bmc.ca })),
+  ilo5: redfish('hpe', (bmc) => ({ ...iloKeys(bmc), ilo_verify_ca: true, ca_file: bmc.ca })),
   irmc: redfish('fujitsu', ({ host, port, username, password, ca }) => ({
     irmc_address: host,
     irmc_port: port,
@@ -170,6 +175,11 @@ test("the names of Ironic's older interfaces load", async () => {
   for (const fields of [
     { driver: 'idrac', power_interface: 'idrac-wsman', raid_interface: 'idrac', bios_interface: 'idrac-wsman' },
     { driver: 'ilo', boot_interface: 'ilo-ipxe', management_interface: 'ilo5', raid_interface: 'ilo5' },
+    { driver: 'ilo5', boot_interface: 'ilo-uefi-https' },
+    { driver: 'ilo5', boot_interface: 'ilo-pxe' },
+    { driver: 'irmc', boot_interface: 'irmc-pxe' },
+    { driver: 'irmc', boot_interface: 'irmc-virtual-media', console_interface: 'ipmitool-shellinabox' },
+    { driver: 'intel-ipmi', management_interface: 'intel-ipmitool', console_interface: 'ipmitool-shellinabox' },
   ])
     expect(await enrol(fields)).toMatchObject(fields);
 });

@@ -6,7 +6,7 @@ import { problemsOf } from '../../model/problem.ts';
 import { hostPort } from '../../platform/listening.ts';
 import { readConsole } from '../../store/consoles.ts';
 import type { Call } from '../interfaces.ts';
-import { ipmiInfo, propertiesOf, targetOf } from '../ipmi/bmc.ts';
+import { ipmiInfo, keysOf, propertiesOf, targetOf } from '../ipmi/bmc.ts';
 import { Consoles } from './consoles.ts';
 import type { Line, SerialConsole } from './line.ts';
 
@@ -19,8 +19,7 @@ async function describe({ kit, node }: Call): Promise<JsonObject> {
 }
 
 function serialConsole<Info>(keys: z.ZodObject & z.ZodType<Info>, lineIn: (info: Info) => Line): SerialConsole {
-  const line = ({ kit, node }: Call): Line =>
-    lineIn(parse<Info>(keys, kit.vault.reveal(node).driver_info, 'driver_info'));
+  const line = (call: Call): Line => lineIn(parse<Info>(keys, keysOf(call), 'driver_info'));
   return {
     properties: propertiesOf(keys),
     validate: (call) => problemsOf(() => line(call)),

@@ -1,5 +1,6 @@
 /** From a node's `driver_info` to calls on its BMC. */
 import * as z from 'zod';
+import type { JsonObject } from '../../model/json.ts';
 import { flag, integer, parse, portNumber } from '../../model/parse.ts';
 import { problemsOf } from '../../model/problem.ts';
 import type { Ask, IpmiClient } from '../../protocols/ipmi/client.ts';
@@ -50,8 +51,11 @@ export const ipmiInfo = z.object({
 
 export type IpmiInfo = z.output<typeof ipmiInfo>;
 
-export const ipmiInfoOf = ({ kit, node }: Call): IpmiInfo =>
-  parse(ipmiInfo, kit.vault.reveal(node).driver_info, 'driver_info');
+/** With its secrets. Templates of node definitions leave a key empty to mean that it is not set. */
+export const keysOf = ({ kit, node }: Call): JsonObject =>
+  Object.fromEntries(Object.entries(kit.vault.reveal(node).driver_info).filter(([, value]) => (value ?? '') !== ''));
+
+export const ipmiInfoOf = (call: Call): IpmiInfo => parse(ipmiInfo, keysOf(call), 'driver_info');
 
 /** The keys of a schema, each with its sentence. */
 export const propertiesOf = ({ shape }: z.ZodObject): Record<string, string> =>

@@ -9,7 +9,7 @@ import { sha256 } from '../../platform/vault.ts';
 import type { Engine, Vm } from '../../protocols/ovirt/client.ts';
 import { OvirtClient } from '../../protocols/ovirt/client.ts';
 import type { Call, Implementation } from '../interfaces.ts';
-import { propertiesOf, text } from '../ipmi/bmc.ts';
+import { keysOf, propertiesOf, text } from '../ipmi/bmc.ts';
 
 const ovirtInfo = z.object({
   ovirt_address: z
@@ -32,13 +32,13 @@ const ovirtInfo = z.object({
     .describe("The virtual machine's name. Required."),
 });
 
-function ovirtInfoOf({ kit, node }: Call): z.output<typeof ovirtInfo> {
-  const own = Object.entries(kit.vault.reveal(node).driver_info).filter(([, value]) => value !== null);
-  const { ovirt } = kit.settings;
+function ovirtInfoOf(call: Call): z.output<typeof ovirtInfo> {
+  const own = keysOf(call);
+  const { ovirt } = call.kit.settings;
   // Whoever may edit a node must not be able to have the site's password sent to a host of their choice.
-  const isSitesEngine = (node.driver_info.ovirt_address ?? ovirt.address) === ovirt.address;
+  const isSitesEngine = (own.ovirt_address ?? ovirt.address) === ovirt.address;
   const sites = isSitesEngine ? Object.entries(ovirt).map(([key, value]) => [`ovirt_${key}`, value]) : [];
-  return parse(ovirtInfo, Object.fromEntries([...sites, ...own]), 'driver_info');
+  return parse(ovirtInfo, { ...Object.fromEntries(sites), ...own }, 'driver_info');
 }
 
 export const ovirtImplementation: Implementation = {

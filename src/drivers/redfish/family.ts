@@ -1,6 +1,7 @@
 import { ipxe, pxe } from '../boot/network.ts';
 import type { Family, HardwareType } from '../family.ts';
 import type { Implementation } from '../interfaces.ts';
+import { virtualMedia } from '../media/boot.ts';
 import { redfishBios } from './bios.ts';
 import { redfishFirmware } from './firmware.ts';
 import { propertiesOf } from './info.ts';
@@ -43,23 +44,36 @@ function typeWith(names: readonly string[], more: Partial<HardwareType> = {}): P
     firmware: own('firmware'),
     vendor: own('vendor'),
     boot: ['ipxe', 'pxe', ...(more.boot ?? []), 'redfish-virtual-media'],
-    // A console needs IPMI's keys as well, so it is never the default.
-    console: ['no-console', ...(more.console ?? []), 'ipmitool-socat'],
+    // IPMI's console needs its keys as well, so it is never the default.
+    console: [...(more.console ?? []), 'no-console', 'ipmitool-socat', 'ipmitool-shellinabox'],
   };
 }
 
 const ALSO_IPMI = { power: ['ipmitool'], management: ['ipmitool'] };
 
+const ILO = typeWith(NAMES.ilo, {
+  boot: ['ilo-ipxe', 'ilo-pxe', 'ilo-virtual-media', 'ilo-uefi-https'],
+  console: ['ilo'],
+});
+
 export const REDFISH: Family = {
   types: {
     redfish: typeWith(NAMES.redfish, { management: ['noop'] }),
     idrac: typeWith(NAMES.idrac, { ...ALSO_IPMI, boot: ['idrac-redfish-virtual-media'] }),
-    ilo: typeWith(NAMES.ilo, { boot: ['ilo-ipxe', 'ilo-pxe', 'ilo-virtual-media'], console: ['ilo'] }),
-    irmc: typeWith(NAMES.irmc, { power: ['ipmitool'] }),
+    ilo: ILO,
+    ilo5: ILO,
+    irmc: typeWith(NAMES.irmc, { power: ['ipmitool'], boot: ['irmc-pxe', 'irmc-virtual-media'] }),
     xclarity: typeWith(NAMES.xclarity, ALSO_IPMI),
   },
   implementations: {
-    boot: { 'ilo-ipxe': ipxe, 'ilo-pxe': pxe },
+    boot: {
+      'ilo-ipxe': ipxe,
+      'ilo-pxe': pxe,
+      'irmc-pxe': pxe,
+      'irmc-virtual-media': virtualMedia,
+      // What it is chosen for holds of a CD too: the machine boots an ISO, and needs no PXE.
+      'ilo-uefi-https': virtualMedia,
+    },
     power: namedFor(redfishPower, ...ALL),
     management: {
       ...namedFor(redfishManagement, ...ALL),

@@ -56,6 +56,14 @@ const REDFISH: Dialect = {
   auth: ['redfish_auth_type'],
 };
 
+const ILO: Dialect = {
+  address: ['ilo_address'],
+  port: ['client_port'],
+  username: ['ilo_username'],
+  password: ['ilo_password'],
+  verify: ['ca_file', 'ilo_verify_ca'],
+};
+
 /** By hardware type. */
 const DIALECTS: Readonly<Record<string, Dialect>> = {
   redfish: REDFISH,
@@ -66,13 +74,8 @@ const DIALECTS: Readonly<Record<string, Dialect>> = {
     username: ['drac_username'],
     password: ['drac_password'],
   },
-  ilo: {
-    address: ['ilo_address'],
-    port: ['client_port'],
-    username: ['ilo_username'],
-    password: ['ilo_password'],
-    verify: ['ilo_verify_ca', 'ca_file'],
-  },
+  ilo: ILO,
+  ilo5: ILO,
   irmc: {
     address: ['irmc_address'],
     port: ['irmc_port'],
@@ -108,14 +111,18 @@ export interface RedfishInfo {
   readonly system: string | undefined;
 }
 
-export function parseInfo(info: JsonObject, type: string, defaults: Settings['redfish']): RedfishInfo {
+/** Metal3 and others write the system into the address. */
+export const systemInAddress = (address: string): string | undefined =>
+  /\/redfish\/v1\/Systems\/[^/]+/i.exec(address.trim())?.[0];
+
+type Given = z.output<z.ZodObject<typeof FIELDS>>;
+
+/** `undefined` if there is no address. `read` has the fields that are in order. */
+function readFields(info: JsonObject, type: string): { read: Partial<Given>; problems: string[] } | undefined {
   const isSet = (key: string): boolean => (own(info, key) ?? '') !== '';
   // One address's login is never sent to another's, so the address decides which keys are read.
   const dialect = [REDFISH, own(DIALECTS, type), ...Object.values(DIALECTS)].find((each) => each?.address.some(isSet));
-  if (!dialect) {
-    const keys = new Set(keysFor(own(DIALECTS, type) ?? REDFISH, 'address'));
-    throw invalid(`${[...keys].map((key) => `driver_info.${key}`).join(' or ')} is required.`);
-  }
+  if (!dialect) return undefined;
   const read: Record<string, unknown> = {};
   const problems = (Object.keys(FIELDS) as Field[]).flatMap((field) =>
     problemsOf(() => {
@@ -123,18 +130,40 @@ export function parseInfo(info: JsonObject, type: string, defaults: Settings['re
       if (key) read[field] = parse<unknown>(FIELDS[field], info[key], `driver_info.${key}`);
     }),
   );
-  if (problems.length > 0) throw invalid(problems.join(' '));
-  const given = read as z.output<z.ZodObject<typeof FIELDS>>;
+  return { read, problems };
+}
 
-  const url = new URL(serviceUrl(given.address) ?? '');
-  if (!given.address.includes('://') && (given.protocol ?? (given.port === 80 && 'http')) === 'http')
-    url.protocol = 'http';
-  if (given.port && !url.port) url.port = String(given.port);
+export interface Location {
+  /** The service's root. */
+  readonly url: URL;
+  readonly system: string | undefined;
+}
+
+function locate(address: string, { protocol, port, system }: Partial<Given>): Location {
+  const url = new URL(serviceUrl(address) ?? '');
+  if (!address.includes('://') && (protocol ?? (port === 80 && 'http')) === 'http') url.protocol = 'http';
+  if (port && !url.port) url.port = String(port);
+  return { url, system: system ?? systemInAddress(address) };
+}
+
+/** Where a node's system is, whatever may be wrong with its other keys. */
+export function locationIn(info: JsonObject, type: string): Location | undefined {
+  const read = readFields(info, type)?.read;
+  return read?.address === undefined ? undefined : locate(read.address, read);
+}
+
+export function parseInfo(info: JsonObject, type: string, defaults: Settings['redfish']): RedfishInfo {
+  const fields = readFields(info, type);
+  if (!fields) {
+    const keys = new Set(keysFor(own(DIALECTS, type) ?? REDFISH, 'address'));
+    throw invalid(`${[...keys].map((key) => `driver_info.${key}`).join(' or ')} is required.`);
+  }
+  if (fields.problems.length > 0) throw invalid(fields.problems.join(' '));
+  const given = fields.read as Given;
+  const { url, system } = locate(given.address, given);
   const { username, password = '', auth: authType = defaults.auth_type, fingerprint } = given;
   const trust = fingerprint ? { fingerprint } : (given.verify ?? trustIn(defaults.verify_ca));
   if (fingerprint && url.protocol === 'http:')
     throw invalid('driver_info.redfish_fingerprint is set, but the address is http, which has no certificate.');
-  // Metal3 and others write the system into the address.
-  const system = given.system ?? /\/redfish\/v1\/Systems\/[^/]+/i.exec(given.address)?.[0];
   return { target: { url: url.href, username, password, authType, trust }, system };
 }
