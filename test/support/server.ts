@@ -38,7 +38,7 @@ export function caller(url, defaults = {}) {
     });
     const text = String(await readBody(response, 2 ** 28));
     const body = text && response.headers['content-type']?.includes('json') ? JSON.parse(text) : text;
-    const inner = body.error_message && JSON.parse(body.error_message);
+    const inner = body?.error_message && JSON.parse(body.error_message);
     return {
       status: response.statusCode,
       headers: response.headers,

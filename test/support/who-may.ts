@@ -47,7 +47,7 @@ export const RECORDS = {
 const each = (routes, ...entry) => Object.fromEntries(routes.map((route) => [route, entry]));
 const passthru = (path, who) =>
   each(
-    ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'].map((method) => `${method} ${path}/vendor_passthru`),
+    ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'].map((method) => `${method} ${path}`),
     who,
   );
 
@@ -132,7 +132,8 @@ export const WHO_MAY = {
   [`POST ${NODE}/vmedia`]: [members, { device_type: 'cdrom', image_url: 'http://127.0.0.1/a.iso' }],
   [`DELETE ${NODE}/vmedia`]: [members],
   [`GET ${NODE}/vendor_passthru/methods`]: ['admin no no hidden'],
-  ...passthru(NODE, 'admin no no hidden'),
+  ...passthru(`${NODE}/vendor_passthru`, 'admin no no hidden'),
+  ...passthru(`${NODE}/vendor_passthru/:method`, 'admin no no hidden'),
   [`PUT ${NODE}/traits`]: [ownerManagers, { traits: [] }],
   ...each([`DELETE ${NODE}/traits`, `PUT ${NODE}/traits/:trait`, `DELETE ${NODE}/traits/:trait`], ownerManagers),
   [`POST ${NODE}/vifs`]: [deployers, { id: 'a' }],
@@ -178,7 +179,7 @@ export const WHO_MAY = {
     systemReaders,
   ),
   'GET /v1/drivers/:driver/vendor_passthru/methods': [systemAdmins],
-  ...passthru('/v1/drivers/:driver', systemAdmins),
+  ...passthru('/v1/drivers/:driver/vendor_passthru', systemAdmins),
   'POST /v1/events': [
     systemAdmins,
     (port_id) => ({ events: [{ event: 'network.bind_port', port_id, mac_address: MAC, status: 'ACTIVE' }] }),

@@ -2,8 +2,10 @@ import * as z from 'zod';
 import { plan } from '../../../conductor/step.ts';
 import type { VendorMethod } from '../../../drivers/interfaces.ts';
 import { callVendorMethod } from '../../../drivers/vendor/steps.ts';
+import type { JsonObject } from '../../../model/json.ts';
 import { own, printable } from '../../../model/json.ts';
 import { assertUnlocked } from '../../../model/lifecycle.ts';
+import type { Node } from '../../../model/node.ts';
 import { jsonObject, parse } from '../../../model/parse.ts';
 import { invalid } from '../../../model/problem.ts';
 import { offer } from '../../../model/spelling.ts';
@@ -30,26 +32,33 @@ export function methodNamed(
   return method;
 }
 
-const callRoute = (httpMethod: Method): Route =>
-  readRoute(NODE, {
+/** Clients send no body with these, so the arguments may stand in the query. */
+const takesQuery = (httpMethod: Method): boolean => httpMethod === 'GET' || httpMethod === 'DELETE';
+
+/** Ironic's reference names the method in the query, and its own client in the path. */
+const FORMS = [
+  { path: '/vendor_passthru', named: passthruQuery },
+  { path: '/vendor_passthru/:method', named: z.strictObject({}) },
+] as const;
+
+const callRoute = (httpMethod: Method, { path, named }: (typeof FORMS)[number]): Route =>
+  readRoute<Node, Record<string, string>, JsonObject>(NODE, {
     method: httpMethod,
-    path: '/vendor_passthru',
+    path,
     summary: "Call a method of a node's vendor interface",
     rule: 'baremetal:node:vendor_passthru',
     callsBmc: true,
-    query: passthruQuery,
+    query: takesQuery(httpMethod) ? named.catchall(z.string()) : named,
     body: httpMethod === 'GET' ? undefined : jsonObject,
     async handle(node, request) {
-      const { services: kit, query } = request;
-      const method = methodNamed(kit.interfacesOf(node).vendor.methods, query.method, httpMethod);
-      assertValid(kit, node, `call ${query.method} on`, ['vendor']);
-      const args = parse(method.args, request.body ?? {}, 'body');
+      const kit = request.services;
+      const { method: inQuery = '', ...query } = request.query;
+      const name = request.param('method') || inQuery;
+      const method = methodNamed(kit.interfacesOf(node).vendor.methods, name, httpMethod);
+      assertValid(kit, node, `call ${name} on`, ['vendor']);
+      const args = parse(method.args, { ...query, ...request.body }, httpMethod === 'GET' ? 'query' : 'body');
       if (method.async) {
-        const step = plan(
-          callVendorMethod,
-          { method: query.method, args: kit.vault.veil(args) },
-          { title: `Call ${query.method}` },
-        );
+        const step = plan(callVendorMethod, { method: name, args: kit.vault.veil(args) }, { title: `Call ${name}` });
         await request.write(
           async (tx) => act(jobOf(tx, await nodes.require(tx, node.uuid), request), [step]),
           () => subjectOf(NODE, node),
@@ -84,5 +93,5 @@ export const NODE_PASSTHRU_ROUTES: readonly Route[] = [
       return { body: Object.fromEntries(entries) };
     },
   }),
-  ...METHODS.map(callRoute),
+  ...FORMS.flatMap((form) => METHODS.map((httpMethod) => callRoute(httpMethod, form))),
 ];
