@@ -4,7 +4,7 @@
  * can check just the request.
  */
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { planVolumes } from '../../src/model/raid/planner.ts';
@@ -36,10 +36,11 @@ const load = (name) => JSON.parse(String(gunzipSync(readFileSync(join(FOLDER, `$
 /** Serves a capture. A PATCH or an InsertMedia is merged into its resource, and every change is recorded. */
 async function replay(resources) {
   const byKey = new Map(Object.entries(resources).map(([path, body]) => [linkKey(path), body]));
-  const writes = [];
+  const [reads, writes] = [[], []];
   const url = await serving(async (request, response) => {
     const { method, url: path } = request;
     const found = byKey.get(linkKey(path.replace(/\/Actions\/.*/, '')));
+    if (method === 'GET') reads.push(path);
     if (method === 'GET') return response.writeHead(found ? 200 : 404).end(JSON.stringify(found ?? {}));
     const body = JSON.parse(String(await readBody(request, 2 ** 20)));
     writes.push({ method, path, body });
@@ -47,7 +48,7 @@ async function replay(resources) {
     if (body.Image) Object.assign(found, { Image: body.Image, Inserted: true });
     response.writeHead(204).end();
   });
-  return { url, writes, machine: machineAt({ url }) };
+  return { url, reads, writes, machine: machineAt({ url }) };
 }
 
 const FACTS = {
@@ -93,11 +94,24 @@ describe.each(Object.entries(FACTS))('%s', (name, { driver, log, setting, pendin
   const expected = EXPECTED[name];
 
   test('the client reads the expected facts', async () => {
-    const { machine, writes } = await replay(load(name));
+    const resources = load(name);
+    const { machine, reads, writes } = await replay(resources);
     const { system, processors, memoryMiB, nics, controllers } = await readHardware(machine);
     const { facts, features, hardware_type, problems } = await survey(machine);
     const slots = await mediaSlots(machine);
+    const pathOf = (link) => Object.keys(resources).find((path) => linkKey(path) === linkKey(link));
+    await readRegistry(machine, await readBios(machine));
+    const biosRegistry = pathOf(reads.at(-1));
+    const driveLinks = (await machine.members(system.link('Storage'))).flatMap((each) => each.links('Drives'));
+    const simple = await machine.members(system.link('SimpleStorage'));
+    const crawled = Object.values((await capture(machine, '')).resources);
+    // With no summary, the client adds up the modules.
+    const { MemorySummary: _, ...unsummarised } = system.json;
+    const older = await replay({ ...resources, [expected.system]: unsummarised });
     const found = {
+      // A fact about the file, which shows that it is the one that the others were taken from.
+      resources: Object.keys(resources).length,
+      systemCount: (await machine.systemLinks()).length,
       system: system.path,
       manager: (await machine.manager(system)).path,
       redfishVersion: (await machine.root()).text('RedfishVersion'),
@@ -105,24 +119,26 @@ describe.each(Object.entries(FACTS))('%s', (name, { driver, log, setting, pendin
       model: facts.model,
       bmcModel: facts.bmc_model,
       bmcFirmware: facts.bmc_version,
+      powerState: { 'power on': 'On', 'power off': 'Off' }[facts.power_state],
       cpuSockets: processors.sockets,
       cpuCores: processors.cores,
       cpuThreads: processors.threads,
       memoryMiB,
+      dimmMiB: (await readHardware(older.machine)).memoryMiB,
+      nicCount: nics.length,
       nicMacs: nics.map(({ mac }) => mac).sort(),
       driveCount: controllers.flatMap(({ drives }) => drives).length,
+      absentDriveCount: driveLinks.length - (await machine.all(driveLinks)).length,
+      driveResourceCount: crawled.filter((each) => each['@odata.type']?.startsWith('#Drive.')).length,
+      simpleStorageDeviceCount: simple.flatMap((each) => each.parts('Devices')).length,
       smartStorageDriveCount: controllers.filter(({ smartArray }) => smartArray).flatMap(({ drives }) => drives).length,
       biosAttributeCount: Object.keys(attributesOf(await readBios(machine))).length,
+      biosRegistry,
+      virtualMediaCollection: dirname(slots[0].path),
       virtualMediaSlots: slots.map((each) => ({ id: each.id, mediaTypes: each.words('MediaTypes') })),
     };
-    expect(found).toEqual(Object.fromEntries(Object.keys(found).map((key) => [key, expected[key]])));
-    expect([hardware_type, facts.power_state, facts.boot_mode, problems, writes]).toEqual([
-      driver,
-      'power on',
-      'uefi',
-      [],
-      [],
-    ]);
+    expect(found).toEqual(expected);
+    expect([hardware_type, facts.boot_mode, problems, writes]).toEqual([driver, 'uefi', [], []]);
     expect(features).toMatchObject({
       event_log: [log],
       secure_boot: ['off'],
