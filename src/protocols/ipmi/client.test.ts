@@ -12,18 +12,25 @@ import { openSockets } from './sockets.ts';
 const [SUITE_17, SUITE_3] = CIPHER_SUITES;
 const LOGIN = { username: 'admin', password: 'secret' };
 
-function clientAt(port, overrides = {}) {
+function clientAt(port, overrides = {}, atEnd = onTestFinished) {
   const client = new IpmiClient({ host: '127.0.0.1', port, privilege: 'ADMINISTRATOR', ...LOGIN, ...overrides });
-  onTestFinished(() => client.close());
+  atEnd(() => client.close());
   const status = async (timeoutMs = 20_000, signal?) =>
     (await client.call(COMMANDS.getChassisStatus, Buffer.alloc(0), { timeoutMs, signal }))[0];
   return Object.assign(client, { status });
 }
 
-async function startBmc(options = {}) {
+async function startBmc(options = {}, atEnd = onTestFinished) {
   const bmc = await SimulatedBmc.start({ ...LOGIN, chassis: { on: true }, ...options });
-  onTestFinished(() => bmc.close());
+  atEnd(() => bmc.close());
   return bmc;
+}
+
+async function loggedIn(atEnd) {
+  const bmc = await startBmc({}, atEnd);
+  const client = clientAt(bmc.port, {}, atEnd);
+  await client.status();
+  return { bmc, client };
 }
 
 /** Records the suites that are proposed, and lets `spoil` change the answers that follow a proposal of 17. */
@@ -104,17 +111,6 @@ test('a silent BMC fails every queued call by its own deadline, and delays no ot
   expect((await patient).message).toBe('called off');
 });
 
-test('a lost packet is sent again, and a BMC that restarted gets a new login', async () => {
-  const bmc = await startBmc();
-  const client = clientAt(bmc.port);
-  await client.status();
-  let lost = 0;
-  bmc.tamper = (answer) => (lost++ === 0 ? undefined : answer);
-  expect([await client.status(), bmc.server.logins]).toEqual([1, 1]);
-  bmc.server.forgetSessions();
-  expect([await client.status(4500), bmc.server.logins]).toEqual([1, 2]);
-});
-
 test('hundreds of BMCs share a few sockets, which close with the last session', async () => {
   const bmcs = await Promise.all(Array.from({ length: 300 }, (_, at) => startBmc({ chassis: { on: at % 3 === 0 } })));
   const before = openSockets();
@@ -140,6 +136,7 @@ test('the pool lets go of a BMC that is no longer asked', () => {
   expect(clientOf(2)).not.toBe(idle);
 });
 
+// These wait for a retransmission or a deadline, so they wait together.
 test.concurrent('a port that nothing listens on is told from a silent BMC', async ({ expect }) => {
   const socket = await bindUdp('127.0.0.1', 0);
   const { port } = socket.address();
@@ -169,10 +166,21 @@ test.concurrent('a caller that may no longer act sends nothing more, even before
   expect(packets).toBe(1);
 });
 
-test('an answer that was altered on the way is not believed', async () => {
-  const bmc = await startBmc();
-  const client = clientAt(bmc.port);
-  await client.status();
+test.concurrent('a lost packet is sent again', async ({ expect, onTestFinished }) => {
+  const { bmc, client } = await loggedIn(onTestFinished);
+  let lost = 0;
+  bmc.tamper = (answer) => (lost++ === 0 ? undefined : answer);
+  expect([await client.status(), bmc.server.logins]).toEqual([1, 1]);
+});
+
+test.concurrent('a BMC that restarted gets a new login', async ({ expect, onTestFinished }) => {
+  const { bmc, client } = await loggedIn(onTestFinished);
+  bmc.server.forgetSessions();
+  expect([await client.status(4500), bmc.server.logins]).toEqual([1, 2]);
+});
+
+test.concurrent('an answer that was altered on the way is not believed', async ({ expect, onTestFinished }) => {
+  const { bmc, client } = await loggedIn(onTestFinished);
   bmc.tamper = (answer) => Buffer.from(answer.map((byte, at) => (at === 20 ? byte ^ 1 : byte)));
   await expect(client.status(500)).rejects.toThrow('did not answer');
 });
