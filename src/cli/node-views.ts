@@ -1,4 +1,5 @@
 /** How nodes and their journals look in a terminal. */
+import { bmcAddressesOf, showBmc } from '../client/bmc-address.ts';
 import type { ApiJournalEntry, ApiNode } from '../client/client.ts';
 import type { Json } from '../model/json.ts';
 import { printable } from '../model/json.ts';
@@ -11,9 +12,7 @@ const text = (value: Json | undefined): string =>
 
 const powerOf = (node: ApiNode): string => node.power_state?.replace('power ', '') ?? 'unknown';
 
-function bmcOf({ driver_info: { ipmi_address, ipmi_port } }: ApiNode): string {
-  return [ipmi_address, ipmi_port].map(text).filter(Boolean).join(':');
-}
+const bmcOf = (node: ApiNode): string => bmcAddressesOf(node).map(showBmc)[0] ?? '';
 
 export function nodeList(nodes: readonly ApiNode[]): string {
   if (nodes.length === 0) return 'There are no nodes. Add one with `rackwake node add`.';

@@ -13,7 +13,10 @@ import type { HttpOptions } from '../protocols/http.ts';
 import { readBody, requestJson, Unreachable } from '../protocols/http.ts';
 import type { Connection } from './connection.ts';
 
-export type ApiNode = Omit<Node, 'secrets' | 'netboot' | 'agent' | 'system_guid'>;
+export type ApiNode = Omit<
+  Node,
+  'secrets' | 'netboot' | 'agent' | 'system_guid' | 'boot_disc' | 'media_inserted_at' | 'image'
+>;
 export type ApiJournalEntry = Omit<JournalEntry, 'at'> & { readonly at: string };
 export type PatchOperation = {
   readonly op: 'add' | 'replace' | 'remove';

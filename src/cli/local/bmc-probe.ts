@@ -1,26 +1,21 @@
-import { resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { integer, parse, portNumber, textAs } from '../../model/parse.ts';
+import { integer, parse, portNumber } from '../../model/parse.ts';
 import { codeOf, invalid, messageOf, Problem, upstream } from '../../model/problem.ts';
-import { readTextFile, replaceFile } from '../../platform/files.ts';
+import { replaceFile } from '../../platform/files.ts';
 import { IpmiClient } from '../../protocols/ipmi/client.ts';
 import type { BmcTarget } from '../../protocols/ipmi/connect.ts';
 import { COMMANDS } from '../../protocols/ipmi/message.ts';
 import { capture } from '../../protocols/redfish/capture.ts';
-import { RedfishClient, serviceUrl } from '../../protocols/redfish/client.ts';
+import { RedfishClient } from '../../protocols/redfish/client.ts';
 import { Machine } from '../../protocols/redfish/machine.ts';
 import { survey } from '../../protocols/redfish/survey.ts';
-import { parseFingerprint } from '../../protocols/redfish/trust.ts';
-import { askSecret, printJson } from '../terminal.ts';
+import { bmcPassword, namingOptions, redfishAccess } from '../bmc-access.ts';
+import type { BmcOptions } from '../bmc-options.ts';
+import { printJson } from '../terminal.ts';
 import type { Access, Found, IpmiFinding, RedfishFinding } from './bmc-report.ts';
 import { formatReport, nodesFor, worked } from './bmc-report.ts';
 
-interface ProbeOptions {
-  readonly username: string;
-  readonly passwordFile?: string;
-  readonly caFile?: string;
-  readonly fingerprint?: string;
-  readonly insecure?: boolean;
+interface ProbeOptions extends BmcOptions {
   readonly ipmi: boolean;
   readonly ipmiPort: string;
   readonly timeout: string;
@@ -31,35 +26,13 @@ interface ProbeOptions {
 /** A BMC answers IPMI at once or not at all, and most probes of a newer one meet the second. */
 const IPMI_MS = 5000;
 
-/** The protocols' messages name `driver_info` keys, for which this command has options. */
-const OPTION_FOR: Readonly<Record<string, string>> = {
-  redfish_verify_ca: '--ca-file',
-  redfish_fingerprint: '--fingerprint',
-  ipmi_address: 'the address',
-  ipmi_port: '--ipmi-port',
-  ipmi_username: '--username',
-  ipmi_password: 'the password',
-};
+const OWN_OPTIONS = { ipmi_address: 'the address', ipmi_port: '--ipmi-port' };
 
 function orError<T>(finding: Promise<T>): Promise<Found<T>> {
   return finding.catch((error: unknown) => {
     if (!(error instanceof Problem)) throw error;
-    return { error: error.message.replace(/\b(redfish|ipmi)_\w+/g, (key) => OPTION_FOR[key] ?? key) };
+    return { error: namingOptions(error.message, OWN_OPTIONS) };
   });
-}
-
-async function passwordFrom(file: string | undefined): Promise<string> {
-  if (file === undefined) {
-    const password = process.env.RACKWAKE_BMC_PASSWORD ?? (await askSecret("The BMC's password"));
-    if (password === undefined) throw invalid("Give the BMC's password with --password-file or RACKWAKE_BMC_PASSWORD.");
-    return password;
-  }
-  const lines = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
-  if (lines.length !== 1) throw invalid(`${file} must hold the password on one line, and nothing else.`);
-  const password = lines.join('');
-  if (password !== password.trim())
-    console.error(`The password in ${file} starts or ends with white space, which is kept.`);
-  return password;
 }
 
 async function askRedfish(machine: Machine): Promise<RedfishFinding> {
@@ -107,30 +80,16 @@ async function saveCapture(machine: Machine, password: string, path: string): Pr
 }
 
 export async function probe(address: string, options: ProbeOptions): Promise<void> {
-  const url = serviceUrl(address);
-  if (!url) throw invalid('The address must be a host name, an IP address, or an http or https URL with no login.');
-  const { username, insecure } = options;
+  const { url, host, trust, driverInfo } = redfishAccess(address, options);
+  const { username } = options;
   const timeoutMs = 1000 * parse(integer(1, 3600), options.timeout, '--timeout');
   const port = parse(portNumber, options.ipmiPort, '--ipmi-port');
-  const fingerprint = parse(
-    textAs(parseFingerprint, 'a SHA-256 fingerprint').optional(),
-    options.fingerprint,
-    '--fingerprint',
-  );
-  const ca = options.caFile && resolve(options.caFile);
-  const password = await passwordFrom(options.passwordFile);
-  const host = new URL(url).hostname.replace(/^\[|\]$/g, '');
+  const password = await bmcPassword(options);
   const access: Access = {
-    redfish: {
-      redfish_address: url.replace(/\/redfish\/v1\/$/, ''),
-      redfish_username: username,
-      ...(fingerprint && { redfish_fingerprint: fingerprint }),
-      ...((ca || insecure) && { redfish_verify_ca: ca || false }),
-    },
+    redfish: driverInfo,
     ipmi: { ipmi_address: host, ...(port !== 623 && { ipmi_port: port }), ipmi_username: username },
   };
 
-  const trust = fingerprint ? { fingerprint } : ca ? { ca } : !insecure;
   const machine = new Machine(new RedfishClient({ url, username, password, authType: 'auto', trust }), { timeoutMs });
   // A session that an interrupted probe left open would count against the BMC's few.
   const leave = (): void => void machine.client.close().finally(() => process.exit(130));

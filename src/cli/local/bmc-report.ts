@@ -37,12 +37,15 @@ export interface Access {
 /** In the form that `baremetal create` reads. IPMI's keys stay beside Redfish's, since the console needs them. */
 export function nodesFor({ redfish, ipmi }: Findings, access: Access): JsonObject[] {
   if (!worked(redfish)) return worked(ipmi) ? [{ driver: 'ipmi', driver_info: access.ipmi }] : [];
+  // IPMI has no way to name one of several systems.
+  const hasConsole = worked(ipmi) && redfish.systems.length === 1;
   return redfish.systems.map(({ path, hardware_type, facts, macs }) => ({
     driver: hardware_type,
+    console_interface: hasConsole ? 'ipmitool-socat' : 'no-console',
     driver_info: {
       ...access.redfish,
       redfish_system_id: path,
-      ...(worked(ipmi) && redfish.systems.length === 1 && access.ipmi),
+      ...(hasConsole && access.ipmi),
     },
     properties: facts.boot_mode ? { capabilities: `boot_mode:${facts.boot_mode}` } : ({} as JsonObject),
     ports: macs.map((address) => ({ address })),

@@ -1,0 +1,73 @@
+/** From a command's options to the way into a BMC. */
+import { resolve } from 'node:path';
+import type { JsonObject } from '../model/json.ts';
+import { parse, textAs } from '../model/parse.ts';
+import { invalid } from '../model/problem.ts';
+import { readTextFile } from '../platform/files.ts';
+import { serviceUrl } from '../protocols/redfish/client.ts';
+import type { Trust } from '../protocols/redfish/trust.ts';
+import { parseFingerprint } from '../protocols/redfish/trust.ts';
+import type { BmcOptions } from './bmc-options.ts';
+import { askSecret } from './terminal.ts';
+
+async function passwordIn(file: string): Promise<string> {
+  const [password, ...more] = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
+  if (password === undefined) throw invalid(`${file} is empty. It must hold the password.`);
+  if (more.length > 0) throw invalid(`${file} has several lines. It must hold the password alone.`);
+  if (password !== password.trim())
+    console.error(`The password in ${file} starts or ends with white space, which is kept.`);
+  return password;
+}
+
+/** There is no flag for the password itself: other users of a host can read command lines. */
+export async function bmcPassword({ passwordFile, username }: BmcOptions): Promise<string> {
+  const stored = passwordFile ? await passwordIn(passwordFile) : process.env.RACKWAKE_BMC_PASSWORD;
+  const password = stored ?? (await askSecret(`BMC password for ${username}`));
+  if (password === undefined)
+    throw invalid("The BMC's password is needed. Give --password-file, or set RACKWAKE_BMC_PASSWORD.");
+  return password;
+}
+
+export interface RedfishAccess {
+  /** The service's root. */
+  readonly url: string;
+  readonly host: string;
+  readonly trust: Trust;
+  /** Without the password. */
+  readonly driverInfo: JsonObject;
+}
+
+export function redfishAccess(address: string, { username, caFile, insecure, ...options }: BmcOptions): RedfishAccess {
+  const url = serviceUrl(address);
+  if (!url) throw invalid('The address must be a host name, an IP address, or an http or https URL with no login.');
+  const pin = textAs(parseFingerprint, 'a SHA-256 fingerprint').optional();
+  const fingerprint = parse(pin, options.fingerprint, '--fingerprint');
+  const ca = caFile && resolve(caFile);
+  if ((fingerprint || ca) && url.startsWith('http:'))
+    throw invalid('An http address has no certificate to check, and would get the password in the clear. Use https.');
+  return {
+    url,
+    host: new URL(url).hostname.replace(/^\[|\]$/g, ''),
+    trust: fingerprint ? { fingerprint } : ca ? { ca } : !insecure,
+    driverInfo: {
+      redfish_address: url.replace(/\/redfish\/v1\/$/, ''),
+      redfish_username: username,
+      ...(fingerprint && { redfish_fingerprint: fingerprint }),
+      ...((ca || insecure) && { redfish_verify_ca: ca || false }),
+    },
+  };
+}
+
+const OPTION_FOR: Readonly<Record<string, string>> = {
+  redfish_verify_ca: '--ca-file',
+  redfish_fingerprint: '--fingerprint',
+  ipmi_username: '--username',
+  ipmi_password: 'the password',
+};
+
+/** The drivers' messages name `driver_info` keys, for which a command has options. `own` adds to the common ones. */
+export const namingOptions = (message: string, own: Readonly<Record<string, string>>): string =>
+  message.replace(
+    /\b(?:driver_info\.)?((?:redfish|ipmi)_\w+)/g,
+    (all, key: string) => own[key] ?? OPTION_FOR[key] ?? all,
+  );

@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import { Option } from 'commander';
+
+export interface BmcOptions {
+  readonly username: string;
+  readonly passwordFile?: string;
+  readonly caFile?: string;
+  readonly fingerprint?: string;
+  readonly insecure?: boolean;
+}
+
+/** Adds what every command that logs in to a BMC takes. */
+export const withBmcOptions = (command: Command): Command =>
+  command
+    .option('--username <name>', "the BMC's user", 'admin')
+    .option(
+      '--password-file <file>',
+      "a file with the BMC's password; or set RACKWAKE_BMC_PASSWORD, or type it when asked",
+    )
+    .addOption(new Option('--ca-file <path>', "the CA of the BMC's certificate").conflicts(['fingerprint', 'insecure']))
+    .addOption(new Option('--fingerprint <sha256>', 'trust just this certificate').conflicts('insecure'))
+    .option('--insecure', 'trust any certificate');
