@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { requestJson } from '../src/protocols/http.ts';
 import { withoutSecrets } from '../src/protocols/redfish/capture.ts';
 import { selfSigned } from './support/certificates.ts';
 import { simulatedBmc } from './support/ipmi.ts';
@@ -62,12 +61,8 @@ test('a BMC that hides its BIOS is managed all the same', async () => {
 test('vendor passthru keeps event subscriptions and ejects media', async () => {
   const server = await testServer();
   const { bmc, uuid, get } = await managed(server, { vendor: 'dell' });
-  const passthru = (verb, method, body?) =>
-    requestJson(`${server.url}/v1/nodes/${uuid}/vendor_passthru?method=${method}`, {
-      method: verb,
-      json: body,
-      timeoutMs: 30_000,
-    });
+  const path = `/v1/nodes/${uuid}/vendor_passthru`;
+  const passthru = (verb, method, body?) => server.call(verb, `${path}?method=${method}`, body);
   const Destination = await serving((_, response) => response.end());
   const { body: made } = await passthru('POST', 'create_subscription', {
     Destination,
@@ -82,8 +77,13 @@ test('vendor passthru keeps event subscriptions and ejects media', async () => {
   });
   expect((await passthru('GET', 'get_all_subscriptions')).body.Members).toHaveLength(1);
   expect((await passthru('POST', 'get_subscription', { id: made.Id })).body).toEqual(made);
+  expect((await passthru('GET', `get_subscription&id=${made.Id}`)).body).toEqual(made);
+  // Ironic's client names the method in the path.
+  expect(await server.ok('GET', `${path}/get_subscription?id=${made.Id}`)).toEqual(made);
+  expect(await server.ok('POST', `${path}/get_subscription`, { id: made.Id })).toEqual(made);
+  expect((await passthru('GET', 'get_subscription')).fault).toBe('query.id is required.');
   expect((await passthru('DELETE', 'delete_subscription', { id: '../../SessionService/Sessions/1' })).status).toBe(404);
-  expect((await passthru('DELETE', 'delete_subscription', { id: made.Id })).status).toBe(200);
+  expect((await passthru('DELETE', `delete_subscription&id=${made.Id}`)).status).toBe(200);
   expect([(await passthru('GET', 'get_all_subscriptions')).body.Members, bmc.sessions.logins]).toEqual([[], 1]);
 
   const inserted = async () =>
@@ -122,7 +122,9 @@ test('a probe prints a definition that works, and saves a capture with no secret
 
   const [{ ports, driver_info, ...node }] = parse(stdout, { version: '1.1' }).nodes;
   expect([node.driver, ports, driver_info.ipmi_port]).toEqual(['idrac', [{ address: '52:54:00:12:34:56' }], ipmi.port]);
-  await server.enrol({ ...node, name: 'n', driver_info: { ...driver_info, redfish_password: 'secret' } });
+  const passwords = { redfish_password: 'secret', ipmi_password: 'secret' };
+  await server.enrol({ ...node, name: 'n', driver_info: { ...driver_info, ...passwords } });
+  expect((await server.ok('GET', '/v1/nodes/n/validate')).console.result).toBe(true);
   expect((await server.move('n', 'manage')).provision_state).toBe('manageable');
 
   const text = String(gunzipSync(readFileSync(file)));
@@ -160,4 +162,24 @@ test('a capture loses secrets, and keeps what is only about them', () => {
     '#Bios.ChangePassword': { target: '/redfish/v1/a' },
   };
   expect(withoutSecrets(harmless, 'admin')).toEqual(harmless);
+});
+
+test("a BMC's URL is enough to enrol a machine, once its certificate is trusted", async () => {
+  const [tls, server] = [selfSigned(), await testServer()];
+  const bmc = await simulated({ tls, systems: [{}, {}] });
+  const add = (name, address, ...options) =>
+    attempt([...RACKWAKE, 'node', 'add', name, '--bmc', address, '--url', server.url, ...options], {
+      env: { RACKWAKE_BMC_PASSWORD: bmc.account.password },
+    });
+  const { stderr } = await add('a', bmc.url);
+  const [, pin] = /if (\S+) is its fingerprint, set --fingerprint to that\. The node was not added/.exec(stderr);
+  expect([pin, bmc.requests]).toEqual([new X509Certificate(tls.cert).fingerprint256, []]);
+
+  expect((await add('a', bmc.url, '--fingerprint', pin, '--system', '1')).stdout).toContain('a is enrolled');
+  const [twin, neighbour] = await Promise.all([
+    add('twin', bmc.url + bmc.system.path, '--insecure'),
+    add('b', bmc.url + bmc.systems[1].path, '--ca-file', fileWith(tls.cert)),
+  ]);
+  expect([twin.stderr, neighbour.status]).toEqual([expect.stringContaining('already belongs to the node a'), 0]);
+  expect([(await server.ok('GET', '/v1/nodes')).nodes.length, writesTo(bmc)]).toEqual([2, []]);
 });

@@ -10,14 +10,13 @@ import { parseChecksum } from '../model/image.ts';
 import { macText } from '../model/mac.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
-import { httpUrl, parse, portNumber } from '../model/parse.ts';
+import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
 import { journalLine, nodeDetails, nodeList } from './node-views.ts';
-import { splitHostPort } from './options.ts';
-import { askSecret, confirm, printJson } from './terminal.ts';
+import { confirm, printJson } from './terminal.ts';
 
 interface Common {
   readonly url?: string;
@@ -38,28 +37,7 @@ function report(node: ApiNode, { json }: Common, sentence: string): void {
   else console.log(`${labelOf(node)} ${sentence}`);
 }
 
-async function passwordIn(file: string): Promise<string> {
-  const [password, ...more] = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
-  if (password === undefined) throw invalid(`${file} is empty. It must hold the password.`);
-  if (more.length > 0) throw invalid(`${file} has several lines. It must hold the password alone.`);
-  if (password !== password.trim())
-    console.error(`The password in ${file} starts or ends with white space, which is kept.`);
-  return password;
-}
-
-/** There is no flag for the password itself: other users of a host can read command lines. */
-async function bmcPassword(file: string | undefined, username: string): Promise<string> {
-  const stored = file ? await passwordIn(file) : process.env.RACKWAKE_BMC_PASSWORD;
-  const password = stored ?? (await askSecret(`BMC password for ${username}`));
-  if (password === undefined)
-    throw invalid("The BMC's password is needed. Give --password-file, or set RACKWAKE_BMC_PASSWORD.");
-  return password;
-}
-
-interface AddOptions extends Common {
-  readonly bmc: string;
-  readonly username: string;
-  readonly passwordFile?: string;
+interface AddOptions extends Common, EnrolmentOptions {
   readonly mac?: readonly string[];
   readonly ip?: string;
   readonly bootMode?: string;
@@ -67,24 +45,17 @@ interface AddOptions extends Common {
 }
 
 export async function add(name: string, options: AddOptions): Promise<void> {
-  const { username, bootMode, rootDisk, ip } = options;
-  const { host, port } = splitHostPort(options.bmc);
+  const { bootMode, rootDisk, ip } = options;
   const macs = (options.mac ?? []).map((mac) => parse(macText, mac, '--mac'));
   if (ip && macs.length === 0) throw invalid('--ip needs a --mac to reserve the address for.');
-  const driver_info = {
-    ipmi_address: host,
-    ...(port !== undefined && { ipmi_port: parse(portNumber, port, "The BMC's port") }),
-    ipmi_username: username,
-    ipmi_password: await bmcPassword(options.passwordFile, username),
-  };
   const properties = {
     ...(bootMode && { capabilities: `boot_mode:${bootMode}` }),
     ...(rootDisk && { root_device: { serial: `s== ${rootDisk}` } }),
   };
-  const node = await addNode(
-    await connect(options),
-    { node: { name, driver: 'ipmi', driver_info, properties }, macs, address: ip },
-    () => {},
+  const client = await connect(options);
+  const { enrolBmc } = await import('./bmc-enrolment.ts');
+  const node = await enrolBmc(options, (fields) =>
+    addNode(client, { node: { name, ...fields, properties }, macs, address: ip }, () => {}),
   );
   report(
     node,

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { Argument, Option } from 'commander';
 import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
+import { withBmcOptions } from './bmc-options.ts';
 import { collect, withClientOptions } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
@@ -13,13 +14,9 @@ export function addNodeCommands(program: Command): void {
   const destructive = (usage: string, description: string): Command =>
     command(usage, description).option('-y, --yes', 'do not ask first');
 
-  command('add <name>', 'Enrol a machine and check its BMC. Its power and disks are not touched')
-    .requiredOption('--bmc <host[:port]>', "the BMC's address")
-    .option('--username <name>', "the BMC's user", 'admin')
-    .option(
-      '--password-file <file>',
-      "a file with the BMC's password; or set RACKWAKE_BMC_PASSWORD, or type it when asked",
-    )
+  withBmcOptions(command('add <name>', 'Enrol a machine and check its BMC. Its power and disks are not touched'))
+    .requiredOption('--bmc <address>', 'the BMC: https://HOST for Redfish, or HOST[:PORT] for IPMI')
+    .option('--system <id>', "the machine's Id, UUID or serial number, if its Redfish BMC has several")
     .option(
       '--mac <mac>',
       'a NIC that may boot (repeatable); without one, the machine is recognised by its system UUID',

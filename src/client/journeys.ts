@@ -1,12 +1,12 @@
 /** Takes a node through as many states as a wish needs, reporting its journal on the way. */
 import { LAYOUT_KEYS } from '../model/disk-layout.ts';
-import type { Json, JsonObject } from '../model/json.ts';
-import { isObject } from '../model/json.ts';
+import type { JsonObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
 import { invalid, Problem, upstream } from '../model/problem.ts';
 import { isBusy } from '../model/states.ts';
 import { sleep } from '../platform/clock.ts';
+import { bmcAddressesOf, isSameMachine, showBmc } from './bmc-address.ts';
 import type { ApiJournalEntry, ApiNode, Client } from './client.ts';
 
 export type Watcher = (entry: ApiJournalEntry) => void;
@@ -69,12 +69,12 @@ export interface Enrolment {
 }
 
 /** Two nodes with one BMC are one machine, and deploying either would cut off what the other is running. */
-async function assertNewBmc(client: Client, info: Json | undefined): Promise<void> {
-  const bmcOf = (each: Json | undefined): string | undefined =>
-    isObject(each) && each.ipmi_address ? `${each.ipmi_address}:${each.ipmi_port ?? 623}`.toLowerCase() : undefined;
-  const bmc = bmcOf(info);
-  const twin = bmc && (await client.nodes()).find((node) => bmcOf(node.driver_info) === bmc);
-  if (twin) throw invalid(`The BMC at ${bmc} already belongs to the node ${labelOf(twin)}. The node was not added.`);
+async function assertNewBmc(client: Client, fields: JsonObject): Promise<void> {
+  const [bmc] = bmcAddressesOf(fields);
+  if (!bmc) return;
+  const twin = (await client.nodes()).find((node) => bmcAddressesOf(node).some((each) => isSameMachine(each, bmc)));
+  if (twin)
+    throw invalid(`The BMC at ${showBmc(bmc)} already belongs to the node ${labelOf(twin)}. The node was not added.`);
 }
 
 /** Enrols a node and proves that its BMC answers. If anything fails the node is removed, so the command can be repeated. */
@@ -83,7 +83,7 @@ export async function addNode(
   { node: fields, macs, address }: Enrolment,
   watch: Watcher,
 ): Promise<ApiNode> {
-  await assertNewBmc(client, fields.driver_info);
+  await assertNewBmc(client, fields);
   const node = await client.createNode(fields);
   try {
     for (const mac of macs) await client.createPort(node.uuid, mac);
