@@ -178,6 +178,7 @@ test("the names of Ironic's older interfaces load", async () => {
     { driver: 'ilo5', boot_interface: 'ilo-uefi-https' },
     { driver: 'ilo5', boot_interface: 'ilo-pxe' },
     { driver: 'irmc', boot_interface: 'irmc-pxe' },
+    { driver: 'redfish', boot_interface: 'redfish-https' },
     { driver: 'irmc', boot_interface: 'irmc-virtual-media', console_interface: 'ipmitool-shellinabox' },
     { driver: 'intel-ipmi', management_interface: 'intel-ipmitool', console_interface: 'ipmitool-shellinabox' },
   ])

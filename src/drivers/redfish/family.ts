@@ -43,7 +43,7 @@ function typeWith(names: readonly string[], more: Partial<HardwareType> = {}): P
     raid: own('raid'),
     firmware: own('firmware'),
     vendor: own('vendor'),
-    boot: ['ipxe', 'pxe', ...(more.boot ?? []), 'redfish-virtual-media'],
+    boot: ['ipxe', 'pxe', ...(more.boot ?? []), 'redfish-virtual-media', 'redfish-https'],
     // IPMI's console needs its keys as well, so it is never the default.
     console: [...(more.console ?? []), 'no-console', 'ipmitool-socat', 'ipmitool-shellinabox'],
   };
@@ -71,8 +71,9 @@ export const REDFISH: Family = {
       'ilo-pxe': pxe,
       'irmc-pxe': pxe,
       'irmc-virtual-media': virtualMedia,
-      // What it is chosen for holds of a CD too: the machine boots an ISO, and needs no PXE.
+      // These have the firmware fetch the ISO. A CD boots the same one, and needs no PXE either.
       'ilo-uefi-https': virtualMedia,
+      'redfish-https': virtualMedia,
     },
     power: namedFor(redfishPower, ...ALL),
     management: {
