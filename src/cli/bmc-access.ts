@@ -1,12 +1,6 @@
-/** From a command's options to the way into a BMC. */
-import { resolve } from 'node:path';
-import type { JsonObject } from '../model/json.ts';
-import { parse, textAs } from '../model/parse.ts';
+/** What the commands that log in to a BMC share. */
 import { invalid } from '../model/problem.ts';
 import { readTextFile } from '../platform/files.ts';
-import { serviceUrl } from '../protocols/redfish/client.ts';
-import type { Trust } from '../protocols/redfish/trust.ts';
-import { parseFingerprint } from '../protocols/redfish/trust.ts';
 import type { BmcOptions } from './bmc-options.ts';
 import { askSecret } from './terminal.ts';
 
@@ -26,36 +20,6 @@ export async function bmcPassword({ passwordFile, username }: BmcOptions): Promi
   if (password === undefined)
     throw invalid("The BMC's password is needed. Give --password-file, or set RACKWAKE_BMC_PASSWORD.");
   return password;
-}
-
-export interface RedfishAccess {
-  /** The service's root. */
-  readonly url: string;
-  readonly host: string;
-  readonly trust: Trust;
-  /** Without the password. */
-  readonly driverInfo: JsonObject;
-}
-
-export function redfishAccess(address: string, { username, caFile, insecure, ...options }: BmcOptions): RedfishAccess {
-  const url = serviceUrl(address);
-  if (!url) throw invalid('The address must be a host name, an IP address, or an http or https URL with no login.');
-  const pin = textAs(parseFingerprint, 'a SHA-256 fingerprint').optional();
-  const fingerprint = parse(pin, options.fingerprint, '--fingerprint');
-  const ca = caFile && resolve(caFile);
-  if ((fingerprint || ca) && url.startsWith('http:'))
-    throw invalid('An http address has no certificate to check, and would get the password in the clear. Use https.');
-  return {
-    url,
-    host: new URL(url).hostname.replace(/^\[|\]$/g, ''),
-    trust: fingerprint ? { fingerprint } : ca ? { ca } : !insecure,
-    driverInfo: {
-      redfish_address: url.replace(/\/redfish\/v1\/$/, ''),
-      redfish_username: username,
-      ...(fingerprint && { redfish_fingerprint: fingerprint }),
-      ...((ca || insecure) && { redfish_verify_ca: ca || false }),
-    },
-  };
 }
 
 const OPTION_FOR: Readonly<Record<string, string>> = {

@@ -1,9 +1,9 @@
 /** The BMC's side of `node add`: a URL means Redfish, and anything else IPMI. */
-import { systemInAddress } from '../drivers/redfish/info.ts';
+import { redfishAccess } from '../client/redfish-access.ts';
 import type { JsonObject } from '../model/json.ts';
 import { parse, portNumber } from '../model/parse.ts';
 import { invalid, Problem } from '../model/problem.ts';
-import { bmcPassword, namingOptions, redfishAccess } from './bmc-access.ts';
+import { bmcPassword, namingOptions } from './bmc-access.ts';
 import type { BmcOptions } from './bmc-options.ts';
 import { splitHostPort } from './options.ts';
 import { confirm } from './terminal.ts';
@@ -31,8 +31,8 @@ async function overIpmi(options: EnrolmentOptions): Promise<BmcFields> {
 }
 
 async function overRedfish(options: EnrolmentOptions): Promise<BmcFields> {
-  const { driverInfo } = redfishAccess(options.bmc, options);
-  const system = options.system ?? systemInAddress(options.bmc);
+  const { driverInfo, system: inAddress } = redfishAccess(options.bmc, options);
+  const system = options.system ?? inAddress;
   const driver_info = {
     ...driverInfo,
     ...(system && { redfish_system_id: system }),

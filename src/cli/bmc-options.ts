@@ -1,12 +1,9 @@
 import type { Command } from 'commander';
 import { Option } from 'commander';
+import type { RedfishLogin } from '../client/redfish-access.ts';
 
-export interface BmcOptions {
-  readonly username: string;
+export interface BmcOptions extends RedfishLogin {
   readonly passwordFile?: string;
-  readonly caFile?: string;
-  readonly fingerprint?: string;
-  readonly insecure?: boolean;
 }
 
 /** Adds what every command that logs in to a BMC takes. */

@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import { redfishAccess } from '../../client/redfish-access.ts';
 import { integer, parse, portNumber } from '../../model/parse.ts';
 import { codeOf, invalid, messageOf, Problem, upstream } from '../../model/problem.ts';
 import { replaceFile } from '../../platform/files.ts';
@@ -9,7 +10,7 @@ import { capture } from '../../protocols/redfish/capture.ts';
 import { RedfishClient } from '../../protocols/redfish/client.ts';
 import { Machine } from '../../protocols/redfish/machine.ts';
 import { survey } from '../../protocols/redfish/survey.ts';
-import { bmcPassword, namingOptions, redfishAccess } from '../bmc-access.ts';
+import { bmcPassword, namingOptions } from '../bmc-access.ts';
 import type { BmcOptions } from '../bmc-options.ts';
 import { printJson } from '../terminal.ts';
 import type { Access, Found, IpmiFinding, RedfishFinding } from './bmc-report.ts';
