@@ -99,7 +99,7 @@ export class Conductor {
     // If the database is away the lease runs out instead, with the same result.
     await this.#cluster.leave().catch(() => {});
     await this.executor.stop();
-    // Now, before the connections to BMCs are closed: a step that is still under way would commit that as its failure.
+    // Now, so that others need not wait while connections to BMCs are closed, and no step can take that for a failure.
     await this.#cluster.close();
   }
 
