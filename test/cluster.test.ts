@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { SimulatedRedfish } from '../src/sim/redfish/bmc.ts';
 import { writeMeta } from '../src/store/meta.ts';
 import { caller, ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 
@@ -115,4 +116,15 @@ describe('a step for a child node', () => {
     await ok('DELETE', '/api/nodes/child');
     expect((await settled('parent')).last_error).toContain('was deleted meanwhile');
   });
+});
+
+test("a request's call to a BMC sends nothing more once the lease has run out", async () => {
+  const { enrol, call, services } = await testServer();
+  const bmc = await SimulatedRedfish.start({ username: 'u', password: 'p' });
+  onTestFinished(() => bmc.close());
+  await enrol({ name: 'n', driver: 'redfish', driver_info: bmc.driverInfo });
+  const { lease } = services.cluster;
+  bmc.intercept = async () => void (await lease.end());
+  const answer = await call('PUT', '/v1/nodes/n/management/boot_device', { boot_device: 'pxe' });
+  expect([answer.status, bmc.requests.filter(({ method }) => method !== 'GET')]).toEqual([503, []]);
 });

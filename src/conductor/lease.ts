@@ -1,9 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { Profile } from '../model/conductor.ts';
+import type { Problem } from '../model/problem.ts';
+import { unavailable } from '../model/problem.ts';
 import { newUuid } from '../model/uuid.ts';
 import type { Store } from '../store/engine.ts';
 import { endLease, grantLease, renewLease } from '../store/leases.ts';
 import type { Owner } from './progress.ts';
+
+export const leaseLost = (): Problem => unavailable('This conductor no longer holds its lease.', 2);
 
 /**
  * A conductor's right to execute the runs that it owns.
@@ -92,6 +96,6 @@ export class Lease implements Owner {
 
   #lose(): void {
     clearTimeout(this.#timer);
-    if (!this.signal.aborted) this.#lost.abort(new Error('This conductor no longer holds its lease.'));
+    if (!this.signal.aborted) this.#lost.abort(leaseLost());
   }
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Consoles } from '../../drivers/console/consoles.ts';
 import { integer } from '../../model/parse.ts';
 import { clearEventLog, eventLogOf, readSensors, resetBmc } from '../../provisioning/management.ts';
-import { NODE } from '../ironic/nodes/resource.ts';
+import { callOf, NODE } from '../ironic/nodes/resource.ts';
 import { commandRoute, readRoute } from '../ironic/records.ts';
 import type { Route } from '../route.ts';
 
@@ -27,7 +27,7 @@ const UNDER_NODE: readonly Route[] = [
     rule: 'rackwake:node:sensors:get',
     callsBmc: true,
     answer: () => z.object({ sensors: z.array(sensor) }),
-    handle: async (node, { services: kit }) => ({ body: { sensors: await readSensors({ kit, node }) } }),
+    handle: async (node, request) => ({ body: { sensors: await readSensors(callOf(node, request)) } }),
   }),
 
   readRoute(NODE, {
@@ -38,9 +38,10 @@ const UNDER_NODE: readonly Route[] = [
     callsBmc: true,
     query: z.strictObject({ limit: integer(1, 1000).default(100) }),
     answer: () => z.object({ events: z.array(event) }),
-    handle: async (node, { services: kit, query }) => ({
-      body: { events: await eventLogOf({ kit, node }).read({ kit, node }, query.limit) },
-    }),
+    async handle(node, request) {
+      const call = callOf(node, request);
+      return { body: { events: await eventLogOf(call).read(call, request.query.limit) } };
+    },
   }),
 
   commandRoute(NODE, {
@@ -49,7 +50,7 @@ const UNDER_NODE: readonly Route[] = [
     summary: "Clear a BMC's event log",
     rule: 'rackwake:node:bmc_events:clear',
     callsBmc: true,
-    command: (node, { services: kit }) => clearEventLog({ kit, node }),
+    command: (node, request) => clearEventLog(callOf(node, request)),
   }),
 
   commandRoute(NODE, {
@@ -58,7 +59,7 @@ const UNDER_NODE: readonly Route[] = [
     summary: "Restart a node's BMC. The machine keeps running",
     rule: 'rackwake:node:bmc:reset',
     callsBmc: true,
-    command: (node, { services: kit }) => resetBmc({ kit, node }),
+    command: (node, request) => resetBmc(callOf(node, request)),
   }),
 
   readRoute(NODE, {

@@ -15,7 +15,7 @@ import {
 import type { Route } from '../../route.ts';
 import { commandRoute, readRoute, writeRoute } from '../records.ts';
 import { LINKS, linksTo } from '../resource.ts';
-import { jobOf, NODE } from './resource.ts';
+import { callOf, jobOf, NODE } from './resource.ts';
 
 const INDICATORS_SINCE = 63;
 const mediaTypes = z.array(z.enum(MEDIA_TYPES));
@@ -28,9 +28,10 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     callsBmc: true,
     rule: 'baremetal:node:get_boot_device',
     answer: () => z.object({ boot_device: z.string().nullable(), persistent: z.boolean().nullable() }),
-    handle: async (node, { services: kit }) => ({
-      body: await managementOf({ kit, node }, 'read the boot device of').getBootDevice({ kit, node }),
-    }),
+    async handle(node, request) {
+      const call = callOf(node, request);
+      return { body: await managementOf(call, 'read the boot device of').getBootDevice(call) };
+    },
   }),
 
   commandRoute(NODE, {
@@ -39,8 +40,8 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     summary: "Set a node's boot device",
     rule: 'baremetal:node:set_boot_device',
     body: z.strictObject({ boot_device: z.string().max(255), persistent: flag.nullish() }),
-    command: (node, { services: kit, body }) =>
-      setBootDevice({ kit, node }, body.boot_device, body.persistent ?? false),
+    command: (node, request) =>
+      setBootDevice(callOf(node, request), request.body.boot_device, request.body.persistent ?? false),
   }),
 
   readRoute(NODE, {
@@ -60,7 +61,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     summary: 'Send a node a non-maskable interrupt',
     since: 29,
     rule: 'baremetal:node:inject_nmi',
-    command: (node, { services: kit }) => injectNmi({ kit, node }),
+    command: (node, request) => injectNmi(callOf(node, request)),
   }),
 
   readRoute(NODE, {
@@ -83,7 +84,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
         ),
       }),
     async handle(node, request) {
-      const call = { kit: request.services, node };
+      const call = callOf(node, request);
       const indicators = (await indicatorsOf(call).list(call)).map((indicator) => ({
         ...indicator,
         component: indicator.name.split('@').at(-1),
@@ -101,9 +102,10 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     since: INDICATORS_SINCE,
     rule: 'baremetal:node:get_indicator_state',
     answer: () => z.object({ state: z.string() }),
-    async handle(node, { services: kit, param }) {
-      const { name } = await indicatorNamed({ kit, node }, param('indicator'));
-      return { body: { state: await indicatorsOf({ kit, node }).get({ kit, node }, name) } };
+    async handle(node, request) {
+      const call = callOf(node, request);
+      const { name } = await indicatorNamed(call, request.param('indicator'));
+      return { body: { state: await indicatorsOf(call).get(call, name) } };
     },
   }),
 
@@ -114,7 +116,7 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     since: INDICATORS_SINCE,
     rule: 'baremetal:node:set_indicator_state',
     body: z.strictObject({ state: z.string().toLowerCase() }),
-    command: (node, { services: kit, param, body }) => setIndicator({ kit, node }, param('indicator'), body.state),
+    command: (node, request) => setIndicator(callOf(node, request), request.param('indicator'), request.body.state),
   }),
 
   readRoute(NODE, {
@@ -126,7 +128,10 @@ export const NODE_MANAGEMENT_ROUTES: readonly Route[] = [
     rule: 'baremetal:node:vmedia:get',
     answer: () =>
       z.array(z.object({ media_types: z.array(z.string()), inserted: z.boolean(), image: z.string().nullable() })),
-    handle: async (node, { services: kit }) => ({ body: await mediaOf({ kit, node }).list({ kit, node }) }),
+    async handle(node, request) {
+      const call = callOf(node, request);
+      return { body: await mediaOf(call).list(call) };
+    },
   }),
 
   writeRoute(NODE, {

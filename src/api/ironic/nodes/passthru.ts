@@ -15,7 +15,7 @@ import { nodes } from '../../../store/tables.ts';
 import type { Method, Route } from '../../route.ts';
 import { METHODS } from '../../route.ts';
 import { readRoute, subjectOf } from '../records.ts';
-import { jobOf, NODE } from './resource.ts';
+import { callOf, jobOf, NODE } from './resource.ts';
 
 export const passthruQuery = z.strictObject({ method: z.string() });
 
@@ -66,7 +66,7 @@ const callRoute = (httpMethod: Method, { path, named }: (typeof FORMS)[number]):
         return { status: 202 };
       }
       if (method.exclusive) assertUnlocked(node);
-      const result = await method.run({ kit, node }, args);
+      const result = await method.run(callOf(node, request), args);
       if (httpMethod !== 'GET')
         await request.write(
           async () => {},

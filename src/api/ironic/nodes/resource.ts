@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { nodeTarget } from '../../../auth/access.ts';
+import { leaseLost } from '../../../conductor/lease.ts';
+import type { Call } from '../../../drivers/interfaces.ts';
 import { actorOf } from '../../../model/caller.ts';
 import { NODE_INPUTS, nodeName } from '../../../model/inputs.ts';
 import type { Json, JsonObject } from '../../../model/json.ts';
@@ -171,3 +173,10 @@ export const jobOf = (tx: Tx, node: Node, { services, access }: View): Job => ({
   node,
   actor: actorOf(access.caller),
 });
+
+/** The call to a node's BMC that a request asks for. Like a step, it sends nothing once the lease has run out. */
+export function callOf(node: Node, { services }: View): Call {
+  const { lease } = services.cluster;
+  if (!lease) throw leaseLost();
+  return { kit: services, node, signal: lease.signal };
+}
