@@ -10,12 +10,13 @@ import { conflict, invalid } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
 import { withDisk } from '../disks/disks.ts';
+import { zeroEdges } from '../erase.ts';
 import { findArrays, freeArrayName, mdadm, stopArrays } from '../raid/arrays.ts';
 import type { Workshop } from '../workshop.ts';
 import { makeEsp } from './partition-image.ts';
 import { ESP_MB } from './partition-plan.ts';
 import { startArrays } from './root-disk.ts';
-import { blank, deviceOf, partOf, rescan, tableOf, writeTable } from './volumes.ts';
+import { deviceOf, partOf, rescan, tableOf, writeTable } from './volumes.ts';
 
 const MIRROR_NAME = 'esp';
 const SMALLEST_ESP = 300 * MiB;
@@ -68,7 +69,7 @@ export async function prepareMembers(shop: Workshop, node: AgentNode, array: Dis
       const table = withBootPartition(before, mode, member);
       if (table !== before) await writeTable(target, table);
       const found = mode === 'uefi' ? partitionFor(table, 'esp') : undefined;
-      if (found) await blank(target, found);
+      if (found) await zeroEdges(target, found);
       await target.sync();
       return found;
     });
@@ -116,7 +117,7 @@ export async function fillEspMirror(shop: Workshop, array: Disk): Promise<void> 
       await target.sync();
     });
     // Two volumes with one UUID would leave it to chance which of them the OS mounts.
-    await blank(source, esp);
+    await zeroEdges(source, esp);
     await source.sync();
     return true;
   });

@@ -12,8 +12,9 @@ import { MAX_CONFIG_DRIVE } from '../../model/disk-layout.ts';
 import { invalid } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import type { OpenDisk } from '../disks/disks.ts';
+import { zeroEdges } from '../erase.ts';
 import type { Volume } from './volumes.ts';
-import { blank, partOf } from './volumes.ts';
+import { partOf } from './volumes.ts';
 
 export interface WrittenDrive {
   readonly partition: Partition;
@@ -54,7 +55,7 @@ export async function writeConfigDrive(
     );
   }
   const part = partOf(target, partition);
-  await blank(target, partition);
+  await zeroEdges(target, partition);
   await part.write(0, bytes);
   await part.sync();
 

@@ -7,11 +7,11 @@ import type { EphemeralFormat } from '../../model/ephemeral.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import type { OpenDisk } from '../disks/disks.ts';
-import { eraseMetadata } from '../erase.ts';
+import { eraseMetadata, zeroEdges } from '../erase.ts';
 import type { System } from '../system.ts';
 import type { Workshop } from '../workshop.ts';
 import type { PartitionPlan } from './partition-plan.ts';
-import { blank, deviceOf, partOf, rescan, writeTable } from './volumes.ts';
+import { deviceOf, partOf, rescan, writeTable } from './volumes.ts';
 
 /** The labels under which cloud-init mounts the one, and the stock agent makes the other. */
 const EPHEMERAL_LABEL = 'ephemeral0';
@@ -72,7 +72,7 @@ export async function writePartitions<T>(
     else if (table.kind === 'msdos') await target.write(512, Buffer.alloc(MiB - 512));
     await writeTable(target, table);
     for (const part of Object.values(parts))
-      if (!preserve_ephemeral || part !== parts.ephemeral) await blank(target, part);
+      if (!preserve_ephemeral || part !== parts.ephemeral) await zeroEdges(target, part);
   }
   let partitioning: Promise<void> | undefined;
   // Not before the first write: a URL that gives no image leaves the disk as it was.

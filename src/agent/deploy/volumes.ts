@@ -5,7 +5,6 @@ import type { Extent } from '../../formats/partition-table.ts';
 import { encodeTable, readTable } from '../../formats/partitions/edit.ts';
 import type { Geometry, Partition, Table } from '../../formats/partitions/table.ts';
 import type { Disk } from '../../model/disk.ts';
-import { MiB } from '../../model/size.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { OpenDisk } from '../disks/disks.ts';
 import { withDisk, ZEROING_UNIT } from '../disks/disks.ts';
@@ -73,12 +72,6 @@ export function partOf(target: OpenDisk, { start, length }: Extent, ready?: () =
         ? async (position, count) => zero(await admit(position, count), count)
         : undefined,
   };
-}
-
-/** Removes the signatures of whatever lay there before, which would otherwise show through. */
-export async function blank(target: OpenDisk, { start, length }: Extent): Promise<void> {
-  const zeros = Buffer.alloc(Math.min(MiB, length));
-  for (const position of [start, start + length - zeros.length]) await target.write(position, zeros);
 }
 
 /** Makes the kernel's partitions those of the table. The disk must be closed. */
