@@ -4,7 +4,6 @@ import { holdsInstance, imageOf, keyOf } from '../drivers/media/disc.ts';
 import { messageOf, notFound } from '../model/problem.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { sameSecret } from '../platform/vault.ts';
-import { watchLeftoverMedia } from '../provisioning/leftover-media.ts';
 import type { Services } from '../provisioning/services.ts';
 import { nodes } from '../store/tables.ts';
 import { sendPieces } from './send-file.ts';
@@ -18,11 +17,11 @@ async function sendDisc(services: Services, traffic: Traffic, request: Request, 
   const node = uuid && (await nodes.get(services.store.read, uuid));
   const disc =
     node &&
+    services.cluster.paused === undefined &&
     (node.netboot === 'agent' || holdsInstance({ kit: services, node })) &&
     node.media_inserted_at &&
     node.boot_disc;
   if (!disc || !sameSecret(keyOf(services, disc), params.key)) throw notFound('There is no such file.');
-  services.shared(MediaDesk).watched.add(node.uuid);
 
   function report(error: unknown): void {
     traffic.note(uuid, { kind: 'http', severity: 'warning', message: `Cannot serve the CD: ${messageOf(error)}` });
@@ -37,14 +36,12 @@ async function sendDisc(services: Services, traffic: Traffic, request: Request, 
   return sendPieces(reply, pieces, report);
 }
 
-/** Adds nodes' virtual CDs to a machines' listener. The first one also sees to it that they are ejected. */
+/** Adds nodes' virtual CDs to a machines' listener. */
 export function addMediaRoutes(app: FastifyInstance, services: Services, traffic: Traffic): void {
   app.route({
     method: ['GET', 'HEAD'],
     url: '/media/:node/:key/:name',
     handler: (request: Request, reply) => sendDisc(services, traffic, request, reply),
   });
-  if (services.shared(MediaDesk).listeners.push(app.server) > 1) return;
-  const ticker = watchLeftoverMedia(services);
-  app.addHook('onClose', () => ticker.stop());
+  services.shared(MediaDesk).listeners.push(app.server);
 }

@@ -32,6 +32,8 @@ export function showUrl(url: string | URL): string {
 /** Resolves with the response's head. Not `fetch`: that refuses some ports, and takes no CA for a single request. */
 export async function send(url: string | URL, options: HttpOptions): Promise<IncomingMessage> {
   const { method = 'GET', json, timeoutMs, signal, tls } = options;
+  // This is where a conductor finds out that its lease has run out.
+  signal?.throwIfAborted();
   const body = json === undefined ? undefined : JSON.stringify(json);
   // Node states no length of its own accord for the body of a DELETE.
   const content = body && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) };

@@ -22,7 +22,7 @@ function overview(
   const rows = [
     ...(settings.database.connection ? [['Roles', roles.join(', ')]] : []),
     ['Data', folder.root],
-    ['Credentials', open ? 'none are asked for' : folder.clouds],
+    ...(roles.includes('api') ? [['Credentials', open ? 'none are asked for' : folder.clouds]] : []),
     ...machineUrls.map((each) => ['Machines', each]),
     ...subnets.map(({ cidr, range }) => [
       'DHCP',

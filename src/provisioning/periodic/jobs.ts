@@ -9,6 +9,7 @@ import { allocations, nodes } from '../../store/tables.ts';
 import { settleAllocation } from '../allocations.ts';
 import { queueKeeping } from '../queue.ts';
 import type { Services } from '../services.ts';
+import { leftoverMedia } from './leftover-media.ts';
 import { liveness } from './liveness.ts';
 import { powerRecovery, powerSync } from './power-sync.ts';
 import type { PeriodicJob } from './rounds.ts';
@@ -75,6 +76,7 @@ const recordTrimming = ({ store, settings }: Services): PeriodicJob => ({
 export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
   recordTrimming(kit),
+  leftoverMedia(kit),
   sensorReading(kit),
   { name: 'resuming consoles', seconds: TEND_SECONDS, round: () => kit.shared(Consoles).resume() },
   queueKeeping(kit),
