@@ -60,21 +60,28 @@ const LLDP_SECONDS = 35;
 const KNOCK_MS = 3000;
 const LONGEST_NAME = 15;
 
-/** Makes the VLANs that the command line asks for on a NIC, and returns their devices. */
-async function raiseVlans(nic: Nic, commandLine: string, orders: BootOrders, log: Say): Promise<string[]> {
-  const { ids, announced } = vlansFor(commandLine, nic);
-  const heard = announced ? await hearLldp(ramdiskSystem(orders), nic.name, nic.mac, LLDP_SECONDS).catch(() => []) : [];
-  const devices: string[] = [];
-  for (const id of new Set([...ids, ...announcedVlans(heard)])) {
-    const device = `${nic.name}.${id}`.slice(-LONGEST_NAME);
+async function raiseVlan({ name }: Nic, id: number, log: Say): Promise<string[]> {
+  const device = `${name}.${id}`.slice(-LONGEST_NAME);
+  try {
     // An agent that starts again finds it there.
     if (!existsSync(`/sys/class/net/${device}`))
-      await runProgram('ip', ['link', 'add', 'link', nic.name, 'name', device, 'type', 'vlan', 'id', String(id)]);
+      await runProgram('ip', ['link', 'add', 'link', name, 'name', device, 'type', 'vlan', 'id', String(id)]);
     await runProgram('ip', ['link', 'set', device, 'up']);
-    log(`Joined VLAN ${id} on ${nic.name}`);
-    devices.push(device);
+    log(`Joined VLAN ${id} on ${name}`);
+    return [device];
+  } catch (error) {
+    log(`Cannot join VLAN ${id} on ${name}: ${messageOf(error)}`);
+    return [];
   }
-  return devices;
+}
+
+/** A NIC and the VLANs that the command line asks for on it, likeliest first. A switch may announce dozens. */
+async function devicesOn(nic: Nic, commandLine: string, orders: BootOrders, log: Say): Promise<string[]> {
+  const { ids, announced } = vlansFor(commandLine, nic);
+  const raise = async (some: readonly number[]): Promise<string[]> =>
+    (await Promise.all([...new Set(some)].map((id) => raiseVlan(nic, id, log)))).flat();
+  const heard = announced ? await hearLldp(ramdiskSystem(orders), nic.name, nic.mac, LLDP_SECONDS).catch(() => []) : [];
+  return [...(await raise(ids)), nic.name, ...(await raise(announcedVlans(heard).filter((id) => !ids.includes(id))))];
 }
 
 const hostOf = (url: string): string => new URL(url).hostname.replace(/^\[|\]$/g, '');
@@ -104,16 +111,16 @@ async function leaseOnSome(devices: readonly string[], apiUrl: string): Promise<
   return leased;
 }
 
-/** Brings up the NIC that the machine booted from or, if that is unknown, any that gets an address. Its VLANs go first. */
+/** Brings up the NIC that the machine booted from or, if that is unknown, any that gets an address. */
 export async function connect(bootMac: Mac | undefined, log: Say): Promise<void> {
   const commandLine = readFileSync('/proc/cmdline', 'utf8');
   const orders = parseCommandLine(commandLine);
   if (!orders) throw new Error('This is not an agent ramdisk.');
-  const vlans = new Map<string, Promise<string[]>>();
-  const vlansOn = (nic: Nic): Promise<string[]> => {
-    const raised = vlans.get(nic.name) ?? raiseVlans(nic, commandLine, orders, log);
-    vlans.set(nic.name, raised);
-    return raised;
+  const raised = new Map<string, Promise<string[]>>();
+  const raise = (nic: Nic): Promise<string[]> => {
+    const devices = raised.get(nic.name) ?? devicesOn(nic, commandLine, orders, log);
+    raised.set(nic.name, devices);
+    return devices;
   };
   const isNamed = (nic: Nic): boolean => vlansFor(commandLine, nic).ids.length > 0;
 
@@ -126,7 +133,7 @@ export async function connect(bootMac: Mac | undefined, log: Say): Promise<void>
     for (const { name } of wanted) await runProgram('ip', ['link', 'set', name, 'up']);
     const live = wanted.filter(({ name }) => attribute(name, 'carrier') === '1');
     if (live.length === 0) return `a carrier on ${wanted.map(({ name }) => name).join(', ')}`;
-    const devices = [...(await Promise.all(live.map(vlansOn))).flat(), ...live.map(({ name }) => name)];
+    const devices = (await Promise.all(live.map(raise))).flat();
     return (await leaseOnSome(devices, orders.apiUrl)) ? undefined : `a DHCP answer on ${devices.join(', ')}`;
   }, log);
   await awaitRoute(orders.apiUrl, log);

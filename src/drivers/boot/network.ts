@@ -52,7 +52,7 @@ function networkBoot(loader: LoaderKind, device: NetworkDevice): BootInterface {
       ...listenerProblems(call.kit.settings),
       ...agentBootProblems(call, loadersFor(call, loader, device)),
       ...modeProblems(call),
-      ...secureBootProblems(call, loader === 'native'),
+      ...secureBootProblems(call, loader === 'native' || call.kit.settings.netboot.signed_ipxe),
     ],
     loader,
     toAgent,

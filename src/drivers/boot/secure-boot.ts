@@ -20,7 +20,7 @@ export function secureBootProblems({ node }: Call, signed: boolean): string[] {
   const staysOn = node.secure_boot && !node.secure_boot_for_instance;
   if (signed || !(asked || staysOn)) return [];
   return [
-    `${asked ? 'The instance asks for Secure Boot' : 'Secure Boot is on'}, and the boot interface ${node.boot_interface} starts iPXE, which is not signed. Use pxe, http or virtual media.`,
+    `${asked ? 'The instance asks for Secure Boot' : 'Secure Boot is on'}, and the boot interface ${node.boot_interface} starts iPXE, which is not signed. Use pxe, http or virtual media, or set [netboot] signed_ipxe if yours is.`,
   ];
 }
 

@@ -14,6 +14,11 @@ export const NETBOOT_SETTINGS = {
       'The interfaces that face the machines, by name or address. Nothing is served to machines without one. Flag: `--interface`.',
     ),
     http_port: setting(port, '6388', 'The port for boot files, images and agents.'),
+    signed_ipxe: setting(
+      flag,
+      'false',
+      'Your machines trust the iPXE in the boot folder, so it may boot under Secure Boot.',
+    ),
     provisioning_vlan: optional(vlanId, 'A VLAN that agents tag their traffic with. A node can have its own.'),
   },
   deploy: {

@@ -10,6 +10,9 @@ import { SERVE_MACHINES } from './network.ts';
 
 export const TINY_IS_UP = 'The tiny ramdisk is up';
 
+/** Package sources. */
+export const DEBIAN_13 = join(import.meta.dirname, 'debian-13.list');
+
 const INIT = `#!/busybox sh
 /busybox mount -t proc proc /proc
 echo "Its command line: $(/busybox cat /proc/cmdline)"
