@@ -33,6 +33,9 @@ export interface RaidOutcome {
 }
 
 type Identified = Wanted & { readonly uuid: string; readonly name: string };
+type Plan = PlannedArray<Identified>;
+
+const levelOf = ({ raid_level }: LogicalDisk): string => raid_level.replace('+', '');
 
 /** An array gets the same UUID each time that it is built, so that hints and an image's mdadm.conf keep pointing at it. */
 function identify(nodeUuid: string, all: readonly LogicalDisk[]): Identified[] {
@@ -114,14 +117,15 @@ async function deviceOf(system: System, { disk, start, length }: Share): Promise
   throw upstream(`The kernel does not show the new partitions of ${describeDisk(disk)}.`);
 }
 
-async function createArray(shop: Workshop, plan: PlannedArray, logical: Identified, zeros: boolean): Promise<string> {
+async function createArray(shop: Workshop, plan: Plan, zeros: boolean): Promise<string> {
   const { system, disks } = shop;
+  const { logical } = plan;
   const devices = await Promise.all(plan.shares.map((share) => deviceOf(system, share)));
   const path = await freeArrayName(system, logical.index);
   await mdadm(
     system,
     ...['--create', path, '--run', '--force', '--metadata=1.2', `--data-offset=${DATA_OFFSET / KiB}K`],
-    ...[`--level=${logical.raid_level.replace('+', '')}`, `--raid-devices=${devices.length}`],
+    ...[`--level=${levelOf(logical)}`, `--raid-devices=${devices.length}`],
     // With any other host's name, the deployed OS would take it for a stranger's and number it from 127 down.
     ...['--homehost=any', `--name=${logical.name}`, `--uuid=${logical.uuid}`],
     // Zeros are their own mirror and their own parity.
@@ -137,6 +141,53 @@ async function createArray(shop: Workshop, plan: PlannedArray, logical: Identifi
   return `Created ${path}, a RAID ${logical.raid_level} array of ${formatSize(array.size)}, on ${members}`;
 }
 
+const isBuiltAs = ({ logical, shares }: Plan, { uuid, level, disks }: RecordedArray): boolean =>
+  uuid === logical.uuid &&
+  level === `raid${levelOf(logical)}` &&
+  disks.length === shares.length &&
+  shares.every(({ disk }) => disks.includes(disk.name));
+
+function assertNoneInTheWay(plans: readonly Plan[], arrays: readonly RecordedArray[]): void {
+  const clashes = ({ uuid, disks }: RecordedArray): boolean =>
+    plans.some(({ logical, shares }) => logical.uuid === uuid || shares.some(({ disk }) => disks.includes(disk.name)));
+  const obstacles = arrays
+    // A deploy adds one that mirrors the ESPs, in the room that was left for it.
+    .filter((array) => array.name !== 'esp' && clashes(array) && !plans.some((plan) => isBuiltAs(plan, array)))
+    .map(({ name, devices }) => `The array "${name}" on ${devices.join(', ')} is in the way: set delete_existing.`);
+  if (obstacles.length > 0) throw invalid(`${obstacles.join(' ')} Nothing was written.`);
+}
+
+/** The disks that need a new table, with their shares. `freed` are those whose arrays are about to be deleted. */
+async function tablesNeeded(
+  shop: Workshop,
+  plans: readonly Plan[],
+  freed: readonly Disk[],
+): Promise<Map<Disk, Share[]>> {
+  const all = plans.flatMap(({ shares }) => shares);
+  const needed = new Map<Disk, Share[]>();
+  const inUse: string[] = [];
+  for (const disk of new Set(all.map((share) => share.disk))) {
+    const shares = all.filter((share) => share.disk === disk);
+    const state = freed.includes(disk) ? 'blank' : await withDisk(shop.disks, disk, (open) => stateOf(open, shares));
+    if (state === 'blank') needed.set(disk, shares);
+    if (state === 'in use') inUse.push(describeDisk(disk));
+  }
+  if (inUse.length === 0) return needed;
+  throw invalid(
+    `There are partitions or data on ${inUse.join(', ')}. Nothing was written. Set delete_existing if that is an array, or else run deploy.erase_devices_metadata first or choose other physical_disks.`,
+  );
+}
+
+async function writeTables({ disks, system }: Workshop, tables: ReadonlyMap<Disk, Share[]>): Promise<void> {
+  for (const [disk, shares] of tables) {
+    await withDisk(disks, disk, (target) => partition(target, shares));
+    // udev has the kernel read a table again when a disk is closed. Doing that at the same moment would fail.
+    await system.run('udevadm', ['settle']);
+    await system.run('blockdev', ['--rereadpt', disk.name]);
+  }
+  await system.run('udevadm', ['settle']);
+}
+
 /**
  * Partitions are made for the whole configuration and arrays only for what is wanted, so a later step can add the
  * rest. `zeros` says that the disks have just been erased to zeros, which saves the first resync.
@@ -148,65 +199,27 @@ export async function createArrays(
   { all, wanted, clear }: RaidWish,
   zeros = false,
 ): Promise<RaidOutcome> {
-  const { system } = shop;
   const identified = identify(nodeUuid, all);
-  const ours = identified.filter((disk) => !isAmong(disk, targets.keptArrays));
-  const plans = planArrays(ours, targets.local);
-  if (!hasBlockDevices(system)) throw invalid('This agent is not in a ramdisk, so it cannot build software RAID.');
-  const members = [...new Set(plans.flatMap(({ shares }) => shares.map(({ disk }) => disk)))];
-  const sharesOn = (disk: Disk): Share[] =>
-    plans.flatMap(({ shares }) => shares).filter((share) => share.disk === disk);
-
+  const kept = identified.filter((disk) => isAmong(disk, targets.keptArrays));
+  const plans = planArrays(
+    identified.filter((disk) => !kept.includes(disk)),
+    targets.local,
+  );
+  if (!hasBlockDevices(shop.system)) throw invalid('This agent is not in a ramdisk, so it cannot build software RAID.');
   const staying = clear ? [] : targets.arrays;
-  const isBuilt = ({ logical, shares }: PlannedArray, { uuid, level, disks }: RecordedArray): boolean =>
-    uuid === identified[logical.index]?.uuid &&
-    level === `raid${logical.raid_level.replace('+', '')}` &&
-    disks.join() ===
-      shares
-        .map(({ disk }) => disk.name)
-        .sort()
-        .join();
-  const obstacles = staying
-    // A deploy adds one that mirrors the ESPs, in the room that was left for it.
-    .filter((array) => array.name !== 'esp' && !plans.some((plan) => isBuilt(plan, array)))
-    .filter(
-      ({ uuid, disks }) => ours.some((disk) => disk.uuid === uuid) || members.some(({ name }) => disks.includes(name)),
-    )
-    .map(({ name, devices }) => `The array "${name}" on ${devices.join(', ')} is in the way: set delete_existing.`);
-  if (obstacles.length > 0) throw invalid(`${obstacles.join(' ')} Nothing was written.`);
-
-  await stopArrays(system, targets.paths);
-  const blank: Disk[] = [];
-  for (const disk of members) {
-    const freed = clear && holdersOf(targets).includes(disk);
-    const state = freed ? 'blank' : await withDisk(shop.disks, disk, (target) => stateOf(target, sharesOn(disk)));
-    if (state === 'blank') blank.push(disk);
-    if (state === 'in use') obstacles.push(describeDisk(disk));
-  }
-  if (obstacles.length > 0) {
-    throw invalid(
-      `There are partitions or data on ${obstacles.join(', ')}. Nothing was written. Set delete_existing if that is an array, or else run deploy.erase_devices_metadata first or choose other physical_disks.`,
-    );
-  }
+  assertNoneInTheWay(plans, staying);
+  await stopArrays(shop.system, targets.paths);
+  const tables = await tablesNeeded(shop, plans, clear ? holdersOf(targets) : []);
 
   const result = clear ? await deleteArrays(shop, targets) : [];
-  for (const disk of blank) await withDisk(shop.disks, disk, (target) => partition(target, sharesOn(disk)));
-  // udev has the kernel read a table again when a disk is closed. Doing that at the same moment would fail.
-  for (const { name } of blank) {
-    await system.run('udevadm', ['settle']);
-    await system.run('blockdev', ['--rereadpt', name]);
-  }
-  await system.run('udevadm', ['settle']);
-  await system.run('modprobe', ['md_mod']);
-
-  const present = identified.filter((disk) => !ours.includes(disk));
+  await writeTables(shop, tables);
+  await shop.system.run('modprobe', ['md_mod']);
+  const present = [...kept];
   for (const plan of plans) {
-    const logical = identified[plan.logical.index] as Identified;
-    if (staying.some((array) => isBuilt(plan, array))) result.push(`The array "${logical.name}" is there already`);
-    else if (wanted.includes(all[logical.index] as LogicalDisk))
-      result.push(await createArray(shop, plan, logical, zeros));
-    else continue;
-    present.push(logical);
+    const built = staying.some((array) => isBuiltAs(plan, array));
+    if (!built && !wanted.some((disk) => disk === all[plan.logical.index])) continue;
+    result.push(built ? `The array "${plan.logical.name}" is there already` : await createArray(shop, plan, zeros));
+    present.push(plan.logical);
   }
   return { logical_disks: present.sort((a, b) => a.index - b.index).map(asReported), result };
 }

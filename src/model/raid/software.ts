@@ -33,8 +33,8 @@ export interface Share {
   readonly length: number;
 }
 
-export interface PlannedArray {
-  readonly logical: Wanted;
+export interface PlannedArray<Logical extends Wanted> {
+  readonly logical: Logical;
   readonly shares: readonly Share[];
   readonly bytes: number;
 }
@@ -108,7 +108,10 @@ function membersFor(logical: LogicalDisk, disks: readonly Disk[], roomOn: (disk:
 }
 
 /** Places every logical disk, or refuses them all. `size_gb` is what the array holds, not what each member gives. */
-export function planArrays(wanted: readonly Wanted[], disks: readonly Disk[]): PlannedArray[] {
+export function planArrays<Logical extends Wanted>(
+  wanted: readonly Logical[],
+  disks: readonly Disk[],
+): PlannedArray<Logical>[] {
   const ordered = [...disks].sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
   const ends = new Map(disks.map((disk) => [disk, BOOT_ROOM]));
   const endOn = (disk: Disk): number => ends.get(disk) ?? 0;
@@ -118,7 +121,7 @@ export function planArrays(wanted: readonly Wanted[], disks: readonly Disk[]): P
 
   const planned = [...wanted]
     .sort((a, b) => turn(a) - turn(b))
-    .map((logical): PlannedArray => {
+    .map((logical): PlannedArray<Logical> => {
       const members = membersFor(logical, ordered, roomOn);
       if (typeof members === 'string') {
         const free = ordered.map((disk) => `${describeDisk(disk)} has ${formatSize(roomOn(disk))} free`);
