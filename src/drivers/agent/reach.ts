@@ -1,6 +1,6 @@
 import type { AgentSession } from '../../model/agent-session.ts';
 import { parseBoolean } from '../../model/parse.ts';
-import { readTextFile } from '../../platform/files.ts';
+import { readAuthorities } from '../../platform/authorities.ts';
 import type { AgentTrust } from '../../protocols/agent/client.ts';
 import { AgentClient } from '../../protocols/agent/client.ts';
 import type { Call, Kit } from '../interfaces.ts';
@@ -8,7 +8,7 @@ import type { Call, Kit } from '../interfaces.ts';
 async function trustIn({ settings }: Kit, { url, ca }: NonNullable<AgentSession['contact']>): Promise<AgentTrust> {
   if (ca) return { certificate: ca };
   const { verify_ca } = settings.agent;
-  return !url.startsWith('https:') || (parseBoolean(verify_ca) ?? { authorities: await readTextFile(verify_ca) });
+  return !url.startsWith('https:') || (parseBoolean(verify_ca) ?? { authorities: await readAuthorities(verify_ca) });
 }
 
 /** `undefined` until the agent of this boot has sent a heartbeat. */

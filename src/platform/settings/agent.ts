@@ -16,7 +16,7 @@ export const AGENT_SETTINGS = {
     verify_ca: setting(
       text,
       'true',
-      "What vouches for an HTTPS agent that sends no certificate: `true` (this host's CAs), `false`, or a PEM file.",
+      "What vouches for an HTTPS agent that sends no certificate: `true` (this host's CAs), `false`, or a CA's file.",
     ),
     deploy_logs_collect: setting(
       z.enum(['on_failure', 'always', 'never']),

@@ -12,7 +12,7 @@ import type { AgentStep, CommandResult } from './messages.ts';
 import { agentStep, commandResult } from './messages.ts';
 
 /** The certificate that the agent sent with its heartbeat, or else some CAs, this host's CAs, or anything. */
-export type AgentTrust = { readonly certificate: string } | { readonly authorities: string } | boolean;
+export type AgentTrust = { readonly certificate: string } | { readonly authorities: string[] } | boolean;
 
 export interface AgentEndpoint {
   readonly url: string;

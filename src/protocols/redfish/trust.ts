@@ -1,12 +1,8 @@
 /** Deciding whether the other end of a TLS connection is the BMC. */
-import { X509Certificate } from 'node:crypto';
-import { readdir, readFile, stat } from 'node:fs/promises';
 import type https from 'node:https';
-import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
-import { codeOf, invalid, messageOf, upstream } from '../../model/problem.ts';
-import { MiB } from '../../model/size.ts';
-import { decodeText } from '../../platform/files.ts';
+import { upstream } from '../../model/problem.ts';
+import { readAuthorities } from '../../platform/authorities.ts';
 import { CheckingAgent } from '../checking-agent.ts';
 
 /** This host's CAs, none at all, those in a file or folder, or the one certificate with a SHA-256 fingerprint. */
@@ -16,34 +12,6 @@ export type Trust = boolean | { readonly ca: string } | { readonly fingerprint: 
 export function parseFingerprint(text: string): string | undefined {
   const hex = text.replace(/^\s*sha-?256( fingerprint)?\s*[=:]/i, '').replace(/[\s:]/g, '');
   return /^[0-9a-f]{64}$/i.test(hex) ? hex.toUpperCase().replace(/..(?!$)/g, '$&:') : undefined;
-}
-
-const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
-
-async function certificatesIn(file: string): Promise<string[]> {
-  const info = await stat(file);
-  if (!info.isFile() || info.size > 4 * MiB) return [];
-  const bytes = await readFile(file);
-  // Windows exports DER, which starts with a SEQUENCE of a two-byte length.
-  const isDer = bytes[0] === 0x30 && bytes[1] === 0x82;
-  const blocks = isDer
-    ? [bytes]
-    : (decodeText(bytes).match(PEM) ?? []).map((pem) => pem.replace(/\s*[\r\n]\s*/g, '\n'));
-  return blocks.map((block) => new X509Certificate(block).toString());
-}
-
-async function readAuthorities(path: string): Promise<string[]> {
-  let found: string[];
-  try {
-    const inFolder = async (name: string): Promise<string[]> => certificatesIn(join(path, name)).catch(() => []);
-    found = (await stat(path)).isDirectory()
-      ? (await Promise.all((await readdir(path)).map(inFolder))).flat()
-      : await certificatesIn(path);
-  } catch (error) {
-    throw invalid(`Cannot read the CA certificates in ${path} (${codeOf(error) ?? messageOf(error)}).`);
-  }
-  if (found.length === 0) throw invalid(`${path} holds no CA certificate. It takes PEM or DER, up to 4 MiB.`);
-  return found;
 }
 
 /** Why a certificate is not to be trusted, as the end of a sentence about the BMC. */
