@@ -1,20 +1,15 @@
 /** Our own agent, on simulated machines: inspection, fast-track, rescue, servicing and logs. */
 import { readFileSync } from 'node:fs';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { runAgent } from '../src/agent/agent.ts';
-import { parseCommandLine } from '../src/agent/command-line.ts';
-import { fileDisks } from '../src/agent/disks/files.ts';
-import { PATIENCE } from '../src/agent/download.ts';
-import { agentOrders } from '../src/drivers/agent-orders.ts';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { logs } from '../src/cli/log-actions.ts';
+import { packLogs } from '../src/formats/log-archive.ts';
 import { shaCrypt } from '../src/formats/sha-crypt.ts';
-import { diskHolds } from '../src/sim/rack.ts';
-import { simulatedSystem } from '../src/sim/ramdisk.ts';
+import { diskHolds, startRack } from '../src/sim/rack.ts';
 import { nodes } from '../src/store/tables.ts';
 import { clean, step } from './support/crashes.ts';
-import { agentReport, BOOT_MAC, inspectionBench } from './support/inspection.ts';
-import { attempt, RACKWAKE } from './support/programs.ts';
+import { agentReport, inspectionBench } from './support/inspection.ts';
 import { scratch } from './support/scratch.ts';
-import { ON_LOOPBACK, testServer } from './support/server.ts';
+import { ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 import { IMAGE, simulatedNode } from './support/simulated.ts';
 
 const bench = async (settings = {}, fields = {}) =>
@@ -148,11 +143,34 @@ describe('logs', () => {
   test('of a failure are printed by the command', async () => {
     const { move, url } = await bench({}, { properties: { skip_block_devices: [{ serial: 'absent' }] } });
     expect((await move('n', 'provide')).provision_state).toBe('clean failed');
-    const logs = (...words) => attempt([...RACKWAKE, 'node', 'logs', 'n', ...words, '--url', url]);
-    const [all, list, absent] = await Promise.all([logs(), logs('--list'), logs('nothing')]);
-    expect(all.stdout).toMatch(/^==> agent\.log <==\n.*This is node.*matches no disk.*==> disks\.json <==.*SIM1/s);
-    expect(list.stdout).toMatch(/^1 +\S+ +cleaning +agent\.log, disks\.json/m);
-    expect([absent.status, absent.stderr]).toEqual([1, expect.stringContaining('They have: agent.log')]);
+    async function printed(file, options = {}) {
+      const spies = [
+        vi.spyOn(process.stdout, 'write').mockReturnValue(true),
+        vi.spyOn(console, 'log').mockReturnValue(),
+      ];
+      try {
+        await logs('n', file, { url, id: 'latest', ...options });
+        return spies.flatMap(({ mock }) => mock.calls).join('');
+      } finally {
+        for (const spy of spies) spy.mockRestore();
+      }
+    }
+    expect(await printed(undefined)).toMatch(/==> agent\.log <==.*This is node.*matches no disk.*==> disks\.json <==/s);
+    expect(JSON.parse(await printed('disks.json'))).toMatchObject([{ serial: 'SIM1' }]);
+    expect(await printed(undefined, { list: true })).toMatch(/^1 +\S+ +cleaning +agent\.log, disks\.json/m);
+    await expect(printed('nothing')).rejects.toThrow('They have: agent.log');
+  });
+
+  test('that come with an inventory are kept if it reports an error, and do no harm if they cannot be read', async () => {
+    const { waiting, start, post, settled, ok } = await inspectionBench();
+    await waiting();
+    await post(
+      agentReport({}, { error: 'A collector failed', logs: await packLogs([{ name: 'journal', text: 'why' }]) }),
+    );
+    expect((await settled('n')).provision_state).toBe('inspect failed');
+    await start('n');
+    expect((await post(agentReport({}, { error: 'Again', logs: 'junk' }))).status).toBe(202);
+    expect(await ok('GET', '/api/nodes/n/agent-logs/latest')).toMatchObject({ id: 1, files: [{ text: 'why' }] });
   });
 
   test('are not fetched if the settings say never', async () => {
@@ -193,30 +211,20 @@ describe('auto-discovery', () => {
     expect(statuses).toEqual([404, 202, 202, 404]);
   });
 
-  test('with fast-track goes on with the agent that enrolled its machine', async () => {
-    const server = await testServer({ ...ON_LOOPBACK, ...ENABLED, ...FAST, 'auto_discovery.driver': 'fake-hardware' });
-    const power = new AbortController();
-    onTestFinished(() => power.abort());
-    runAgent({
-      ...parseCommandLine(agentOrders(server.services.settings, server.machineUrls[0], true).join(' ')),
-      ...{
-        macs: [BOOT_MAC],
-        host: '127.0.0.1',
-        port: 0,
-        disks: fileDisks([]),
-        patience: PATIENCE,
-        signal: power.signal,
-        log() {},
-      },
-      system: await simulatedSystem(scratch(), { mac: BOOT_MAC, uuid: '', powerOff() {} }, true),
-    }).catch(() => {});
+  test('with fast-track takes a machine from its first boot to available', async () => {
+    const server = await testServer({ ...ON_LOOPBACK, ...ENABLED, ...FAST, 'deploy.erase_devices_priority': 0 });
+    standInBootFiles(server.folder);
+    const rack = await startRack({ folder: scratch(), count: 1, bootUrl: `${server.machineUrls[0]}/boot.ipxe` });
+    onTestFinished(() => rack.close());
+    const [{ machine, driverInfo }] = rack.servers;
+    machine.powerOn('pxe');
     const found = async () => (await server.ok('GET', '/v1/nodes/detail')).nodes[0];
     await expect.poll(async () => (await found())?.driver_internal_info.agent_url).toMatch(/^https:/);
     const { uuid } = await found();
     expect((await server.call('GET', `/v1/lookup?node_uuid=${uuid}`)).status).toBe(404);
-    expect(await server.move(uuid, 'manage')).toMatchObject({
-      provision_state: 'manageable',
-      driver_internal_info: { agent_version: expect.any(String) },
-    });
+
+    await server.patch(uuid, 'add', '/driver_info', driverInfo);
+    expect((await server.move(uuid, 'manage', 'provide')).provision_state).toBe('available');
+    expect(await server.journal(uuid)).toContain('Going on with the agent that is running');
   });
 });

@@ -11,6 +11,7 @@ import { MiB } from '../src/model/size.ts';
 import { sha256 } from '../src/platform/vault.ts';
 import { readFacts } from '../src/store/facts.ts';
 import { clean, step } from './support/crashes.ts';
+import { fileWith } from './support/logins.ts';
 import { ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 import { IMAGE } from './support/simulated.ts';
 import { stockNode, stockStep } from './support/stock-agent.ts';
@@ -121,6 +122,12 @@ describe('steps', () => {
     expect((await move('n', 'provide')).last_error).toContain('offers no clean steps that run by default');
   });
 
+  test('an agent that has lost a step by restarting is not given it again', async () => {
+    const { move, machine } = await bench({ crashesIn: 'erase_devices' });
+    expect((await move('n', 'provide')).last_error).toContain('The agent restarted in the middle of it');
+    expect(machine.story).toEqual(['erase_devices_metadata', 'erase_devices', 'collect_system_logs']);
+  });
+
   test('a missing argument is found before any step runs', async () => {
     const steps = {
       clean: [stockStep('a', 0), stockStep('b', 0, { argsinfo: { url: { required: true }, force: {} } })],
@@ -206,6 +213,15 @@ describe('TLS', () => {
     for (const agent_verify_ca of [selfSign('a', ['a']).cert, null, 'junk', machine.tls.cert.replaceAll('\n', '\r\n')])
       answers.push((await machine.heartbeat({ agent_verify_ca })).status);
     expect(answers).toEqual([400, 400, 400, 202]);
+  });
+
+  test('an agent that sends no certificate needs a CA that the settings name', async () => {
+    const issued = selfSign('agent', ['127.0.0.1']);
+    const trusting = await bench({ issued }, {}, { 'agent.verify_ca': fileWith(issued.cert) });
+    expect((await trusting.move('n', 'provide')).provision_state).toBe('available');
+    const { ok, journal } = await bench({ issued });
+    await ok('PUT', '/v1/nodes/n/states/provision', { target: 'provide' });
+    await expect.poll(() => journal('n')).toContainEqual(expect.stringContaining('self-signed certificate'));
   });
 
   test('an agent without it works, but is not kept running', async () => {

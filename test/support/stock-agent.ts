@@ -55,7 +55,7 @@ class StockMachine {
   #server;
   #api;
 
-  /** `release(boot)` may give a boot its own `version` and `steps`. `fails` names a step. */
+  /** `release(boot)` may give a boot its own `version` and `steps`. `fails` and `crashesIn` name steps. `issued` is a CA's certificate for it. */
   constructor(origin, options) {
     this.origin = origin;
     this.options = { clockYearsOff: 0, tls: true, release: () => ({}), logs: () => [], ...options };
@@ -104,7 +104,9 @@ class StockMachine {
 
     // Its certificate runs from an hour ago for a month, by its own clock.
     const now = Date.now() + clockYearsOff * 365 * DAY_MS;
-    this.tls = tls && selfSign('localhost', ['127.0.0.1'], [new Date(now - DAY_MS / 24), new Date(now + 30 * DAY_MS)]);
+    this.tls =
+      this.options.issued ??
+      (tls && selfSign('localhost', ['127.0.0.1'], [new Date(now - DAY_MS / 24), new Date(now + 30 * DAY_MS)]));
     const listener = async (request, response) => {
       const [status, body] = await this.#answer(request);
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body), this.afterAnswer);
@@ -126,7 +128,7 @@ class StockMachine {
     return this.#api(
       'POST',
       `/v1/heartbeat/${this.uuid}`,
-      { ...beat, ...(this.tls && { agent_verify_ca: this.tls.cert }), ...more },
+      { ...beat, ...(this.tls && !this.options.issued && { agent_verify_ca: this.tls.cert }), ...more },
       { version: '1.68' },
     );
   }
@@ -206,6 +208,10 @@ class StockMachine {
     this.story.push(step.step);
     this.seen[step.step] = params;
     if (step.step === this.options.fails) throw new Error('Error performing the step: the disk is on fire');
+    if (step.step === this.options.crashesIn) {
+      this.commands = [];
+      return null;
+    }
     let result = null;
     if (step.step === 'write_image') {
       takes(step.args, 'image_info', 'configdrive?');

@@ -11,7 +11,7 @@ import { BMC, MAC, virtualMachine } from '../support/machine.ts';
 import { SERVER_ADDRESS } from '../support/network.ts';
 import { osImage, site } from '../support/site.ts';
 
-const bootFiles = slimBootFiles('--package', 'tcpdump');
+const bootFiles = slimBootFiles();
 
 /** The server, and a way to call it that is quicker than `baremetal`. */
 async function served(data, settings) {
@@ -133,11 +133,14 @@ test('one boot inspects, cleans and deploys a machine whose clock is years behin
     RACKWAKE_AGENT__API_URL: `https://${SERVER_ADDRESS}:6385`,
     RACKWAKE_AGENT__REQUIRE_TLS: 'true',
     RACKWAKE_AGENT__DEPLOY_LOGS_COLLECT: 'always',
+    RACKWAKE_INSPECTOR__LLDP_TIMEOUT: '15',
     RACKWAKE_DEPLOY__FAST_TRACK: 'true',
     RACKWAKE_CONDUCTOR__INSPECT_WAIT_TIMEOUT: '400',
   });
   const extra = [
     ...['-rtc', 'base=2009-02-13', '-smp', '2', '-smbios', 'type=1,manufacturer=Lab,product=Node,serial=SN0007'],
+    // A second NIC, whose cable leads to no switch.
+    ...['-netdev', 'hubport,id=quiet,hubid=0', '-device', 'e1000,netdev=quiet,romfile=,mac=52:54:00:77:00:02'],
     ...(await startInnerBmc(net, '192.0.2.77')),
   ];
   const machine = await virtualMachine(net, { firmware: 'bios', extra });
@@ -153,7 +156,10 @@ test('one boot inspects, cleans and deploys a machine whose clock is years behin
     properties: { cpu_arch: 'x86_64', cpus: 2, memory_mb: 1024, local_gb: 4 },
   });
   expect((await call('GET', '/v1/nodes/vm/inventory')).inventory).toMatchObject({
-    interfaces: [{ mac_address: MAC, ipv4_address: '10.77.0.100', has_carrier: true, driver: 'virtio_net' }],
+    interfaces: [
+      { mac_address: MAC, ipv4_address: '10.77.0.100', has_carrier: true, driver: 'virtio_net' },
+      { driver: 'e1000', has_carrier: true, ipv4_address: null, lldp: [] },
+    ],
     disks: [{ name: '/dev/vda', size: 5 * GiB, serial: 'LAB0' }],
     system_vendor: { manufacturer: 'Lab', product_name: 'Node', serial_number: 'SN0007' },
     boot: { current_boot_mode: 'bios', pxe_interface: MAC },
