@@ -44,20 +44,29 @@ export class ByteReader {
   }
 }
 
-/** Regroups a stream into blocks of one size, the last excepted. */
-export async function* blocksOf(chunks: Chunks, size: number): AsyncGenerator<Buffer> {
-  let block = Buffer.allocUnsafe(size);
+/**
+ * Regroups a stream into blocks, the last of which may be short. `spare` gives the buffer for each.
+ * Using those again matters: a new one costs more in page faults and garbage collection than hashing its bytes does.
+ */
+export async function* blocksOf(chunks: Chunks, spare: () => Buffer): AsyncGenerator<Buffer> {
+  let block = spare();
   let filled = 0;
   for await (const chunk of chunks) {
     for (let taken = 0; taken < chunk.length; ) {
       const copied = chunk.copy(block, filled, taken);
       taken += copied;
       filled += copied;
-      if (filled < size) continue;
+      if (filled < block.length) continue;
       yield block;
-      block = Buffer.allocUnsafe(size);
+      block = spare();
       filled = 0;
     }
   }
   if (filled > 0) yield block.subarray(0, filled);
+}
+
+/** Blocks of one size, each of which lasts only until the next is asked for. */
+export function passingBlocks(chunks: Chunks, size: number): AsyncGenerator<Buffer> {
+  const block = Buffer.allocUnsafe(size);
+  return blocksOf(chunks, () => block);
 }

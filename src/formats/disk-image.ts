@@ -6,7 +6,7 @@ import { COMPRESSIONS } from '../model/image.ts';
 import { invalid } from '../model/problem.ts';
 import { KiB, MiB } from '../model/size.ts';
 import type { Chunks } from './byte-stream.ts';
-import { ByteReader, blocksOf, Damaged } from './byte-stream.ts';
+import { ByteReader, Damaged, passingBlocks } from './byte-stream.ts';
 import type { Unpack } from './compression.ts';
 import { detectImageFormat, sizeInGpt } from './image-header.ts';
 import type { Qcow2Header } from './qcow2.ts';
@@ -207,7 +207,7 @@ export function decodeImage(file: ImageFile, checksum: Checksum, sink: ImageSink
         reader = new Qcow2Reader(qcow2, disk, unpack);
         return reader.pass(chunks);
       }
-      for await (const block of blocksOf(chunks, MiB)) {
+      for await (const block of passingBlocks(chunks, MiB)) {
         await disk.write(size, block);
         size += block.length;
       }

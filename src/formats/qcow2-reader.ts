@@ -10,7 +10,7 @@ import { zstdFrame } from './frames.ts';
 import type { Qcow2Header, Span } from './qcow2.ts';
 import { readL1, readL2 } from './qcow2.ts';
 
-/** Takes each byte of a disk once, in any order. It may keep `data`, which nobody changes afterwards. */
+/** Takes each byte of a disk once, in any order. `data` is only lent until the call has resolved. */
 export interface DiskSink {
   write(position: number, data: Buffer): Promise<void>;
   zero(position: number, length: number): Promise<void>;
@@ -66,6 +66,7 @@ export class Qcow2Reader {
   #count = 0;
   /** The latest blocks, by their numbers. */
   readonly #recent = new Map<number, Buffer>();
+  readonly #spare: Buffer[] = [];
   #due: Span[] = [];
   /** The last byte of the latest packed cluster. */
   #packedEnd = 0;
@@ -85,7 +86,7 @@ export class Qcow2Reader {
   async pass(file: Chunks): Promise<void> {
     this.#recent.clear();
     let length = 0;
-    for await (const block of blocksOf(file, BLOCK)) {
+    for await (const block of blocksOf(file, () => this.#spare.pop() ?? Buffer.allocUnsafe(BLOCK))) {
       const number = blockOf(length);
       length += block.length;
       this.#remember(number, block);
@@ -100,7 +101,11 @@ export class Qcow2Reader {
     const { clusterSize } = this.#header;
     const room = blockOf(this.#packedEnd - (this.#packedEnd % clusterSize));
     const hasRoom = (old: number): boolean => old === room || (old === room + 1 && clusterSize > BLOCK);
-    for (const old of this.#recent.keys()) if (old <= number - LOOK_BACK && !hasRoom(old)) this.#recent.delete(old);
+    for (const [old, buffer] of this.#recent) {
+      if (old > number - LOOK_BACK || hasRoom(old)) continue;
+      this.#recent.delete(old);
+      this.#spare.push(buffer);
+    }
     this.#recent.set(number, block);
   }
 

@@ -13,17 +13,27 @@ const FLUSH_EVERY = 32 * MiB;
 const LEAST_ZEROING = 8 * MiB;
 const ZEROS = Buffer.alloc(MiB);
 
+interface Range {
+  readonly start: number;
+  readonly end: number;
+}
+
 /** Writes to a disk while its caller fetches more, and keeps the disk's first block back until `commit`. */
 export class DiskWriter implements DiskSink {
   readonly #target: OpenDisk;
   readonly #signal: AbortSignal;
   readonly #head = Buffer.alloc(HEAD);
   readonly #writes = new Set<Promise<void>>();
+  readonly #spare: Buffer[] = [];
+  /** The disk's own zeroing, one range after another. */
+  #zeroing: Promise<void> = Promise.resolve();
+  /** Ranges that it then could not zero. */
+  readonly #refused: Range[] = [];
   #flush: Promise<void> | undefined;
   #unflushed = 0;
   #failure: unknown;
   /** Zeros that have yet to reach the disk, in case more follow. */
-  #zeros = { start: 0, end: 0 };
+  #zeros: Range = { start: 0, end: 0 };
   #zeroesItself: boolean;
   /** How many bytes the disk zeroed by itself. */
   zeroed = 0;
@@ -35,8 +45,12 @@ export class DiskWriter implements DiskSink {
   }
 
   async write(position: number, data: Buffer): Promise<void> {
-    const held = position < HEAD ? data.copy(this.#head, position) : 0;
-    if (held < data.length) await this.#send(position + held, data.subarray(held));
+    for (let done = position < HEAD ? data.copy(this.#head, position) : 0; done < data.length; ) {
+      const buffer = this.#spare.pop() ?? Buffer.allocUnsafe(MiB);
+      const length = data.copy(buffer, 0, done);
+      await this.#send(position + done, buffer.subarray(0, length), () => this.#spare.push(buffer));
+      done += length;
+    }
   }
 
   async zero(position: number, length: number): Promise<void> {
@@ -49,12 +63,14 @@ export class DiskWriter implements DiskSink {
 
   /** Resolves once nothing is under way, whether or not it went well. */
   async settle(): Promise<void> {
-    await Promise.all([...this.#writes, this.#flush]);
+    await Promise.all([...this.#writes, this.#flush, this.#zeroing]);
   }
 
   /** Makes everything durable, and only then writes the first block. `size` is the image's. */
   async commit(size: number): Promise<void> {
     await this.#sendZeros();
+    await this.#zeroing;
+    for (const { start, end } of this.#refused) await this.#writeZeros(start, end);
     await this.settle();
     this.#assertWell();
     await this.#target.sync();
@@ -71,13 +87,16 @@ export class DiskWriter implements DiskSink {
     this.#failure ??= error;
   };
 
-  async #send(position: number, data: Buffer): Promise<void> {
+  async #send(position: number, data: Buffer, release?: () => void): Promise<void> {
     if (this.#writes.size >= WRITES_AT_ONCE) await Promise.race(this.#writes);
     this.#assertWell();
     const write = this.#target
       .write(position, data)
       .catch(this.#fail)
-      .finally(() => this.#writes.delete(write));
+      .finally(() => {
+        this.#writes.delete(write);
+        release?.();
+      });
     this.#writes.add(write);
 
     this.#unflushed += data.length;
@@ -97,16 +116,17 @@ export class DiskWriter implements DiskSink {
     this.#zeros = { start: end, end };
     const from = Math.ceil(start / ZEROING_UNIT) * ZEROING_UNIT;
     const to = end - (end % ZEROING_UNIT);
-    if (this.#zeroesItself && to - from >= LEAST_ZEROING) {
-      this.#assertWell();
-      this.#zeroesItself = (await this.#target.zero?.(from, to - from)) === true;
-      if (this.#zeroesItself) {
-        this.zeroed += to - from;
-        await this.#writeZeros(start, from);
-        return this.#writeZeros(to, end);
-      }
-    }
-    return this.#writeZeros(start, end);
+    if (!this.#zeroesItself || to - from < LEAST_ZEROING) return this.#writeZeros(start, end);
+    this.#zeroing = this.#zeroing.then(() => this.#leaveToDisk({ start: from, end: to })).catch(this.#fail);
+    await this.#writeZeros(start, from);
+    await this.#writeZeros(to, end);
+  }
+
+  async #leaveToDisk({ start, end }: Range): Promise<void> {
+    this.#assertWell();
+    this.#zeroesItself &&= (await this.#target.zero?.(start, end - start)) === true;
+    if (this.#zeroesItself) this.zeroed += end - start;
+    else this.#refused.push({ start, end });
   }
 
   async #writeZeros(start: number, end: number): Promise<void> {

@@ -1,6 +1,6 @@
 /** The two things that the cache writes: a file as it was published, and the disk inside one. Each returns its checksum. */
 import type { FileHandle } from 'node:fs/promises';
-import { blocksOf } from '../../formats/byte-stream.ts';
+import { passingBlocks } from '../../formats/byte-stream.ts';
 import type { ImageFile, ImageSink } from '../../formats/disk-image.ts';
 import { decodeImage, readVerified, untilVerified } from '../../formats/disk-image.ts';
 import type { Checksum } from '../../model/checksum.ts';
@@ -29,7 +29,7 @@ export async function copyFile(source: ImageFile, checksum: Checksum, to: Destin
     readVerified(source, checksum, to.signal, async (opened) => {
       await to.file.truncate();
       let position = 0;
-      for await (const block of blocksOf(opened.chunks, MiB)) {
+      for await (const block of passingBlocks(opened.chunks, MiB)) {
         await to.reserve(Math.max(opened.size ?? 0, position + block.length));
         await writeAt(to.file, position, block);
         position += block.length;
