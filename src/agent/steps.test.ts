@@ -32,7 +32,7 @@ function machine(...descriptions) {
     signal: new AbortController().signal,
     log() {},
   };
-  const node = (properties) => ({ uuid: 'n', properties, instance_info: {} });
+  const node = (properties) => ({ uuid: 'n', properties, instance_info: {}, driver_internal_info: {} });
   return {
     shop,
     read: (at) => readFileSync(files[at].name),
@@ -194,8 +194,12 @@ describe('wiping metadata', () => {
 
   test('it leaves SAN and protected disks alone, and says so', async () => {
     const { wipe, read } = machine({}, { tran: 'iscsi' }, {});
-    expect(await wipe({ skip_block_devices: [{ serial: 'S2' }] })).toMatch(
-      /serial S0\); left .* on a SAN \(iscsi\); left .*skip_block_devices$/,
+    expect(await wipe({ skip_block_devices: [{ serial: 'S2' }] })).toEqual(
+      expect.arrayContaining(
+        [/serial S0/, /serial S1.* on a SAN \(iscsi\)/, /serial S2.*skip_block_devices$/].map((line) =>
+          expect.stringMatching(line),
+        ),
+      ),
     );
     expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([false, true, true]);
   });
