@@ -57,7 +57,7 @@ export function addNodeCommands(program: Command): void {
     .option('--preserve-ephemeral', 'with --rebuild: keep the data partition, and by default all sizes')
     .action(async (node, options) => (await actions()).deploy(node, options));
 
-  destructive('undeploy <node>', "Power a machine off and wipe its disks' metadata").action(async (node, options) =>
+  destructive('undeploy <node>', 'Power a machine off and erase its disks').action(async (node, options) =>
     (await actions()).undeploy(node, options),
   );
 

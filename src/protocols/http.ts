@@ -18,7 +18,7 @@ export interface HttpOptions {
   /** The longest that the other side may stay silent, before or during its answer. */
   readonly timeoutMs: number;
   readonly signal?: AbortSignal | undefined;
-  readonly tls?: Pick<RequestOptions, 'ca' | 'rejectUnauthorized' | 'checkServerIdentity'> | undefined;
+  readonly tls?: Pick<RequestOptions, 'agent' | 'ca' | 'rejectUnauthorized' | 'checkServerIdentity'> | undefined;
   /** The URL of an HTTP proxy to go through. */
   readonly proxy?: string | undefined;
 }

@@ -18,6 +18,8 @@ udevadm trigger --type=devices --action=add
 udevadm settle --timeout=120
 
 [ -f ${EXTRA_CERTIFICATES} ] && export NODE_EXTRA_CA_CERTS=${EXTRA_CERTIFICATES}
+# Each disk that is being overwritten keeps one of these threads busy, and Node has four.
+export UV_THREADPOOL_SIZE=64
 # The kernel panics if init ends, and that would scroll the agent's last words off the console.
 while true; do
   node ${AGENT_PROGRAM}

@@ -19,7 +19,7 @@ export function nodeForAgent(node: Node, settings: Settings): JsonObject {
     properties,
     instance_info: only(node.instance_info, /^(root_device|capabilities)$/),
     driver_info: only(node.driver_info, /^agent_burnin_/),
-    driver_internal_info: { ...cleaningInfo(settings), is_whole_disk_image: true, target_raid_config },
+    driver_internal_info: { ...cleaningInfo(settings, node), is_whole_disk_image: true, target_raid_config },
     target_raid_config,
   };
 }

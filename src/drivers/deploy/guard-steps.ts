@@ -37,9 +37,10 @@ export const checkInstance: DriverStep<NoArgs> = {
   },
 };
 
-/** Unless it was booting the agent or in a deploy step, the deploy failed its checks, and a running OS is left running. */
+/** Unless it was booting or running the agent or in a deploy step, the deploy failed its checks, and a running OS is left running. */
 export const haltDeploy: DriverStep<NoArgs> = {
   name: 'deploy.halt',
   onCrash: 'repeat',
-  run: async ({ node }) => (node.netboot || node.deploy_step.step ? { kind: 'done', insert: [POWER_OFF] } : DONE),
+  run: async ({ node }) =>
+    node.netboot || node.agent || node.deploy_step.step ? { kind: 'done', insert: [POWER_OFF] } : DONE,
 };
