@@ -50,7 +50,8 @@ export function assertMayChange(node: Node, change: NodeChange): void {
   }
 }
 
-const LOCATES_BMC = /^(?!liveness_|\w+_terminal_)\w+_(address|port|system_id|target_channel|vm_name|manager_ip|hardware_id)$/;
+const LOCATES_BMC =
+  /^(?!liveness_|\w+_terminal_)\w+_(address|port|system_id|target_channel|vm_name|manager_ip|hardware_id)$/;
 
 /** Whether a new `driver_info` may lead to another machine. */
 export const namesAnotherBmc = (before: JsonObject, after: JsonObject): boolean =>
