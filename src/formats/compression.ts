@@ -6,23 +6,24 @@ import { MiB } from '../model/size.ts';
 import { pipeThrough } from '../platform/filter.ts';
 import type { Chunks } from './byte-stream.ts';
 import { Damaged } from './byte-stream.ts';
+import { unxz, unzstd } from './portable-unpackers.ts';
 
 /** Unpacks a stream, with all its members if several were concatenated. */
 export type Unpack = (compression: Compression, chunks: Chunks) => AsyncGenerator<Buffer>;
 
 const PROGRAMS = {
-  xz: { args: ['--decompress', '--stdout', '--threads=0', '--memlimit-decompress=512MiB'] },
-  zstd: { args: ['--decompress', '--stdout', '--quiet'] },
+  xz: { args: ['--decompress', '--stdout', '--threads=0', '--memlimit-decompress=512MiB'], portable: unxz },
+  zstd: { args: ['--decompress', '--stdout', '--quiet'], portable: unzstd },
 };
 
-/** `run` tells whether the programs xz and zstd may be used. */
+/** `run` tells whether the programs xz and zstd may be used: they are several times faster than what replaces them. */
 export function unpacker(run: (program: string, args: readonly string[]) => Promise<unknown>): Unpack {
   const installed = new Map<string, Promise<boolean>>();
 
   async function decoded(compression: Compression, chunks: Chunks): Promise<Chunks> {
     // A failure on either side reaches the reader of the last stream.
     if (compression === 'gzip') return pipeline(chunks, createGunzip({ chunkSize: MiB / 4 }), () => {});
-    const { args } = PROGRAMS[compression];
+    const { args, portable } = PROGRAMS[compression];
     const works =
       installed.get(compression) ??
       run(compression, ['--version']).then(
@@ -30,8 +31,7 @@ export function unpacker(run: (program: string, args: readonly string[]) => Prom
         () => false,
       );
     installed.set(compression, works);
-    if (!(await works)) throw new Error(`the program ${compression} is not installed`);
-    return pipeThrough(compression, args, chunks);
+    return (await works) ? pipeThrough(compression, args, chunks) : portable(chunks);
   }
 
   return async function* (compression, chunks) {
