@@ -17,6 +17,12 @@ export const withClientOptions = (command: Command): Command =>
     .option('--data <folder>', "take the server and credentials from this data folder's clouds.yaml")
     .option('--json', 'print the result as JSON');
 
+/** Adds what every command that ends in `runPlan` takes. */
+export const withPlanOptions = (command: Command): Command =>
+  withClientOptions(command)
+    .option('--dry-run', 'only show the plan; exit with 2 if changes are pending')
+    .option('-y, --yes', 'apply the plan without asking');
+
 const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
 
 /** For an option such as `90d`. */
