@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
 import { addConsoleCommands } from './console-commands.ts';
+import { addKickstartCommands } from './kickstart-commands.ts';
 import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addDatabaseCommands } from './local/database-commands.ts';
@@ -21,6 +22,7 @@ addNodeCommands(program);
 addConsoleCommands(program);
 addLogCommands(program);
 addBmcCommands(program);
+addKickstartCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);
 
