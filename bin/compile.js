@@ -37,6 +37,7 @@ async function build(outdir) {
     format: 'esm',
     target: 'node20',
     logLevel: 'error',
+    define: { PACKAGE_ROOT: JSON.stringify(root) },
     banner: {
       js: "import { createRequire as $require } from 'node:module'; const require = $require(import.meta.url);",
     },
