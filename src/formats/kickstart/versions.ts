@@ -4,7 +4,7 @@ import { invalid } from '../../model/problem.ts';
 /** A dialect of kickstart, under the name that `ksvalidator` has for it. `DEVEL` is the newest Fedora. */
 export type KickstartVersion = `F${number}` | `RHEL${number}` | 'DEVEL';
 
-export type Family = 'F' | 'RHEL';
+type Family = 'F' | 'RHEL';
 
 const RELEASES: Readonly<Record<Family, { readonly oldest: number; readonly newest: number }>> = {
   RHEL: { oldest: 7, newest: 10 },
@@ -20,9 +20,16 @@ export const VERSIONS: readonly KickstartVersion[] = [...releasesOf('RHEL'), ...
 
 const SUPPORTED = `RHEL${RELEASES.RHEL.oldest} to RHEL${RELEASES.RHEL.newest}, F${RELEASES.F.oldest} to F${RELEASES.F.newest} and DEVEL`;
 
-export function releaseOf(version: KickstartVersion): { family: Family; release: number } {
+function releaseOf(version: KickstartVersion): { family: Family; release: number } {
   if (version === 'DEVEL') return { family: 'F', release: RELEASES.F.newest };
   return { family: version.startsWith('F') ? 'F' : 'RHEL', release: Number(version.replace(/\D+/, '')) };
+}
+
+/** `first` names a release of each family, such as `F34 RHEL9`. A family that it does not name never gets there. */
+export function hasReached(version: KickstartVersion, first: string | undefined): boolean {
+  const { family, release } = releaseOf(version);
+  const named = first?.split(' ').find((each) => each.startsWith(family));
+  return named !== undefined && release >= Number(named.slice(family.length));
 }
 
 /** `undefined` for a distribution that we do not know to install with Anaconda. */
