@@ -1,25 +1,35 @@
 /** Hints that are valid, and yet on this machine would put a disk at risk that their author meant to keep. */
 import type { Disk } from '../model/disk.ts';
-import { describeDisk, foreignReason } from '../model/disk.ts';
+import { describeDisk, foreignReason, identifyDisk } from '../model/disk.ts';
 import type { DiskPolicy } from '../model/disk-choice.ts';
 import { diskPolicyOf, survey } from '../model/disk-choice.ts';
+import { isObject } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import type { AgentNode } from '../protocols/agent/messages.ts';
-import type { Disks } from './disks/disks.ts';
+import { listReadOnlyDisks } from './disks/sysfs.ts';
+import { hasBlockDevices } from './raid/arrays.ts';
+import type { System } from './system.ts';
+import type { Workshop } from './workshop.ts';
 
-function identify(disk: Disk): string {
-  const names = (['serial', 'wwn', 'wwn_with_extension', 'by_path'] as const).flatMap((key) =>
-    disk[key] ? [`${key} ${disk[key]}`] : [],
+export const readOnlyDisks = async (system: System): Promise<Disk[]> =>
+  hasBlockDevices(system) ? listReadOnlyDisks(system.path('/')) : [];
+
+/** A stopped array has no name, and a started one takes the first that is free. */
+function assertNoArrayNames({ properties: { skip_block_devices: entries } }: AgentNode): void {
+  const at = [entries].flat().findIndex((entry) => isObject(entry) && /\bmd[\d/]/.test(String(entry.name)));
+  if (at < 0) return;
+  throw invalid(
+    `Entry ${at + 1} of skip_block_devices names an array by its device, which changes from boot to boot. Nothing was written. Give the serial or WWN of each of its disks.`,
   );
-  return `${disk.name} (${names.join(', ') || 'no identity'})`;
 }
 
-function assertPolicyFits(disks: readonly Disk[], policy: DiskPolicy): void {
+function assertPolicyFits(disks: readonly Disk[], readOnly: readonly Disk[], policy: DiskPolicy): void {
+  const all = [...disks, ...readOnly];
   // A slip, or another tool's spelling of a serial or WWN, would leave the disk that was meant with no protection.
-  const astray = policy.protect.findIndex((hints) => hints.namesDisk && !disks.some((disk) => hints.matches(disk)));
+  const astray = policy.protect.findIndex((hints) => hints.pointsAtDisk && !all.some((disk) => hints.matches(disk)));
   if (astray >= 0) {
     throw invalid(
-      `Entry ${astray + 1} of skip_block_devices matches no disk, so it protects none. Nothing was written. Correct or remove it. The machine has: ${disks.map(identify).join('; ') || 'no disks'}.`,
+      `Entry ${astray + 1} of skip_block_devices matches no disk, so it protects none. Nothing was written. Correct or remove it. The machine has: ${all.map(identifyDisk).join('; ') || 'no disks'}.`,
     );
   }
   // The LUNs of one array often share their short WWN or their serial, and a hint on that names them all.
@@ -34,9 +44,10 @@ function assertPolicyFits(disks: readonly Disk[], policy: DiskPolicy): void {
 }
 
 /** Where every step that writes to a disk starts. */
-export async function disksAndPolicy(disks: Disks, node: AgentNode): Promise<[Disk[], DiskPolicy]> {
+export async function disksAndPolicy({ disks, system }: Workshop, node: AgentNode): Promise<[Disk[], DiskPolicy]> {
+  assertNoArrayNames(node);
   const present = await disks.list();
   const policy = diskPolicyOf(node);
-  assertPolicyFits(present, policy);
+  assertPolicyFits(present, await readOnlyDisks(system), policy);
   return [present, policy];
 }

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { aDisk } from '../../test/support/records.ts';
 import { chooseRootDisk, diskPolicyOf, survey } from './disk-choice.ts';
+import { disksOf } from './inspection/inventory.ts';
 
 const DISKS = [
   aDisk('sda', 2, { serial: 'STICK', tran: 'usb' }),
@@ -136,4 +137,29 @@ test('an array stands for its members: it is chosen in their place, and spared w
   expect(() =>
     chooseRootDisk(disks, policy({ root_device: { serial: 'A' }, skip_block_devices: [{ serial: 'B' }] })),
   ).toThrow(/md0 .*, left alone because it is in skip_block_devices/);
+});
+
+test.each([
+  ['serial', { serial: ['Z1X9', 'MG04_Z1X9'] }, 'MG04_Z1X9'],
+  ['serial', { serial: 'Z1X9', other_serials: ['MG04_Z1X9'] }, 'MG04_Z1X9'],
+  ['wwn', { wwn: ['0x5000a', 'eui.5000a'] }, 'eui.5000a'],
+])('any %s of %j names the disk, and protects it', (key, identity, value) => {
+  const size = 10 * 2 ** 30;
+  const disks = disksOf({
+    disks: [
+      { name: '/dev/sda', size },
+      { name: '/dev/sdb', size, ...identity },
+    ],
+  });
+  const hint = { [key]: value };
+  expect(chooseRootDisk(disks, policy({ root_device: hint })).name).toBe('/dev/sdb');
+  expect(() => chooseRootDisk(disks, policy({ root_device: hint, skip_block_devices: [hint] }))).toThrow('left alone');
+});
+
+test('a serial that several volumes share chooses none of them by itself', () => {
+  const disks = [10, 20].map((gib) => aDisk(`sd${gib}`, gib, { serial: 'CARD', wwn: `0x60${gib}` }));
+  const choose = (root_device) => chooseRootDisk(disks, policy({ root_device })).name;
+  expect(() => choose({ serial: 'CARD' })).toThrow(/meant for one disk, but matches .*wwn 0x6010.* and .*wwn 0x6020/);
+  expect(choose({ serial: 'CARD', size: 20 })).toBe('/dev/sd20');
+  expect(choose({ wwn: '<or> 0x6020 <or> 0x6010' })).toBe('/dev/sd10');
 });

@@ -1,5 +1,5 @@
 import type { Disk } from './disk.ts';
-import { describeDisk, foreignReason, withMembers } from './disk.ts';
+import { describeDisk, foreignReason, identifyDisk, withMembers } from './disk.ts';
 import type { DiskHints } from './disk-hints.ts';
 import { parseDiskHints } from './disk-hints.ts';
 import type { JsonObject } from './json.ts';
@@ -23,18 +23,23 @@ export function diskPolicyOf(node: { properties: JsonObject; instance_info: Json
   });
   const skip = node.properties.skip_block_devices ?? [];
   if (!Array.isArray(skip)) throw invalid('properties.skip_block_devices must be a list of hints.');
+  if (skip.some((hints) => isObject(hints) && Object.keys(hints).length === 0))
+    throw invalid('properties.skip_block_devices has an empty entry, which would keep every disk from being erased.');
   return { root, protect: skip.map((hints) => parseDiskHints(hints, 'properties.skip_block_devices')) };
 }
 
 /** One disk, by every path that leads to it. */
 type Paths = [Disk, ...Disk[]];
 
+/** These have one port. Two that look alike are two disks, such as those in a dock that gives its own serial to both. */
+const SINGLE_PATH: readonly (string | null)[] = ['sata', 'usb'];
+
 /** Cheap drives and bridges ship with one WWN for a whole batch, so the serial and size must agree too. */
 function groupPaths(disks: readonly Disk[]): Paths[] {
   const groups = new Map<string, Paths>();
   for (const disk of disks) {
     const wwn = disk.wwn_with_extension ?? disk.wwn;
-    const key = wwn ? `${wwn} ${disk.serial} ${disk.size}` : disk.name;
+    const key = wwn && !SINGLE_PATH.includes(disk.tran) ? `${wwn} ${disk.serial} ${disk.size}` : disk.name;
     groups.set(key, [...(groups.get(key) ?? []), disk] as Paths);
   }
   return [...groups.values()];
@@ -64,18 +69,32 @@ export function survey(disks: readonly Disk[], policy: DiskPolicy): Survey {
 /** A member would be written behind its array's back. An array this small mirrors the members' EFI system partitions. */
 const canBeRoot = ({ array, members, size }: Disk): boolean => !array && (!members || size >= GiB);
 
-/** The smallest disk that fits the hints or, without hints, the smallest of a useful size. */
-export function chooseRootDisk(disks: readonly Disk[], policy: DiskPolicy): Disk {
-  const { usable, spared } = survey(disks, policy);
+/** Every disk that could take an image, whatever the hints prefer. */
+export const possibleRoots = (disks: readonly Disk[], policy: DiskPolicy): Paths[] =>
+  survey(disks, policy).usable.filter((paths) => paths.every(canBeRoot));
+
+/** The disks that fit the hints or, without hints, are of a useful size. The smallest comes first. */
+export function rootCandidates(disks: readonly Disk[], policy: DiskPolicy): Disk[] {
   const { root } = policy;
   const fits = (disk: Disk): boolean =>
     root ? (root.namesDisk ? withMembers(disk) : [disk]).some(root.matches) : disk.size >= SMALLEST_ROOT;
-  const [chosen] = usable
-    .filter((paths) => paths.every(canBeRoot))
+  return possibleRoots(disks, policy)
     .flatMap((paths) => paths.find(fits) ?? [])
     .sort((a, b) => a.size - b.size || a.name.localeCompare(b.name, 'en', { numeric: true }));
+}
+
+export function chooseRootDisk(disks: readonly Disk[], policy: DiskPolicy): Disk {
+  const candidates = rootCandidates(disks, policy);
+  // The volumes of one controller may share a serial or a short WWN. One disk may well be in several arrays.
+  if (policy.root?.namesOne && candidates.length > 1 && !candidates.every(({ members }) => members)) {
+    throw invalid(
+      `root_device is meant for one disk, but matches ${candidates.map(identifyDisk).join(' and ')}. Add a hint that tells them apart.`,
+    );
+  }
+  const [chosen] = candidates;
   if (chosen) return chosen;
 
+  const { usable, spared } = survey(disks, policy);
   const seen = [
     ...usable.map(([disk]) => describeDisk(disk)),
     ...spared.map(({ disk, reason }) => `${describeDisk(disk)}, left alone because ${reason}`),

@@ -10,6 +10,10 @@ export interface DiskHints {
   matches(disk: Disk): boolean;
   /** The hints pick out particular disks by identity, rather than by size or kind. */
   readonly namesDisk: boolean;
+  /** They name a single disk, with no `<or>`. */
+  readonly namesOne: boolean;
+  /** Their author had particular disks in mind, if only by a device's name or a part of a serial. */
+  readonly pointsAtDisk: boolean;
 }
 
 type Compare = <T extends string | number>(actual: T, wanted: T) => boolean;
@@ -26,7 +30,8 @@ const COMPARISONS: Record<string, Compare> = {
 };
 
 const IDENTITY_KEYS = ['serial', 'wwn', 'wwn_with_extension', 'by_path'] as const;
-const TEXT_KEYS = [...IDENTITY_KEYS, 'name', 'model', 'vendor', 'wwn_vendor_extension', 'hctl', 'tran'] as const;
+const POINTING_KEYS = [...IDENTITY_KEYS, 'name', 'hctl', 'wwn_vendor_extension'] as const;
+const TEXT_KEYS = [...POINTING_KEYS, 'model', 'vendor', 'tran'] as const;
 
 function split(expression: string): { operator: string | undefined; operand: string } {
   const [, operator, operand = ''] = /^(<[a-z-]+>|s(?:==|!=|<=?|>=?)|[=!<>]=?)?\s*(.*)$/s.exec(expression) ?? [];
@@ -61,6 +66,12 @@ function textTest(expression: string): ((text: string) => boolean) | undefined {
 
 const isExact = (expression: string): boolean => ['s==', '<or>', undefined].includes(split(expression).operator);
 
+/** lsblk prints a WWN with its extension, and udev a serial behind its model. Those are where people copy them from. */
+function spellingsOf(disk: Disk, field: (typeof TEXT_KEYS)[number]): (string | null)[] {
+  if (field === 'serial') return [disk.serial, ...(disk.other_serials ?? [])];
+  return field === 'wwn' ? [disk.wwn, disk.wwn_with_extension, ...(disk.other_wwns ?? [])] : [disk[field]];
+}
+
 function hintTest(key: string, expression: string): ((disk: Disk) => boolean) | undefined {
   if (key === 'rotational') {
     const wanted = parseBoolean(expression);
@@ -72,25 +83,29 @@ function hintTest(key: string, expression: string): ((disk: Disk) => boolean) | 
   }
   const field = TEXT_KEYS.find((name) => name === key);
   const test = textTest(expression);
-  // lsblk prints a WWN with its extension, and that is where people copy one from.
-  const fields = field === 'wwn' && isExact(expression) ? ([field, 'wwn_with_extension'] as const) : field && [field];
-  return (
-    fields && test && ((disk) => fields.some((each) => disk[each] !== null && test(disk[each].trim().toLowerCase())))
-  );
+  if (!field || !test) return undefined;
+  const exact = isExact(expression);
+  return (disk) =>
+    (exact ? spellingsOf(disk, field) : [disk[field]]).some((text) => text !== null && test(text.trim().toLowerCase()));
 }
 
 /** Refuses any hint that it does not understand: ignoring one would widen the choice of disk. */
 export function parseDiskHints(hints: Json, subject: string): DiskHints {
   if (!isObject(hints)) throw invalid(`${subject} must be an object such as {"serial": "S3Z9NB0K"}.`);
   const keys: string[] = ['size', 'rotational', ...TEXT_KEYS];
-  let namesDisk = false;
+  const identities: string[] = [];
   const tests = Object.entries(hints).map(([key, value]) => {
     if (!keys.includes(key)) throw invalid(`${subject} has the unknown hint "${key}". Use: ${keys.join(', ')}.`);
     const expression = typeof value === 'object' ? '' : String(value).trim().toLowerCase();
     const test = hintTest(key, expression);
     if (!test) throw invalid(`${subject}.${key} is not a valid hint: ${JSON.stringify(value)}.`);
-    namesDisk ||= isExact(expression) && IDENTITY_KEYS.some((name) => name === key);
+    if (isExact(expression) && IDENTITY_KEYS.some((name) => name === key)) identities.push(expression);
     return test;
   });
-  return { matches: (disk) => tests.every((test) => test(disk)), namesDisk };
+  return {
+    matches: (disk) => tests.every((test) => test(disk)),
+    namesDisk: identities.length > 0,
+    namesOne: identities.some((expression) => split(expression).operator !== '<or>'),
+    pointsAtDisk: POINTING_KEYS.some((key) => key in hints),
+  };
 }

@@ -17,6 +17,9 @@ export type Disk = {
   readonly by_path: string | null;
   /** The transport: `sata`, `sas`, `nvme`, `virtio`, `usb`, `fc`, `iscsi`, `nvme-of`, ... */
   readonly tran: string | null;
+  /** What else udev and the kernel call it, and so what people may have copied into a hint. */
+  readonly other_serials?: string[];
+  readonly other_wwns?: string[];
   /** Only an array has them: the whole disks under it. Its `serial` is its UUID, as mdadm writes it. */
   readonly members?: Disk[];
   /** The running array that holds this disk, or a partition of it. */
@@ -42,6 +45,14 @@ export const UNKNOWN_DISK: Omit<Disk, 'name' | 'size'> = {
 export function describeDisk(disk: Disk): string {
   const identity = disk.serial ? `serial ${disk.serial}` : disk.wwn && `WWN ${disk.wwn}`;
   return `${disk.name} (${[formatSize(disk.size), disk.model, identity].filter(Boolean).join(', ')})`;
+}
+
+/** With all that a hint could name it by. */
+export function identifyDisk(disk: Disk): string {
+  const names = (['serial', 'wwn', 'wwn_with_extension', 'by_path'] as const).flatMap((key) =>
+    disk[key] ? [`${key} ${disk[key]}`] : [],
+  );
+  return `${disk.name} (${names.join(', ') || 'no identity'})`;
 }
 
 /** Whether two sightings are of one disk, as far as the disk lets us tell. */

@@ -293,6 +293,9 @@ describe.each(['erase_devices', 'erase_devices_express', 'erase_devices_metadata
 
   test.each([
     ['a protection that matches no disk', protecting({ serial: 'SDI' }), /Entry 1 .*serial SDA/],
+    ['a protection by a name that no disk has', protecting({ name: 'sda' }), /Entry 1 .*matches no disk/],
+    ['a protection by part of no serial', protecting({ serial: '<in> SDI' }), /Entry 1 .*matches no disk/],
+    ['an empty protection', protecting({}), /has an empty entry/],
     ['a WWN that several LUNs share', { root_device: { wwn: WWN } }, /several SAN or BMC disks/],
     ['a protected array whose name may change', protecting({ name: '/dev/md0' }), /names an array by its device/],
     [
@@ -311,6 +314,20 @@ describe.each(['erase_devices', 'erase_devices_express', 'erase_devices_metadata
     const { step, untouched } = standInMachine({ sda: {}, sdb: lun('01'), sdc: lun('02') });
     await step(name, { root_device: { wwn_with_extension: `${WWN}02` }, ...protecting({ vendor: 'other' }) });
     expect(untouched()).toEqual(['sdb']);
+  });
+
+  test('takes a read-only disk that is protected by name', async () => {
+    const { step, put, untouched } = standInMachine({ sda: {}, sdb: { readOnly: true } });
+    put('sys/block/sdb/serial', 'LOCKED');
+    expect((await step(name, protecting({ serial: 'LOCKED' }))).at(-1)).toMatch(/^Left .*sdb.*skip_block_devices$/);
+    expect(untouched()).toEqual(['sdb']);
+  });
+
+  test('reaches both disks of a dock that gives them one identity', async () => {
+    const bay = { tran: 'usb', serial: 'DOCK', wwn: '0x5000000000000001' };
+    const { step, untouched } = standInMachine({ sda: bay, sdb: bay });
+    await step(name);
+    expect(untouched()).toEqual([]);
   });
 
   test('spares an array whose members are all protected, and erases another', async () => {

@@ -7,8 +7,8 @@ import { survey } from '../../model/disk-choice.ts';
 import { invalid, messageOf, upstream } from '../../model/problem.ts';
 import { inParallel } from '../../platform/parallel.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
-import { listReadOnlyDisks } from '../disks/sysfs.ts';
-import { hasBlockDevices, stopArrays } from '../raid/arrays.ts';
+import { readOnlyDisks } from '../disk-guards.ts';
+import { stopArrays } from '../raid/arrays.ts';
 import { unseenDrives } from '../raid/hardware.ts';
 import { recordedLogicalDisks } from '../raid/recorded.ts';
 import { createArrays } from '../raid/software.ts';
@@ -82,16 +82,17 @@ export async function eraseMachine(shop: Workshop, node: AgentNode, depth: Depth
   const { system } = shop;
   const orders = eraseOrdersOf(node.driver_internal_info);
   const targets = await findTargets(shop, node);
-  const readOnly = hasBlockDevices(system) ? await listReadOnlyDisks(system.path('/')) : [];
+  const readOnly = await readOnlyDisks(system);
   assertCleanable(targets, readOnly);
 
-  const stuck = survey(readOnly, targets.policy).usable.map(([disk]) => disk);
+  const locked = survey(readOnly, targets.policy);
+  const stuck = locked.usable.map(([disk]) => disk);
   const excused = orders.skipReadOnly || depth !== 'full';
   const failures: Failure[] = (excused ? [] : stuck).map((disk) => ({
     disks: [disk],
     reason: 'it is read-only, and erase_skip_read_only is off.',
   }));
-  const left = [...targets.spared, ...stuck.map((disk) => ({ disk, reason: 'it is read-only' }))];
+  const left = [...targets.spared, ...locked.spared, ...stuck.map((disk) => ({ disk, reason: 'it is read-only' }))];
 
   await stopArrays(system, targets.paths);
   const drives = await groupDrives(system, targets.usable, [...targets.kept, ...readOnly]);

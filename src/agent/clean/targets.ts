@@ -3,8 +3,6 @@ import type { Disk } from '../../model/disk.ts';
 import { describeDisk, foreignReason } from '../../model/disk.ts';
 import type { DiskPolicy } from '../../model/disk-choice.ts';
 import { survey } from '../../model/disk-choice.ts';
-import { isObject } from '../../model/json.ts';
-import { invalid } from '../../model/problem.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
 import { disksAndPolicy } from '../disk-guards.ts';
 import type { RecordedArray } from '../raid/arrays.ts';
@@ -79,17 +77,7 @@ export function sortTargets(present: readonly Disk[], policy: DiskPolicy, record
   };
 }
 
-/** A stopped array has no name, so such an entry would protect nothing. */
-function assertNoArrayNames({ properties: { skip_block_devices: entries } }: AgentNode): void {
-  const at = [entries].flat().findIndex((entry) => isObject(entry) && /\bmd[\d/]/.test(String(entry.name)));
-  if (at < 0) return;
-  throw invalid(
-    `Entry ${at + 1} of skip_block_devices names an array by its device, which changes from boot to boot. Nothing was written. Give the serial or WWN of each of its disks.`,
-  );
-}
-
 export async function findTargets(shop: Workshop, node: AgentNode): Promise<Targets> {
-  assertNoArrayNames(node);
-  const [present, policy] = await disksAndPolicy(shop.disks, node);
+  const [present, policy] = await disksAndPolicy(shop, node);
   return sortTargets(present, policy, await findArrays(shop.system));
 }

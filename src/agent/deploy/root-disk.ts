@@ -20,7 +20,7 @@ export async function startArrays({ disks, system }: Workshop, node: AgentNode):
 
 export async function findRootDisk(shop: Workshop, node: AgentNode): Promise<Disk> {
   await startArrays(shop, node);
-  return chooseRootDisk(...(await disksAndPolicy(shop.disks, node)));
+  return chooseRootDisk(...(await disksAndPolicy(shop, node)));
 }
 
 /** How this machine booted, and so how it will boot its disk. An agent that was handed files has no firmware. */

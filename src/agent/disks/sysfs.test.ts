@@ -34,7 +34,10 @@ test('disks are described from a stand-in for sysfs, with how each is attached',
     for (const [name, text] of Object.entries({ size: 2048, ...files })) write(`sys/devices/${path}/${name}`, text);
     symlinkSync(`../devices/${path}`, join(root, 'sys/block', basename(path)));
   }
-  write('run/udev/data/b8:0', 'S:disk/by-id/ata-MG04\nS:disk/by-path/pci-0-ata-1\nE:ID_WWN=0x5000a');
+  write(
+    'run/udev/data/b8:0',
+    'S:disk/by-id/ata-MG04\nS:disk/by-path/pci-0-ata-1\nE:ID_WWN=0x5000a\nE:ID_SERIAL_SHORT=Z1X9\nE:ID_SERIAL=MG04_Z1X9',
+  );
 
   expect(await listDisks(root)).toMatchObject([
     { name: '/dev/nvme0n1', tran: 'nvme', serial: 'FAST', wwn: 'eui.01' },
@@ -46,6 +49,7 @@ test('disks are described from a stand-in for sysfs, with how each is attached',
       size: 2 ** 20,
       model: 'MG04',
       serial: 'Z1X9',
+      other_serials: ['MG04_Z1X9'],
       wwn: '0x5000a',
       rotational: true,
       by_path: '/dev/disk/by-path/pci-0-ata-1',

@@ -54,6 +54,10 @@ async function transportOf(root: string, name: string, device: string): Promise<
   return Object.keys(TRANSPORTS).find((transport) => TRANSPORTS[transport]?.test(device)) ?? null;
 }
 
+const distinct = (...names: (string | null | undefined)[]): string[] => [
+  ...new Set(names.flatMap((name) => name || [])),
+];
+
 async function describe(root: string, name: string): Promise<Disk | undefined> {
   const device = await realpath(join(root, 'sys/block', name)).catch(() => undefined);
   // The kernel counts in units of 512 bytes, whatever the disk's sector size.
@@ -63,24 +67,29 @@ async function describe(root: string, name: string): Promise<Disk | undefined> {
   const { properties: udev, links } = await udevRecord(root, device);
   // The four bytes before the serial number are the header of its SCSI page.
   const scsiSerial = (await attribute(device, 'device/vpd_pg80'))?.slice(4).replaceAll('\0', '').trim();
-  const wwn = udev.get('ID_WWN') ?? (await attribute(device, 'wwid'));
+  const [serial = null, ...other_serials] = distinct(
+    await attribute(device, 'serial'),
+    await attribute(device, 'device/serial'),
+    scsiSerial,
+    udev.get('ID_SERIAL_SHORT'),
+    udev.get('ID_SERIAL'),
+  );
+  const [wwn = null, ...other_wwns] = distinct(udev.get('ID_WWN'), await attribute(device, 'wwid'));
   return {
     name: `/dev/${name}`,
     size,
     rotational: (await attribute(device, 'queue/rotational')) === '1',
     model: await attribute(device, 'device/model'),
     vendor: await attribute(device, 'device/vendor'),
-    serial:
-      (await attribute(device, 'serial')) ??
-      (await attribute(device, 'device/serial')) ??
-      (scsiSerial || udev.get('ID_SERIAL_SHORT')) ??
-      null,
+    serial,
     wwn,
     wwn_with_extension: udev.get('ID_WWN_WITH_EXTENSION') ?? wwn,
     wwn_vendor_extension: udev.get('ID_WWN_VENDOR_EXTENSION') ?? null,
     hctl: /\/(\d+:\d+:\d+:\d+)\/block\//.exec(device)?.[1] ?? null,
     by_path: links.find((link) => link.startsWith('/dev/disk/by-path/')) ?? null,
     tran: await transportOf(root, name, device),
+    ...(other_serials.length > 0 && { other_serials }),
+    ...(other_wwns.length > 0 && { other_wwns }),
   };
 }
 

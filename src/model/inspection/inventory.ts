@@ -50,12 +50,19 @@ export function nicsOf({ inventory, plugin_data }: Report): Nic[] {
   });
 }
 
+const wordsIn = (...values: (Json | undefined)[]): string[] =>
+  values.flatMap((value) => (Array.isArray(value) ? value : [value])).flatMap((value) => wordOf(value) ?? []);
+
 export function disksOf(inventory: JsonObject): (Disk & { readonly reported: JsonObject })[] {
   return objectsIn(inventory.disks).flatMap((reported) => {
     const [name, size] = [wordOf(reported.name), amountOf(reported.size)];
     if (!name || !size) return [];
     const words = Object.fromEntries(Object.keys(UNKNOWN_DISK).map((key) => [key, wordOf(reported[key]) ?? null]));
-    return [{ ...UNKNOWN_DISK, ...words, name, size, rotational: reported.rotational === true, reported }];
+    // The stock agent can hold a list in either, of what lsblk says and what udev does.
+    const [serial = null, ...other_serials] = wordsIn(reported.serial, reported.other_serials);
+    const [wwn = null, ...other_wwns] = wordsIn(reported.wwn, reported.other_wwns);
+    const identity = { serial, other_serials, wwn, other_wwns };
+    return [{ ...UNKNOWN_DISK, ...words, ...identity, name, size, rotational: reported.rotational === true, reported }];
   });
 }
 
