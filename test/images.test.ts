@@ -69,6 +69,21 @@ test('a local file needs no checksum', async () => {
 });
 
 describe('before the machine is touched', () => {
+  test('the journal names the disk: by the inspection, or by the last deploy until an undeploy', async () => {
+    const { move, journal, services, uuid, patch, instance_info } = await available({});
+    const inventory = { disks: [{ name: '/dev/sda', size: 8 * GiB, serial: 'SIM1' }] };
+    await services.store.write((tx) => writeFacts(tx, uuid, 'inventory', { inventory, plugin_data: {} }));
+    await move('n', 'deploy', 'rebuild', 'undeploy');
+    await patch('n', 'replace', '/instance_info', instance_info);
+    await move('n', 'deploy');
+    const inspected = 'By the last inspection, the image is to go to /dev/sda (8 GiB, serial SIM1)';
+    expect((await journal('n')).filter((line) => line.includes('image is to go'))).toEqual([
+      inspected,
+      expect.stringMatching(/the disk of the last deploy, then .*serial SIM1/),
+      inspected,
+    ]);
+  });
+
   test('every problem is reported at once', async () => {
     const large = Buffer.from(QCOW2);
     large.writeBigUInt64BE(BigInt(20 * GiB), 24);

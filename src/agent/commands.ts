@@ -9,7 +9,7 @@ import { maskUrls } from '../model/secrets.ts';
 import { newUuid } from '../model/uuid.ts';
 import { VERSION } from '../platform/installation.ts';
 import type { CommandResult } from '../protocols/agent/messages.ts';
-import { agentNode, agentStep } from '../protocols/agent/messages.ts';
+import { agentNode, agentStep, sentencesIn } from '../protocols/agent/messages.ts';
 import { OTHER_COMMANDS, STEPS } from './steps.ts';
 import type { Command, Workshop } from './workshop.ts';
 
@@ -43,10 +43,11 @@ function stepCommands(kind: StepKind): Record<string, Command> {
         const known = own(STEPS[kind], step.step);
         if (!known) throw invalid(`This agent has no ${kind} step "${step.step}".`);
         const result = await known.run(shop, node, step.args);
-        if (!isObject(result)) for (const line of [result].flat()) shop.log(line);
+        const outcome = isObject(result) ? result : { result };
+        for (const line of sentencesIn(outcome)) shop.log(line);
         // Results are listed at every poll, and arguments may hold secrets or a whole config drive.
         const { args: _, ...named } = step;
-        return { [`${kind}_result`]: isObject(result) ? result : { result }, [`${kind}_step`]: named };
+        return { [`${kind}_result`]: outcome, [`${kind}_step`]: named };
       },
     },
   };

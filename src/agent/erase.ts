@@ -9,6 +9,9 @@ import type { OpenDisk } from './disks/disks.ts';
  */
 const EDGE = MiB;
 
+/** No table or signature is at its start, as after `eraseMetadata`. */
+export const isBlank = async (target: OpenDisk): Promise<boolean> => !(await target.read(0, EDGE)).some(Boolean);
+
 /** Returns what it zeroed. */
 export async function zeroEdges(target: OpenDisk, { start, length }: Extent): Promise<Extent[]> {
   const zeros = Buffer.alloc(Math.min(EDGE, length));

@@ -32,13 +32,18 @@ function machine(...descriptions) {
     signal: new AbortController().signal,
     log() {},
   };
-  const node = (properties) => ({ uuid: 'n', properties, instance_info: {}, driver_internal_info: {} });
+  const node = (properties, driver_internal_info = {}) => ({
+    uuid: 'n',
+    properties,
+    instance_info: {},
+    driver_internal_info,
+  });
   return {
     shop,
     read: (at) => readFileSync(files[at].name),
     wipe: (properties = {}) => STEPS.clean.erase_devices_metadata.run(shop, node(properties), {}),
-    write: (url, checksum = sha256(IMAGE), properties = { root_device: { serial: 'S0' } }) =>
-      STEPS.deploy.write_image.run(shop, node(properties), {
+    write: (url, checksum = sha256(IMAGE), properties = { root_device: { serial: 'S0' } }, info = {}) =>
+      STEPS.deploy.write_image.run(shop, node(properties, info), {
         image_info: { id: 'image', urls: [url], checksum },
       }),
   };
@@ -82,7 +87,7 @@ describe('writing an image', () => {
   ])('after %s the disk holds it', async (_, answers, requests) => {
     const { write, read } = machine({}, {});
     const { url, ranges } = await imageServer(...answers);
-    expect(await write(url)).toMatch(/^Wrote 3 MiB to .*serial S0/);
+    expect((await write(url)).result).toEqual([expect.stringMatching(/^Wrote 3 MiB to .*serial S0/)]);
     expect(read(0).subarray(0, IMAGE.length).equals(IMAGE)).toBe(true);
     // An old backup GPT at the end of the disk would contradict the new table.
     expect(isAll(read(0).subarray(-MiB), 0)).toBe(true);
@@ -147,6 +152,43 @@ Tu7sJxDJX35BOmTRfnzZcT5VASJUyxgN
       /serial S0\) was chosen, but that name is now .*serial OTHER/,
     );
     expect(isAll(read(0), OLD)).toBe(true);
+  });
+});
+
+describe('a rebuild', () => {
+  const SOLID = { root_device: { rotational: false } };
+
+  /** Deploys to the first of two like disks, and then shows the agent `disks` in their place. */
+  async function rebuild(disks, properties = SOLID, first = {}) {
+    const { url } = await imageServer(whole);
+    const { root_disk } = await machine(first, {}).write(url, undefined, SOLID);
+    const { write, read } = machine(...disks);
+    const error = await write(url, undefined, properties, { root_disk }).then(() => null, String);
+    return {
+      error,
+      written: disks.flatMap((_, at) => (read(at).subarray(0, MiB).equals(IMAGE.subarray(0, MiB)) ? at : [])),
+    };
+  }
+
+  test.each([
+    ['its disk, which has another name now', [{ serial: 'S1' }, { serial: 'S0' }], SOLID, 1],
+    ['its disk, which has grown', [{ serial: 'S1' }, { serial: 'S0', content: Buffer.alloc(20 * MiB, OLD) }], SOLID, 1],
+    ['a blank replacement', [{ serial: 'NEW', content: Buffer.alloc(16 * MiB) }, {}], SOLID, 0],
+    ['the disk that new hints choose', [{}, { model: 'M' }], { root_device: { model: 'M' } }, 1],
+  ])('goes to %s', async (_, disks, properties, at) => {
+    expect(await rebuild(disks, properties)).toEqual({ error: null, written: [at] });
+  });
+
+  test('finds a disk that has no identity by its place', async () => {
+    const at = (by_path) => ({ serial: null, by_path });
+    expect(await rebuild([at('bay-2'), at('bay-1')], SOLID, at('bay-1'))).toEqual({ error: null, written: [1] });
+  });
+
+  test("does not take the tenant's data disk in the place of one that has died", async () => {
+    expect(await rebuild([{ serial: 'S1' }])).toEqual({
+      error: expect.stringMatching(/last deploy wrote .*serial S0\), which is gone.*serial S1\) holds data/),
+      written: [],
+    });
   });
 });
 

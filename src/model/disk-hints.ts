@@ -1,5 +1,5 @@
 import type { Disk } from './disk.ts';
-import type { Json } from './json.ts';
+import type { Json, JsonObject } from './json.ts';
 import { isObject, own } from './json.ts';
 import { parseBoolean } from './parse.ts';
 import { invalid } from './problem.ts';
@@ -7,6 +7,7 @@ import { GiB } from './size.ts';
 
 /** Ironic's root device hints, parsed. The same language names disks to protect. */
 export interface DiskHints {
+  readonly given: JsonObject;
   matches(disk: Disk): boolean;
   /** The hints pick out particular disks by identity, rather than by size or kind. */
   readonly namesDisk: boolean;
@@ -103,6 +104,7 @@ export function parseDiskHints(hints: Json, subject: string): DiskHints {
     return test;
   });
   return {
+    given: hints,
     matches: (disk) => tests.every((test) => test(disk)),
     namesDisk: identities.length > 0,
     namesOne: identities.some((expression) => split(expression).operator !== '<or>'),

@@ -42,7 +42,7 @@ export const UNKNOWN_DISK: Omit<Disk, 'name' | 'size'> = {
   tran: null,
 };
 
-export function describeDisk(disk: Disk): string {
+export function describeDisk(disk: Pick<Disk, 'name' | 'size' | 'model' | 'serial' | 'wwn'>): string {
   const identity = disk.serial ? `serial ${disk.serial}` : disk.wwn && `WWN ${disk.wwn}`;
   return `${disk.name} (${[formatSize(disk.size), disk.model, identity].filter(Boolean).join(', ')})`;
 }

@@ -3,6 +3,7 @@ import type { Architecture } from './architecture.ts';
 import type { PreparedImage } from './image.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
+import type { LastRoot } from './last-root.ts';
 import type { Sealed } from './secrets.ts';
 import type { State } from './states.ts';
 import type { Timestamp } from './time.ts';
@@ -131,6 +132,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly agent: AgentSession | null;
   /** What the present deploy found out about its image. */
   readonly image: PreparedImage | null;
+  /** The disk that the instance is on, if our agent wrote it. */
+  readonly root_disk: LastRoot | null;
   /** The CD of the agent while `netboot` is set, or of the instance while `instance_media` is. Each boot replaces it. */
   readonly boot_disc: BootDisc | null;
   /** Set while a CD that we put in has yet to be ejected. */
@@ -199,6 +202,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   netboot: null,
   agent: null,
   image: null,
+  root_disk: null,
   boot_disc: null,
   media_inserted_at: null,
   instance_media: false,

@@ -47,7 +47,14 @@ export const forgetInstance: ServerStep<NoArgs> = {
       if (node.allocation_uuid) await allocations.delete(tx, { uuid: node.allocation_uuid });
       await releaseAttachments(tx, node);
       const info = vault.conceal({ ...vault.reveal(node), instance_info: {} });
-      return { ...info, instance_uuid: null, instance_name: null, allocation_uuid: null, unreachable_since: null };
+      return {
+        ...info,
+        root_disk: null,
+        instance_uuid: null,
+        instance_name: null,
+        allocation_uuid: null,
+        unreachable_since: null,
+      };
     });
     return DONE;
   },

@@ -26,7 +26,7 @@ import { EFI_ARCH, FALLBACK_LOADER } from './uefi-loader.ts';
 
 const USER_DATA = Buffer.concat([Buffer.from('\r\n\0 '), randomBytes(5000)]);
 const DRIVE = await packConfigDrive(buildConfigDrive({ meta_data: { uuid: 'u' }, user_data: USER_DATA }));
-const NODE = { uuid: 'n', properties: {}, instance_info: {} };
+const NODE = { uuid: 'n', properties: {}, instance_info: {}, driver_internal_info: {} };
 
 /** A file for a disk, and a stand-in for the ramdisk's programs: it notes each call, and prints what `answers` says. */
 async function machine({ sectorSize = 512, size = 8 * GiB, firmware = '', answers = {} } = {}) {
@@ -70,7 +70,7 @@ async function machine({ sectorSize = 512, size = 8 * GiB, firmware = '', answer
     async write(image, info = {}, configdrive = null) {
       served = image;
       const image_info = { id: 'os', urls: [`${origin}/os`], checksum: sha256(image ?? ''), ...info };
-      return String(await DEPLOYING.deploy.write_image.run(shop, NODE, { image_info, configdrive }));
+      return String((await DEPLOYING.deploy.write_image.run(shop, NODE, { image_info, configdrive })).result);
     },
   };
 }

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { isLinuxRoot, probeFileSystem } from '../../formats/file-system.ts';
 import { partitionFor } from '../../formats/partitions/table.ts';
-import type { Json } from '../../model/json.ts';
+import { diskPolicyOf } from '../../model/disk-choice.ts';
+import type { Json, JsonObject } from '../../model/json.ts';
+import { asLastRoot } from '../../model/last-root.ts';
 import { parse } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import type { PartitionUuids } from '../../protocols/agent/boot-commands.ts';
@@ -21,11 +23,11 @@ const lastDeployed = new WeakMap<Disks, Deployed>();
 
 const write_image: OfferedStep = {
   priority: 0,
-  async run(shop, node, args): Promise<string | string[]> {
+  async run(shop, node, args): Promise<JsonObject> {
     lastDeployed.delete(shop.disks);
     const [deployed, story] = await deploy(shop, node, args);
     lastDeployed.set(shop.disks, deployed);
-    return story.length === 1 ? story.join() : story;
+    return { result: story, root_disk: asLastRoot(deployed.disk, diskPolicyOf(node)) };
   },
 };
 

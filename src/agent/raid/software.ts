@@ -12,13 +12,12 @@ import type { Wanted } from '../../model/raid/planner.ts';
 import type { PlannedArray, Share } from '../../model/raid/software.ts';
 import { DATA_OFFSET, planArrays } from '../../model/raid/software.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
-import { formatSize, KiB, MiB } from '../../model/size.ts';
-import { isZero } from '../clean/read-back.ts';
+import { formatSize, KiB } from '../../model/size.ts';
 import type { Targets } from '../clean/targets.ts';
 import type { OpenDisk } from '../disks/disks.ts';
 import { withDisk } from '../disks/disks.ts';
 import { attribute, namesIn } from '../disks/sysfs.ts';
-import { eraseMetadata, zeroEdges } from '../erase.ts';
+import { eraseMetadata, isBlank, zeroEdges } from '../erase.ts';
 import type { System } from '../system.ts';
 import type { Workshop } from '../workshop.ts';
 import type { RecordedArray } from './arrays.ts';
@@ -87,7 +86,7 @@ export async function deleteArrays(shop: Workshop, targets: Targets): Promise<st
 
 /** `laid out` is a disk whose partitions an earlier run of the same plan has made. */
 async function stateOf(target: OpenDisk, shares: readonly Share[]): Promise<'blank' | 'laid out' | 'in use'> {
-  if (isZero(await target.read(0, MiB))) return 'blank';
+  if (await isBlank(target)) return 'blank';
   const found = await findPartitions(target.read, target.disk.size, target.sectorSize);
   const has = ({ start, length }: Share): boolean => found.some((one) => one.start === start && one.length === length);
   return shares.every(has) ? 'laid out' : 'in use';

@@ -2,17 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
+import { readLastRoot } from '../../model/last-root.ts';
 import type { Node } from '../../model/node.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import { withVolumes } from '../../model/raid.ts';
 import type { Timestamp } from '../../model/time.ts';
 import type { AgentStep } from '../../protocols/agent/messages.ts';
-
-const MAX_SENTENCES = 100;
-
-/** For the journal. */
-export const sentencesIn = (result: Json | undefined): string[] =>
-  (isObject(result) ? [result.result].flat() : []).filter((line) => typeof line === 'string').slice(0, MAX_SENTENCES);
 
 const volumesIn = (config: Json | undefined): JsonObject[] | undefined =>
   isObject(config) && Array.isArray(config.logical_disks) ? config.logical_disks.filter(isObject) : undefined;
@@ -30,4 +25,10 @@ export function raidChange(node: Node, step: AgentStep, result: Json | undefined
   const ours = hints === undefined || isDeepStrictEqual(hints, rootHintOf(volumesIn(node.raid_config)));
   const properties = ours ? { ...rest, ...(isObject(hint) && { root_device: hint }) } : node.properties;
   return volumes.length > 0 ? withVolumes(properties, volumes as LogicalDisk[], now) : { raid_config: {}, properties };
+}
+
+/** Our agent tells which disk it wrote an image to. */
+export function rootChange(result: Json | undefined): Partial<Node> {
+  const root_disk = isObject(result) && readLastRoot(result.root_disk);
+  return root_disk ? { root_disk } : {};
 }

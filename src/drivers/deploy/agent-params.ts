@@ -1,4 +1,5 @@
 /** What the conductor tells an agent about its node and its work. */
+import { isPartitionImage } from '../../model/disk-layout.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
@@ -13,13 +14,18 @@ const only = (fields: JsonObject, keys: RegExp): JsonObject =>
  * just before it chooses the root disk, so lookup must tell as much as a step does.
  */
 export function nodeForAgent(node: Node, settings: Settings): JsonObject {
-  const { uuid, properties, target_raid_config } = node;
+  const { uuid, properties, target_raid_config, root_disk } = node;
   return {
     uuid,
     properties,
     instance_info: only(node.instance_info, /^(root_device|capabilities)$/),
     driver_info: only(node.driver_info, /^agent_burnin_/),
-    driver_internal_info: { ...cleaningInfo(settings, node), is_whole_disk_image: true, target_raid_config },
+    driver_internal_info: {
+      ...cleaningInfo(settings, node),
+      is_whole_disk_image: !isPartitionImage(node.instance_info),
+      target_raid_config,
+      ...(root_disk && { root_disk }),
+    },
     target_raid_config,
   };
 }

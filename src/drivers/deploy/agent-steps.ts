@@ -13,11 +13,12 @@ import { timestamp } from '../../model/time.ts';
 import type { AgentClient } from '../../protocols/agent/client.ts';
 import { describeCommandError } from '../../protocols/agent/client.ts';
 import type { AgentStep, CommandResult } from '../../protocols/agent/messages.ts';
+import { sentencesIn } from '../../protocols/agent/messages.ts';
 import { Unreachable } from '../../protocols/http.ts';
 import { ports } from '../../store/inventory.ts';
 import { missingArguments, withCleaningPriorities } from '../agent/planning.ts';
 import { reachAgent } from '../agent/reach.ts';
-import { raidChange, sentencesIn } from '../agent/results.ts';
+import { raidChange, rootChange } from '../agent/results.ts';
 import type { DriverStep, Kit } from '../interfaces.ts';
 import { planTask } from '../tasks.ts';
 import { settleAgenda } from './agent-agenda.ts';
@@ -169,7 +170,7 @@ function outcomeOf(command: CommandResult, { args, note, write }: Executing, mem
     return { kind: 'failed', error: describeCommandError(command.command_error) };
   const result = isObject(command.command_result) ? command.command_result[`${kind}_result`] : undefined;
   for (const message of sentencesIn(result)) note({ kind: 'agent', message });
-  write(async (_, node) => raidChange(node, step, result, timestamp(Date.now())));
+  write(async (_, node) => ({ ...raidChange(node, step, result, timestamp(Date.now())), ...rootChange(result) }));
   return step.reboot_requested ? { kind: 'reboot', resume: 'next' } : DONE;
 }
 

@@ -1,6 +1,7 @@
 import { plan } from '../../conductor/step.ts';
 import type { CachedImage, ImageFacts, PreparedImage } from '../../model/image.ts';
-import { fitProblems } from '../../model/image-fit.ts';
+import type { Prospect } from '../../model/image-fit.ts';
+import { fitProblems, forecastDisk } from '../../model/image-fit.ts';
 import type { Node } from '../../model/node.ts';
 import { conflict, problemsOf } from '../../model/problem.ts';
 import { maskUrls } from '../../model/secrets.ts';
@@ -44,26 +45,35 @@ function describe({ url, format, compression, fileSize, diskSize, checksum }: Pr
   return `${showUrl(url)} is ${traits.join(', ')}, and must have the ${checksum.algorithm} checksum ${checksum.digest}`;
 }
 
+interface Verdict extends Findings {
+  readonly request: ImageRequest;
+  readonly route: ReturnType<typeof routeOf>;
+  readonly prospect: Prospect;
+}
+
+/** All that can be found out about the node's image, and its fit, without the machine. */
+export async function judgeImage({ kit, node }: Call): Promise<Verdict> {
+  const request = imageRequestOf({ kit, node });
+  const found: Findings = request.precheck ? await kit.shared(Examiner).examine(request) : { problems: [] };
+  const route = found.facts ? routeOf(request, found.facts, kit.settings.DEFAULT.force_raw_images) : 'url';
+  const prospect = {
+    node,
+    inventory: (await readFacts(kit.store.read, node.uuid, 'inventory'))?.inventory,
+    buildsRaid: await buildsRaid(kit, node),
+    imageSize: found.facts?.diskSize ?? null,
+  };
+  const unserved = route === 'url' ? [] : problemsOf(() => cacheOrigin({ kit, node }));
+  return { ...found, request, route, prospect, problems: [...found.problems, ...fitProblems(prospect), ...unserved] };
+}
+
 export const checkImage: DriverStep<NoArgs> = {
   name: 'image.check',
   onCrash: 'repeat',
   async run({ node, note }, kit): Promise<Outcome<never>> {
-    const request = imageRequestOf({ kit, node });
-    const { checksum, facts, problems }: Findings = request.precheck
-      ? await kit.shared(Examiner).examine(request)
-      : { problems: [] };
-    const route = facts ? routeOf(request, facts, kit.settings.DEFAULT.force_raw_images) : 'url';
-    const all = [
-      ...problems,
-      ...fitProblems({
-        node,
-        inventory: (await readFacts(kit.store.read, node.uuid, 'inventory'))?.inventory,
-        buildsRaid: await buildsRaid(kit, node),
-        imageSize: facts?.diskSize ?? null,
-      }),
-      ...(route === 'url' ? [] : problemsOf(() => cacheOrigin({ kit, node }))),
-    ];
-    if (all.length > 0) return { kind: 'failed', error: all.join(' ') };
+    const { request, checksum, facts, route, prospect, problems } = await judgeImage({ kit, node });
+    if (problems.length > 0) return { kind: 'failed', error: problems.join(' ') };
+    const forecast = forecastDisk(prospect);
+    if (forecast) note({ kind: 'step', message: forecast });
     if (!checksum || !facts) {
       note({ kind: 'step', message: 'image_precheck is off, so the agent will be the first to see the image' });
       return { kind: 'done', change: { image: null } };

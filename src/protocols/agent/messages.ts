@@ -1,5 +1,7 @@
 /** The protocol of ironic-python-agent, as far as both of our ends need it. Unknown fields pass through. */
 import * as z from 'zod';
+import type { Json } from '../../model/json.ts';
+import { isObject } from '../../model/json.ts';
 import { integer, jsonObject, jsonValue } from '../../model/parse.ts';
 
 export const AGENT_PORT = 9999;
@@ -52,3 +54,9 @@ export const lookupAnswer = z.object({
   node: agentNode,
   config: z.object({ heartbeat_timeout: z.number().positive(), agent_token: z.string().nullish() }),
 });
+
+const MAX_SENTENCES = 100;
+
+/** What the result of a command or step of our agent says was done. */
+export const sentencesIn = (result: Json | undefined): string[] =>
+  (isObject(result) ? [result.result].flat() : []).filter((line) => typeof line === 'string').slice(0, MAX_SENTENCES);
