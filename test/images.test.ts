@@ -104,6 +104,9 @@ describe('before the machine is touched', () => {
     expect((await move('n', 'deploy')).last_error).toMatch(
       /no checksum for large\.img.* has 20 GiB, which does not fit/,
     );
+    expect((await move('n', { target: 'active', configdrive: btoa('no volume') })).last_error).toMatch(
+      /config drive is not an ISO 9660 or FAT image.* no checksum for large\.img.* does not fit/,
+    );
     expect(boots()).toEqual([]);
   });
 

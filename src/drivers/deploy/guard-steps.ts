@@ -3,11 +3,12 @@
 import type { Layout } from '../../model/disk-layout.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
 import type { Facts } from '../../model/facts.ts';
-import { invalid } from '../../model/problem.ts';
+import { invalid, Problem, problemsOf } from '../../model/problem.ts';
 import type { NoArgs, Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { readFacts, writeFacts } from '../../store/facts.ts';
-import type { DriverStep } from '../interfaces.ts';
+import { judgeImage } from '../images/steps.ts';
+import type { Call, DriverStep } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { configDriveOf } from './config-drive.ts';
 
@@ -19,14 +20,30 @@ function assertSameEphemeral({ ephemeral_mb }: Layout, last: Facts['layout'] = {
   );
 }
 
+const driveProblems = (call: Call): Promise<string[]> =>
+  configDriveOf(call).then(
+    () => [],
+    (error: unknown) => {
+      if (!(error instanceof Problem) || call.signal?.aborted) throw error;
+      return [error.message];
+    },
+  );
+
 export const checkInstance: DriverStep<NoArgs> = {
   name: 'deploy.check',
   onCrash: 'repeat',
   async run({ node, signal, note, write }, kit): Promise<Outcome<never>> {
-    await configDriveOf({ kit, node, signal });
+    const call = { kit, node, signal };
     const layout = layoutOf(node);
-    if (layout?.preserve_ephemeral) assertSameEphemeral(layout, await readFacts(kit.store.read, node.uuid, 'layout'));
-    else write((tx) => writeFacts(tx, node.uuid, 'layout', {}).then(() => undefined));
+    const last = await readFacts(kit.store.read, node.uuid, 'layout');
+    const problems = [
+      ...(await driveProblems(call)),
+      ...problemsOf(() => layout?.preserve_ephemeral && assertSameEphemeral(layout, last)),
+    ];
+    // The image's own step would not be reached, and its problems would cost another try.
+    if (problems.length > 0)
+      return { kind: 'failed', error: [...problems, ...(await judgeImage(call)).problems].join(' ') };
+    if (!layout?.preserve_ephemeral) write((tx) => writeFacts(tx, node.uuid, 'layout', {}).then(() => undefined));
     // Nova sends its flavour's sizes whatever the image is, so they cannot be refused.
     const unused = layout ? [] : ['swap_mb', 'ephemeral_gb'].filter((key) => Number(node.instance_info[key]) > 0);
     if (unused.length > 0) {
