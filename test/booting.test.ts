@@ -111,6 +111,13 @@ describe('a ramdisk deploy', () => {
     expect((await order('active')).fault).toContain('needs the URLs kernel and ramdisk, or boot_iso');
   });
 
+  test('leaves its instance running if a rebuild fails those checks', async () => {
+    const { move, folder } = await bench();
+    await move('n', 'deploy');
+    rmSync(join(folder.images, 'kernel'));
+    expect(await move('n', 'rebuild')).toMatchObject({ provision_state: 'deploy failed', power_state: 'power on' });
+  });
+
   test('on virtual media keeps its CD, with no token on it, through a servicing and until the undeploy', async () => {
     const site = await mediaBench({ deploy_interface: 'ramdisk' });
     const { move, inserted, folder, bmc } = site;

@@ -10,7 +10,7 @@ import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { planTask } from '../tasks.ts';
 import { configDriveProblems } from './config-drive.ts';
-import { checkInstance, haltDeploy } from './guard-steps.ts';
+import { checkInstance, HALT } from './guard-steps.ts';
 import { prepareInstanceBoot } from './instance-boot.ts';
 import { upkeepWithAgent, withAgent } from './with-agent.ts';
 
@@ -42,7 +42,7 @@ function deploy(call: Call, agenda: Agenda, checks: readonly PlannedStep[]): Wor
   return {
     ...work,
     steps: [...checks, ...between(Number.POSITIVE_INFINITY, BOOT_AGENT), ...work.steps],
-    cleanup: [...(work.cleanup ?? []), plan(haltDeploy, {}, { title: 'Stop the machine if it was touched' })],
+    cleanup: [...(work.cleanup ?? []), HALT],
   };
 }
 

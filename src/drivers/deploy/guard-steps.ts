@@ -1,10 +1,11 @@
 /** What a deploy does before it touches the machine, and after it has failed. */
 
+import { plan } from '../../conductor/step.ts';
 import type { Layout } from '../../model/disk-layout.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
 import type { Facts } from '../../model/facts.ts';
 import { invalid, Problem, problemsOf } from '../../model/problem.ts';
-import type { NoArgs, Outcome } from '../../model/step.ts';
+import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { readFacts, writeFacts } from '../../store/facts.ts';
 import { judgeImage } from '../images/steps.ts';
@@ -61,3 +62,5 @@ export const haltDeploy: DriverStep<NoArgs> = {
   run: async ({ node }) =>
     node.netboot || node.agent || node.deploy_step.step ? { kind: 'done', insert: [POWER_OFF] } : DONE,
 };
+
+export const HALT: PlannedStep = plan(haltDeploy, {}, { title: 'Stop the machine if it was touched' });

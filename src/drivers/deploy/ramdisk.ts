@@ -13,6 +13,7 @@ import { lacks } from '../interfaces.ts';
 import { EJECT } from '../media/steps.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { planTask } from '../tasks.ts';
+import { HALT } from './guard-steps.ts';
 import { upkeepWithAgent } from './with-agent.ts';
 
 /** The priority of Ironic's own step, around which operators place theirs. */
@@ -42,7 +43,7 @@ function deploy({ kit, node }: Call, { tasks }: Agenda): Work {
   const side = (before: boolean): PlannedStep[] =>
     wanted.filter(({ priority }) => priority > BOOT_INSTANCE === before).map(planTask);
   const check = plan(checkSources, {}, { title: 'Check what is to be booted' });
-  return { steps: [check, ...side(true), ...kit.interfacesOf(node).boot.toDisk, ...side(false)], cleanup: [POWER_OFF] };
+  return { steps: [check, ...side(true), ...kit.interfacesOf(node).boot.toDisk, ...side(false)], cleanup: [HALT] };
 }
 
 const ramdisk: DeployInterface = {
