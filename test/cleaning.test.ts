@@ -1,6 +1,9 @@
 import { closeSync, openSync, readSync, statSync, writeSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { STEPS } from '../src/agent/steps.ts';
+import { Client } from '../src/client/client.ts';
+import { findConnection } from '../src/client/connection.ts';
+import { undeployNode } from '../src/client/journeys.ts';
 import { GiB } from '../src/model/size.ts';
 import { startRack } from '../src/sim/rack.ts';
 import { scratch } from './support/scratch.ts';
@@ -78,6 +81,21 @@ test('a failed erase puts the node in maintenance, with the cause', async () => 
     maintenance: true,
     last_error: expect.stringMatching(/Could not erase .*serial SIM1.*nothing would be written/),
   });
+});
+
+test.each([
+  ['an automated one, which it repeats', {}, 'provide', 'available'],
+  ['a manual one', { automated_clean: false }, cleanWith('deploy.erase_devices'), 'clean failed'],
+])('the command goes on from a failed erase only by erasing: %s', async (_, fields, order, state) => {
+  const erase = vi.spyOn(STEPS.clean.erase_devices, 'run').mockRejectedValueOnce(new Error('The disk lied.'));
+  onTestFinished(() => erase.mockRestore());
+  const { move, node, holdsSecret, url } = await bench({}, fields);
+  await move('vm', order);
+  const client = new Client(await findConnection({ url }, {}));
+  const refusal = await undeployNode(client, await client.node('vm'), () => {}).then(() => '', String);
+  const refused = state === 'clean failed';
+  expect([/may still hold data/.test(refusal), holdsSecret()]).toEqual([refused, refused]);
+  expect(await node('vm')).toMatchObject({ provision_state: state, maintenance: refused });
 });
 
 test('an abort stops an erase at once, by cutting the power', async () => {

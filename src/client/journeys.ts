@@ -96,8 +96,19 @@ export async function addNode(
   }
 }
 
+/** The way on leads through automated cleaning, which repeats a failed erase only if that was its own. */
+function assertCleaningRepeats(node: ApiNode): void {
+  if (node.provision_state !== 'clean failed') return;
+  if (node.target_provision_state === 'available' && node.automated_clean !== false) return;
+  const name = labelOf(node);
+  throw invalid(
+    `A cleaning of ${name} has failed, and automated cleaning would not repeat it, so its disks may still hold data. Run \`baremetal node maintenance unset ${name}\` and \`baremetal node manage ${name}\`, and clean it again.`,
+  );
+}
+
 /** From `enroll`, `manageable` or `clean failed`, by way of cleaning. In any other state it does nothing. */
 async function makeAvailable(client: Client, from: ApiNode, watch: Watcher): Promise<ApiNode> {
+  assertCleaningRepeats(from);
   let node = from;
   if (node.fault === 'clean failure') await client.endMaintenance(node.uuid);
   if (['enroll', 'clean failed'].includes(node.provision_state)) node = await move(client, node, 'manage', watch);
