@@ -14,10 +14,10 @@ import { basename, join } from 'node:path';
 import { withDisk } from '../src/agent/disks/disks.ts';
 import { fileDisks } from '../src/agent/disks/files.ts';
 import { PATIENCE } from '../src/agent/download.ts';
-import { imageFrom } from '../src/agent/image/source.ts';
 import { writeImage } from '../src/agent/image/write-image.ts';
 import { folderSystem } from '../src/agent/system.ts';
 import { GiB, MiB } from '../src/model/size.ts';
+import { readImageInfo } from '../src/protocols/agent/image-info.ts';
 import { memoryMiB, report, run, scratch } from './support.ts';
 
 interface Job {
@@ -42,7 +42,7 @@ async function actAsAgent({ url, checksum, disk: name, zeroes }: Job): Promise<T
     signal: new AbortController().signal,
     log() {},
   };
-  const image = imageFrom({ id: 'image', urls: [url], checksum });
+  const image = readImageInfo({ id: 'image', urls: [url], checksum });
   const began = performance.now();
   for (const disk of await disks.list()) await withDisk(disks, disk, (target) => writeImage(target, image, shop));
   return { seconds: (performance.now() - began) / 1000, peak_mib: memoryMiB(process.pid, 'VmHWM') };

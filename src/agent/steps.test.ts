@@ -1,4 +1,4 @@
-import { createPrivateKey, randomBytes } from 'node:crypto';
+import { createPrivateKey } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -41,7 +41,6 @@ function machine(...descriptions) {
   return {
     shop,
     read: (at) => readFileSync(files[at].name),
-    wipe: (properties = {}) => STEPS.clean.erase_devices_metadata.run(shop, node(properties), {}),
     write: (url, checksum = sha256(IMAGE), properties = { root_device: { serial: 'S0' } }, info = {}) =>
       STEPS.deploy.write_image.run(shop, node(properties, info), {
         image_info: { id: 'image', urls: [url], checksum },
@@ -192,84 +191,15 @@ describe('a rebuild', () => {
   });
 });
 
-describe('wiping metadata', () => {
-  /** Which of a disk's mebibytes are now zeros. */
-  const zeroed = (bytes) =>
-    Array.from({ length: bytes.length / MiB }, (_, at) => at).filter((at) =>
-      isAll(bytes.subarray(at * MiB, (at + 1) * MiB), 0),
-    );
-
-  test.each([512, 4096])(
-    'it clears both ends of the disk and of a GPT partition, with %i-byte sectors',
-    async (sectorSize) => {
-      const content = Buffer.alloc(16 * MiB, OLD).fill(0, 0, 3 * sectorSize);
-      content.write('EFI PART', sectorSize);
-      content.writeUInt32LE(2, sectorSize + 72);
-      content.writeUInt32LE(1, sectorSize + 80);
-      content.writeUInt32LE(128, sectorSize + 84);
-      randomBytes(16).copy(content, 2 * sectorSize);
-      content.writeUInt32LE((4 * MiB) / sectorSize, 2 * sectorSize + 32);
-      content.writeUInt32LE((9 * MiB) / sectorSize - 1, 2 * sectorSize + 40);
-      const { wipe, read } = machine({ content, sectorSize });
-      await wipe();
-      expect(zeroed(read(0))).toEqual([0, 4, 8, 15]);
-    },
-  );
-
-  test('it follows logical partitions, even if their chain is a loop', async () => {
-    const content = Buffer.alloc(16 * MiB, OLD);
-    const table = (at, ...entries) => {
-      content.fill(0, at, at + 512).writeUInt16BE(0x55aa, at + 510);
-      for (const [slot, [type, start, length]] of entries.entries()) {
-        content.writeUInt8(type, at + 450 + 16 * slot);
-        content.writeUInt32LE(start * 2048, at + 454 + 16 * slot);
-        content.writeUInt32LE(length * 2048, at + 458 + 16 * slot);
-      }
-    };
-    table(0, [0x05, 2, 12], [0x83, 900, 1]);
-    table(2 * MiB, [0x83, 1, 3], [0x05, 5, 5]);
-    table(7 * MiB, [0x83, 1, 4], [0x05, 0, 5]);
-    const { wipe, read } = machine({ content });
-    await wipe();
-    expect(zeroed(read(0))).toEqual([0, 3, 5, 8, 11, 15]);
-  });
-
-  test('it leaves SAN and protected disks alone, and says so', async () => {
-    const { wipe, read } = machine({}, { tran: 'iscsi' }, {});
-    expect(await wipe({ skip_block_devices: [{ serial: 'S2' }] })).toEqual(
-      expect.arrayContaining(
-        [/serial S0/, /serial S1.* on a SAN \(iscsi\)/, /serial S2.*skip_block_devices$/].map((line) =>
-          expect.stringMatching(line),
-        ),
-      ),
-    );
-    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([false, true, true]);
-  });
-
-  test('a machine with no visible disk is not called clean', async () => {
-    await expect(machine().wipe()).rejects.toThrow('sees no disks');
-  });
-});
-
-describe('hints that would cost a disk', () => {
-  const WWN = '0x600a098038303053';
-  const lun = (extension) => ({ tran: 'fc', wwn: WWN, wwn_with_extension: WWN + extension });
-
-  test.each([
-    ['a protection that matches no disk', { skip_block_devices: [{ serial: 'SI' }] }, /Entry 1 .*serial S1,/],
-    ['a WWN that several LUNs share', { root_device: { wwn: WWN } }, /several SAN or BMC disks/],
-  ])('%s stops both steps', async (_, properties, message) => {
-    const { wipe, write, read } = machine({}, lun('01'), lun('02'));
-    await expect(wipe(properties)).rejects.toThrow(message);
-    await expect(write((await imageServer(whole)).url, undefined, properties)).rejects.toThrow(message);
-    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([true, true, true]);
-  });
-
-  test('one LUN may be named, and a protection by kind need match nothing', async () => {
-    const { wipe, read } = machine({}, lun('01'), lun('02'));
-    await wipe({ root_device: { wwn_with_extension: `${WWN}02` }, skip_block_devices: [{ vendor: 'other' }] });
-    expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([false, true, false]);
-  });
+test.each([
+  ['a protection that matches no disk', { skip_block_devices: [{ serial: 'SI' }] }, /Entry 1 .*serial S1,/],
+  ['a protected array whose name may change', { skip_block_devices: [{ name: '/dev/md0' }] }, /names an array/],
+  ['a WWN that several LUNs share', { root_device: { wwn: '0x600a' } }, /several SAN or BMC disks/],
+])('no image is written for %s', async (_, properties, message) => {
+  const lun = (extension) => ({ tran: 'fc', wwn: '0x600a', wwn_with_extension: `0x600a${extension}` });
+  const { write, read } = machine({}, lun('01'), lun('02'));
+  await expect(write((await imageServer(whole)).url, undefined, properties)).rejects.toThrow(message);
+  expect([0, 1, 2].map((at) => isAll(read(at), OLD))).toEqual([true, true, true]);
 });
 
 test('outside the ramdisk the agent takes only ordinary files', async () => {

@@ -2,11 +2,10 @@
 import * as z from 'zod';
 import type { EphemeralFormat } from './ephemeral.ts';
 import { EPHEMERAL_FORMATS } from './ephemeral.ts';
-import type { Json, JsonObject } from './json.ts';
-import { isObject, own, tryParseJson } from './json.ts';
+import type { JsonObject } from './json.ts';
+import { capabilityIn } from './node.ts';
 import { flag, integer, parse } from './parse.ts';
 import { invalid } from './problem.ts';
-
 import { MiB } from './size.ts';
 
 export const MAX_CONFIG_DRIVE: number = 64 * MiB;
@@ -39,17 +38,9 @@ interface Described {
   readonly instance_info: JsonObject;
 }
 
-/** They come as an object, as that object's JSON, or as `key:value,...`. */
-function capabilityIn(capabilities: Json | undefined, name: string): Json | undefined {
-  const parsed = typeof capabilities === 'string' ? (tryParseJson(capabilities) ?? capabilities) : capabilities;
-  if (isObject(parsed)) return own(parsed, name);
-  const pairs = typeof parsed === 'string' ? parsed.split(',').map((pair) => pair.split(':')) : [];
-  return pairs.find(([key]) => key?.trim() === name)?.[1]?.trim();
-}
-
 /** The instance's outranks the node's. */
-export const capabilityOf = ({ instance_info, properties }: Described, name: string): Json | undefined =>
-  capabilityIn(instance_info.capabilities, name) ?? capabilityIn(properties.capabilities, name);
+export const capabilityOf = ({ instance_info, properties }: Described, name: string): string | undefined =>
+  capabilityIn(instance_info, name) ?? capabilityIn(properties, name);
 
 /** A pebibyte. More would lose precision as bytes. */
 const MAX_GB = 1024 * 1024;

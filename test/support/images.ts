@@ -6,11 +6,11 @@ import { deflateRawSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
 import { withDisk } from '../../src/agent/disks/disks.ts';
 import { fileDisks } from '../../src/agent/disks/files.ts';
-import { imageFrom } from '../../src/agent/image/source.ts';
 import { writeImage } from '../../src/agent/image/write-image.ts';
 import { folderSystem } from '../../src/agent/system.ts';
 import { KiB, MiB } from '../../src/model/size.ts';
 import { sha256 } from '../../src/platform/vault.ts';
+import { readImageInfo } from '../../src/protocols/agent/image-info.ts';
 import { scratch } from './scratch.ts';
 
 /** What a disk holds before a test. */
@@ -49,7 +49,7 @@ export async function writeToFile(url, image, options = {}) {
     signal: new AbortController().signal,
     log: (line) => log.push(line),
   };
-  const ordered = imageFrom({ id: 'image', urls: [url], checksum: sha256(image), ...info });
+  const ordered = readImageInfo({ id: 'image', urls: [url], checksum: sha256(image), ...info });
   const size = await withDisk(disks, (await disks.list())[0], (target) => writeImage(wrap(target), ordered, shop));
   return { size, log, disk: readFileSync(path) };
 }

@@ -13,10 +13,10 @@ import { jsonObject, parse } from '../../model/parse.ts';
 import { formatSize } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
 import { prebuiltDrive } from '../../protocols/agent/config-drive.ts';
+import { readImageInfo } from '../../protocols/agent/image-info.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
 import type { OpenDisk } from '../disks/disks.ts';
 import { withDisk } from '../disks/disks.ts';
-import { imageFrom } from '../image/source.ts';
 import { writeImage } from '../image/write-image.ts';
 import { hasBlockDevices } from '../raid/arrays.ts';
 import type { Workshop } from '../workshop.ts';
@@ -105,7 +105,7 @@ async function confirmDrive(shop: Workshop, disk: Disk, { partition, converted }
 export async function deploy(shop: Workshop, node: AgentNode, args: JsonObject): Promise<[Deployed, string[]]> {
   const { image_info, configdrive } = parse(writeArgs, args, 'args');
   const { deploy_boot_mode, configdrive: inside } = parse(extras, image_info, 'image_info');
-  const image = imageFrom(image_info);
+  const image = readImageInfo(image_info);
   const layout = layoutIn(image_info, node);
   if (layout) await assertCanFormat(shop.system, layout);
   const source = configdrive || inside;

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { findPartitions } from '../../formats/partition-table.ts';
-import { emptyTable, encodeTable, withPartition } from '../../formats/partitions/edit.ts';
+import { emptyTable, withPartition } from '../../formats/partitions/edit.ts';
 import type { Disk } from '../../model/disk.ts';
 import { describeDisk } from '../../model/disk.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -14,6 +14,7 @@ import { DATA_OFFSET, planArrays } from '../../model/raid/software.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import { formatSize, KiB } from '../../model/size.ts';
 import type { Targets } from '../clean/targets.ts';
+import { rescan, writeTable } from '../deploy/volumes.ts';
 import type { OpenDisk } from '../disks/disks.ts';
 import { withDisk } from '../disks/disks.ts';
 import { attribute, namesIn } from '../disks/sysfs.ts';
@@ -93,17 +94,13 @@ async function stateOf(target: OpenDisk, shares: readonly Share[]): Promise<'bla
 }
 
 async function partition(target: OpenDisk, shares: readonly Share[]): Promise<void> {
-  const { sectorSize } = target;
-  let table = emptyTable('gpt', sectorSize);
+  let table = emptyTable('gpt', target.sectorSize);
   for (const share of [...shares].sort((a, b) => a.start - b.start)) {
     await zeroEdges(target, share);
     table = withPartition(table, { start: share.start, length: share.length, purpose: 'linux', name: 'raid' });
   }
   const partitions = table.partitions.map((each) => ({ ...each, type: LINUX_RAID }));
-  for (const batch of encodeTable({ ...table, partitions }, { size: target.disk.size, sectorSize })) {
-    for (const { position, data } of batch) await target.write(position, data);
-    await target.sync();
-  }
+  await writeTable(target, { ...table, partitions });
 }
 
 /** The kernel's device for a share. It is found by its place on the disk, and never by a guess at its name. */
@@ -177,14 +174,11 @@ async function tablesNeeded(
   );
 }
 
-async function writeTables({ disks, system }: Workshop, tables: ReadonlyMap<Disk, Share[]>): Promise<void> {
+async function writeTables(shop: Workshop, tables: ReadonlyMap<Disk, Share[]>): Promise<void> {
   for (const [disk, shares] of tables) {
-    await withDisk(disks, disk, (target) => partition(target, shares));
-    // udev has the kernel read a table again when a disk is closed. Doing that at the same moment would fail.
-    await system.run('udevadm', ['settle']);
-    await system.run('blockdev', ['--rereadpt', disk.name]);
+    await withDisk(shop.disks, disk, (target) => partition(target, shares));
+    await rescan(shop, disk);
   }
-  await system.run('udevadm', ['settle']);
 }
 
 /**
