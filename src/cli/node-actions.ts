@@ -3,10 +3,9 @@ import { Client } from '../client/client.ts';
 import { findConnection } from '../client/connection.ts';
 import type { FirstBootOptions } from '../client/first-boot.ts';
 import { configDriveFrom } from '../client/first-boot.ts';
-import { hashImage } from '../client/image-checksum.ts';
+import { checksumFrom, hashImage } from '../client/image-checksum.ts';
 import type { Watcher } from '../client/journeys.ts';
 import { addNode, assertDeployable, changePower, deployNode, undeployNode } from '../client/journeys.ts';
-import { parseChecksum } from '../model/image.ts';
 import { macText } from '../model/mac.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
@@ -93,15 +92,12 @@ interface DeployOptions extends Common, DiskOptions, FirstBootOptions {
   readonly rebuild?: boolean;
 }
 
-const checksumFrom = (flag: string): string =>
-  flag.includes('://') ? parse(httpUrl, flag, '--checksum') : parseChecksum(flag).digest;
-
 export async function deploy(ident: string, options: DeployOptions): Promise<void> {
   const { rebuild, preserveEphemeral } = options;
   // The server checks a path on its own disk, and hashes it.
   const isLocal = options.image.startsWith('file://');
   const url = isLocal ? options.image : parse(httpUrl, options.image, '--image');
-  const given = options.checksum === undefined ? undefined : checksumFrom(options.checksum);
+  const given = options.checksum === undefined ? undefined : await checksumFrom(options.checksum, url);
   const client = await connect(options);
   const node = await client.node(ident);
   assertDeployable(node, rebuild, preserveEphemeral);

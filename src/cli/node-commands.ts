@@ -39,7 +39,7 @@ export function addNodeCommands(program: Command): void {
   destructive('deploy <node>', 'Wipe a machine and install an image on it')
     .requiredOption('--image <url>', 'a raw or qcow2 image, compressed or not')
     .option(
-      '--checksum <digest|url>',
+      '--checksum <digest|url|file>',
       "the image's SHA-256 or SHA-512, or a checksum file; by default the image is downloaded here once and hashed",
     )
     .option('--rebuild', 'replace the OS of a machine that is already deployed')

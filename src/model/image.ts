@@ -7,8 +7,6 @@ import { parse } from './parse.ts';
 import { invalid, problemsOf } from './problem.ts';
 import type { Sealed } from './secrets.ts';
 
-export { parseChecksum };
-
 export type ImageFormat = 'raw' | 'qcow2';
 export const COMPRESSIONS = ['gzip', 'xz', 'zstd'] as const;
 export type Compression = (typeof COMPRESSIONS)[number];

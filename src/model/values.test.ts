@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { parseChecksum } from './checksum.ts';
 import { guidKey } from './guid.ts';
-import { imageOf, parseChecksum } from './image.ts';
+import { imageOf } from './image.ts';
 import { formatCidr, parseCidr, parseRange } from './ip.ts';
 import { parseIpv4 } from './ipv4.ts';
 import { kernelParams } from './kernel-params.ts';
