@@ -2,7 +2,6 @@
  * The disk that an instance was written to. A rebuild must find it again: the same hints may lead to the tenant's data
  * by then, because names change between boots, disks fail, and tenants make arrays of their own.
  */
-import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Disk } from './disk.ts';
 import type { DiskPolicy } from './disk-choice.ts';
@@ -28,8 +27,9 @@ export function asLastRoot(disk: Disk, { root }: DiskPolicy): LastRoot {
   return { name, size, model, serial, wwn, wwn_with_extension, by_path, hints: root?.given ?? null };
 }
 
-export const stillApplies = ({ hints }: LastRoot, { root }: DiskPolicy): boolean =>
-  isDeepStrictEqual(hints, root?.given ?? null);
+const spelt = (hints: Json | undefined): string => JSON.stringify(Object.entries(hints ?? {}).sort());
+
+export const stillApplies = ({ hints }: LastRoot, { root }: DiskPolicy): boolean => spelt(hints) === spelt(root?.given);
 
 /** A volume may have grown. Where disks have no identity, or share one, their place tells them apart. */
 export function findLastRoot(disks: readonly Disk[], policy: DiskPolicy, last: LastRoot): Disk | undefined {
