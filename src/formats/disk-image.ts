@@ -74,9 +74,17 @@ function formatOf(head: Buffer, { shown, format: declared }: ImageFile, within: 
       `${shown} gives text, such as a web page, and not a disk image. Check image_source, and that it needs no login.`,
     );
   }
+  // tar unpacks bzip2 itself, so what is inside that is not seen until then.
+  const isArchive = found === 'tar' || found === 'squashfs' || (found === 'bzip2' && !within);
+  if (declared === 'archive') {
+    if (isArchive) return declared;
+    throw invalid(
+      `${shown} is in ${found} format. A storage layout takes the files of a root: a tar, plain or in gzip, bzip2, xz or zstd, or a squashfs.`,
+    );
+  }
   if (found !== 'raw' && found !== 'qcow2') {
     throw invalid(
-      `${shown} is in ${found} format${within ? ` inside ${within}` : ''}. An image must be raw or qcow2, and may be compressed with gzip, xz or zstd. Unpack it, or convert it with \`qemu-img convert -O qcow2\`.`,
+      `${shown} is in ${found} format${within ? ` inside ${within}` : ''}. An image must be raw or qcow2, and may be compressed with gzip, xz or zstd. Unpack it, or convert it with \`qemu-img convert -O qcow2\`.${isArchive ? ' The files of a root need a storage layout: see `rackwake node deploy --layout`.' : ''}`,
     );
   }
   if (declared && declared !== found)
@@ -90,7 +98,7 @@ interface Content {
   readonly chunks: Chunks;
 }
 
-async function withContent<T>(
+export async function withContent<T>(
   file: ImageFile,
   opened: Opened,
   unpack: Unpack,
@@ -105,7 +113,8 @@ async function withContent<T>(
     const head = await inner.peek(HEAD_BYTES);
     const format = formatOf(head, file, compression);
     const qcow2 = format === 'qcow2' ? parseQcow2Header(head, file.shown) : undefined;
-    const diskSize = qcow2?.size ?? (compression ? null : opened.size) ?? sizeInGpt(head);
+    const bare = compression || format === 'archive' ? null : opened.size;
+    const diskSize = qcow2?.size ?? bare ?? sizeInGpt(head);
     const facts = { format, compression: compression ?? null, fileSize: opened.size, diskSize };
     return await work({ facts, qcow2, chunks: inner.rest() });
   } finally {

@@ -7,6 +7,7 @@ const SIGNATURES: Record<string, string> = {
   zip: 'PK\x03\x04',
   lz4: '\x04\x22\x4d\x18',
   '7z': '7z\xbc\xaf\x27\x1c',
+  squashfs: 'hsqs',
   vmdk: 'KDMV',
   vhd: 'conectix',
   vhdx: 'vhdxfile',

@@ -54,7 +54,7 @@ const shared = {
   preserve_ephemeral: orElse(flag, false),
 };
 const kindFields = z.object({
-  image_type: orElse(z.enum(['whole-disk', 'partition']), null),
+  image_type: orElse(z.enum(['whole-disk', 'partition', 'archive']), null),
   preserve_ephemeral: shared.preserve_ephemeral,
 });
 const instanceFields = z.object({

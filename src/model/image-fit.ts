@@ -4,6 +4,7 @@ import type { Disk } from './disk.ts';
 import { describeDisk } from './disk.ts';
 import { chooseRootDisk, diskPolicyOf, rootCandidates } from './disk-choice.ts';
 import { layoutOf } from './disk-layout.ts';
+import { isArchive } from './image.ts';
 import { amountOf, disksOf } from './inspection/inventory.ts';
 import type { JsonObject } from './json.ts';
 import type { LastRoot } from './last-root.ts';
@@ -55,7 +56,8 @@ export function fitProblems(prospect: Prospect): string[] {
   const problems: string[] = [];
   if (root !== undefined && size > root)
     problems.push(`The image has ${formatSize(size)}, and its root partition ${formatSize(root)}. Raise root_gb.`);
-  if (buildsRaid) return problems;
+  // An archive's storage layout chooses the disks, and has its own check.
+  if (buildsRaid || isArchive(node.instance_info)) return problems;
 
   const needed = layout ? (layout.root_mb + layout.swap_mb + layout.ephemeral_mb) * MiB : size;
   const need = `${layout ? 'The partitions take' : 'The image has'} ${formatSize(needed)}`;

@@ -7,7 +7,8 @@ import { parse } from './parse.ts';
 import { invalid, problemsOf } from './problem.ts';
 import type { Sealed } from './secrets.ts';
 
-export type ImageFormat = 'raw' | 'qcow2';
+/** An `archive` holds the files of a root, as tar or squashfs. The others hold a disk. */
+export type ImageFormat = 'raw' | 'qcow2' | 'archive';
 export const COMPRESSIONS = ['gzip', 'xz', 'zstd'] as const;
 export type Compression = (typeof COMPRESSIONS)[number];
 
@@ -98,11 +99,14 @@ function checksumOf(instanceInfo: JsonObject): Image['checksum'] {
   );
 }
 
+export const isArchive = ({ image_type }: JsonObject): boolean => image_type === 'archive';
+
 /** The image that a node's `instance_info` asks for. */
 export function imageOf(instanceInfo: JsonObject): Image {
   const source = (): z.infer<typeof sourceFields> => parse(sourceFields, instanceInfo, 'instance_info');
   const problems = [...problemsOf(source), ...problemsOf(() => checksumOf(instanceInfo))];
   if (problems.length > 0) throw invalid(problems.join(' '));
   const { image_source: url, image_disk_format: declared } = source();
-  return { url, checksum: checksumOf(instanceInfo), format: declared ? FORMATS[declared] : undefined };
+  const format = isArchive(instanceInfo) ? 'archive' : declared ? FORMATS[declared] : undefined;
+  return { url, checksum: checksumOf(instanceInfo), format };
 }

@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { basename } from 'node:path';
+import { pipeline } from 'node:stream';
 import { codeOf, upstream } from '../model/problem.ts';
 
 export interface RunOptions {
   readonly cwd?: string;
-  readonly input?: string;
+  /** If a stream fails, the program sees its input end, and the run fails with the stream's error. */
+  readonly input?: string | AsyncIterable<Buffer>;
 }
 
 /** Runs a program with no shell and returns what it printed. A failure quotes the end of its error output. */
@@ -21,14 +23,25 @@ export function runProgram(program: string, args: readonly string[], options: Ru
     errors = (errors + text).slice(-1000);
   });
   // A program that exits without reading its input is judged by its status.
-  child.stdin.on('error', () => {}).end(options.input);
+  child.stdin.on('error', () => {});
+  let inputFailure: unknown;
+  async function* fed(): AsyncGenerator<Buffer | string> {
+    const { input = '' } = options;
+    try {
+      yield* typeof input === 'string' ? [input] : input;
+    } catch (error) {
+      if (!child.stdin.destroyed) inputFailure = error;
+    }
+  }
+  pipeline(fed, child.stdin, () => {});
 
   return new Promise((resolve, reject) => {
     child.on('error', (error) => {
       reject(codeOf(error) === 'ENOENT' ? upstream(`The program ${program} is not installed.`) : error);
     });
     child.on('close', (status, signal) => {
-      if (status === 0) resolve(output);
+      if (inputFailure) reject(inputFailure);
+      else if (status === 0) resolve(output);
       else reject(upstream(`${basename(program)} failed (${signal ?? `status ${status}`}): ${errors.trim()}`));
     });
   });

@@ -51,7 +51,12 @@ async function findEsp(shop: Workshop, disk: Disk): Promise<Esp> {
   );
 }
 
-async function addBootEntries(shop: Workshop, { holder, extent, places }: Esp): Promise<string[]> {
+export async function addBootEntries(
+  shop: Workshop,
+  { holder, extent, places }: Omit<Esp, 'device' | 'uuid'>,
+): Promise<string[]> {
+  // The kernel caches a disk apart from its partitions, so it may not show what was written through those.
+  await shop.system.run('blockdev', ['--flushbufs', holder.name]);
   const [loader, fallback] = await withDisk(shop.disks, holder, async (target) => {
     const files = await listFat(partOf(target, extent).read);
     return [await chooseLoader(files), fileAt(files, FALLBACK_LOADER)] as const;
@@ -77,8 +82,5 @@ export async function installBootloader(shop: Workshop, disk: Disk, rootUuid: st
 
   await rescan(shop, disk);
   const done = needsGrub ? [await installGrub(shop, { disk, volumes, root, esp })] : [];
-  if (!esp) return done;
-  // The kernel caches a disk apart from its partitions, so it may not show what was written through those.
-  await shop.system.run('blockdev', ['--flushbufs', esp.holder.name]);
-  return [...done, ...(await addBootEntries(shop, esp))];
+  return esp ? [...done, ...(await addBootEntries(shop, esp))] : done;
 }

@@ -1,6 +1,6 @@
 import type { Volume } from './volumes.ts';
 
-const fieldsOf = (line: string): string[] => (line.trimStart().startsWith('#') ? [] : line.trim().split(/\s+/));
+export const fieldsOf = (line: string): string[] => (line.trimStart().startsWith('#') ? [] : line.trim().split(/\s+/));
 const isFor = (folder: string, line: string): boolean => fieldsOf(line)[1]?.replace(/(?<=.)\/$/, '') === folder;
 
 /** Which of a disk's volumes an fstab mounts on a folder. A device's name is no answer: it may be another disk's here. */

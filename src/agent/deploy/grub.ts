@@ -1,5 +1,4 @@
 /** Installs an image's own GRUB, by running its programs inside it. */
-import { existsSync } from 'node:fs';
 import { appendFile, cp, mkdir, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { isLinuxRoot } from '../../formats/file-system.ts';
@@ -8,8 +7,10 @@ import { invalid, messageOf } from '../../model/problem.ts';
 import { ifExists } from '../../platform/files.ts';
 import type { Workshop } from '../workshop.ts';
 import { mountedOn, withEsp } from './fstab.ts';
+import type { Guest } from './guest.ts';
+import { guestOf, hasProgram } from './guest.ts';
 import type { Mount } from './mounts.ts';
-import { TARGET, whileAllMounted, whileMounted } from './mounts.ts';
+import { SYSTEM_MOUNTS, TARGET, whileAllMounted, whileMounted } from './mounts.ts';
 import { EFI_ARCH } from './uefi-loader.ts';
 import type { Volume } from './volumes.ts';
 
@@ -22,29 +23,8 @@ export interface GrubJob {
   readonly esp: { readonly device: string; readonly uuid: string } | undefined;
 }
 
-/** The mounted OS. Its paths are as it would name them. */
-interface Guest {
-  path(inside: string): string;
-  has(inside: string): boolean;
-  run(program: string, ...args: string[]): Promise<string>;
-}
-
 const EFI_PLATFORM = EFI_ARCH === 'aa64' ? 'arm64-efi' : 'x86_64-efi';
 const ESP = '/boot/efi';
-
-function guestOf({ system }: Workshop): Guest {
-  const path = (inside: string): string => system.path(TARGET + inside);
-  // os-prober would mount every other disk, the protected ones too.
-  const environment = ['PATH=/usr/sbin:/usr/bin:/sbin:/bin', 'GRUB_DISABLE_OS_PROBER=true'];
-  return {
-    path,
-    has: (inside) => existsSync(path(inside)),
-    run: (program, ...args) =>
-      system.run('chroot', [TARGET, '/usr/bin/env', ...environment, program, ...args]).catch((error: unknown) => {
-        throw invalid(messageOf(error).replace(/^chroot/, `The image's ${program}`));
-      }),
-  };
-}
 
 const mountOf = ({ device, content }: Volume): string[] => [
   '-t',
@@ -64,13 +44,11 @@ async function findRoot(shop: Workshop, { volumes, disk }: GrubJob): Promise<Vol
 }
 
 /** Red Hat and SUSE call it grub2. */
-function grubName(guest: Guest): string {
-  const name = ['grub2', 'grub'].find((each) =>
-    ['/usr/sbin', '/sbin'].some((bin) => guest.has(`${bin}/${each}-mkconfig`)),
-  );
+export function grubName(guest: Guest): string {
+  const name = ['grub2', 'grub'].find((each) => hasProgram(guest, `${each}-mkconfig`));
   if (name) return name;
   throw invalid(
-    "The image has no GRUB, which a partition image or a root on software RAID needs. Add GRUB's packages to it.",
+    "The image has no GRUB, which an archive, a partition image or a root on software RAID needs. Add GRUB's packages to it.",
   );
 }
 
@@ -80,8 +58,8 @@ function assertPlatform(guest: Guest, platform: string): void {
 }
 
 /** Without this link GRUB names the root by its device, which will be another one. udev makes none for an array. */
-async function linkByUuid({ system }: Workshop, { device, content }: Volume): Promise<void> {
-  const link = system.path(`/dev/disk/by-uuid/${content?.uuid}`);
+export async function linkByUuid({ system }: Workshop, device: string, uuid: string | undefined): Promise<void> {
+  const link = system.path(`/dev/disk/by-uuid/${uuid}`);
   await mkdir(dirname(link), { recursive: true });
   await rm(link, { force: true });
   await symlink(device, link);
@@ -95,12 +73,12 @@ async function nameArrayToDracut(guest: Guest, { serial }: Disk): Promise<void> 
   if (guest.has('/usr/sbin/grubby')) await guest.run('grubby', '--update-kernel=ALL', `--args=${parameter}`);
 }
 
-async function installForUefi(guest: Guest, grub: string, boot: Volume, prefix: string): Promise<void> {
+async function installForUefi(guest: Guest, grub: string, bootUuid: string | undefined, prefix: string): Promise<void> {
   const vendors = (await ifExists(readdir(guest.path(`${ESP}/EFI`)))) ?? [];
   const vendor = vendors.find((name) => !/^boot$/i.test(name) && guest.has(`${ESP}/EFI/${name}/grub${EFI_ARCH}.efi`));
   // Red Hat's packages put signed loaders in place, and its grub2-install refuses to replace them.
   if (vendor && grub === 'grub2') {
-    const lines = [`search --no-floppy --fs-uuid --set=dev ${boot.content?.uuid}`, `set prefix=($dev)${prefix}`];
+    const lines = [`search --no-floppy --fs-uuid --set=dev ${bootUuid}`, `set prefix=($dev)${prefix}`];
     const script = [...lines, 'export prefix', 'configfile $prefix/grub.cfg', ''].join('\n');
     return writeFile(guest.path(`${ESP}/EFI/${vendor}/grub.cfg`), script);
   }
@@ -124,21 +102,43 @@ async function copyLoaders(shop: Workshop, guest: Guest, device: string): Promis
   );
 }
 
-async function install(shop: Workshop, { disk, esp }: GrubJob, root: Volume, boot: Volume): Promise<void> {
+export interface Loaders {
+  /** On BIOS each gets GRUB. */
+  readonly disks: readonly Disk[];
+  readonly esp: GrubJob['esp'];
+  /** The file system that holds `/boot`, and whether it holds only that. */
+  readonly boot: { readonly uuid: string | undefined; readonly separate: boolean };
+}
+
+/** Puts GRUB where the firmware looks for it. The OS must be mounted, all but its ESP. */
+export async function placeLoaders(shop: Workshop, { disks, esp, boot }: Loaders): Promise<void> {
   const guest = guestOf(shop);
   const grub = grubName(guest);
   await mkdir(guest.path(`/boot/${grub}`), { recursive: true });
   if (esp) {
     await copyLoaders(shop, guest, esp.device);
-    const prefix = boot === root ? `/boot/${grub}` : `/${grub}`;
-    await whileMounted(shop, ['-t', 'vfat', esp.device], TARGET + ESP, () => installForUefi(guest, grub, boot, prefix));
+    const prefix = boot.separate ? `/${grub}` : `/boot/${grub}`;
+    await whileMounted(shop, ['-t', 'vfat', esp.device], TARGET + ESP, () =>
+      installForUefi(guest, grub, boot.uuid, prefix),
+    );
   } else {
     assertPlatform(guest, 'i386-pc');
-    for (const { name } of disk.members ?? [disk]) await guest.run(`${grub}-install`, '--target=i386-pc', name);
+    for (const { name } of disks) await guest.run(`${grub}-install`, '--target=i386-pc', name);
   }
-  await linkByUuid(shop, root);
-  if (disk.members) await nameArrayToDracut(guest, disk);
+}
+
+export async function writeMenu(guest: Guest): Promise<void> {
+  const grub = grubName(guest);
   await guest.run(`${grub}-mkconfig`, '-o', `/boot/${grub}/grub.cfg`);
+}
+
+async function install(shop: Workshop, { disk, esp }: GrubJob, root: Volume, boot: Volume): Promise<void> {
+  const guest = guestOf(shop);
+  const disks = disk.members ?? [disk];
+  await placeLoaders(shop, { disks, esp, boot: { uuid: boot.content?.uuid, separate: boot !== root } });
+  await linkByUuid(shop, root.device, root.content?.uuid);
+  if (disk.members) await nameArrayToDracut(guest, disk);
+  await writeMenu(guest);
 }
 
 export async function installGrub(shop: Workshop, job: GrubJob): Promise<string> {
@@ -151,7 +151,7 @@ export async function installGrub(shop: Workshop, job: GrubJob): Promise<string>
       await shop.system.run('resize2fs', [root.device]).catch((error: unknown) => shop.log(messageOf(error)));
     const fstab = (await ifExists(readFile(guest.path('/etc/fstab'), 'utf8'))) ?? '';
     const boot = mountedOn(fstab, '/boot', volumes) ?? root;
-    const mounts: Mount[] = ['/dev', '/proc', '/sys', '/run'].map((folder) => [['--bind', folder], TARGET + folder]);
+    const mounts: Mount[] = [...SYSTEM_MOUNTS];
     if (boot !== root) mounts.push([mountOf(boot), `${TARGET}/boot`]);
     await whileAllMounted(shop, mounts, () => install(shop, job, root, boot));
     if (esp) await writeFile(guest.path('/etc/fstab'), withEsp(fstab, esp.uuid));

@@ -27,6 +27,10 @@ export async function whileMounted<T>(
 
 export type Mount = readonly [source: readonly string[], folder: string];
 
+/** What an OS's own programs need of the running machine. */
+export const SYSTEM_FOLDERS: readonly string[] = ['/dev', '/proc', '/sys', '/run'];
+export const SYSTEM_MOUNTS: readonly Mount[] = SYSTEM_FOLDERS.map((folder) => [['--bind', folder], TARGET + folder]);
+
 export function whileAllMounted<T>(shop: Workshop, mounts: readonly Mount[], work: () => Promise<T>): Promise<T> {
   const [first, ...rest] = mounts;
   return first ? whileMounted(shop, ...first, () => whileAllMounted(shop, rest, work)) : work();

@@ -10,6 +10,7 @@ import { layoutIn } from '../../model/disk-layout.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { BootMode } from '../../model/node.ts';
 import { jsonObject, parse } from '../../model/parse.ts';
+import { invalid } from '../../model/problem.ts';
 import { formatSize } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
 import { prebuiltDrive } from '../../protocols/agent/config-drive.ts';
@@ -19,6 +20,7 @@ import type { OpenDisk } from '../disks/disks.ts';
 import { withDisk } from '../disks/disks.ts';
 import { writeImage } from '../image/write-image.ts';
 import { hasBlockDevices } from '../raid/arrays.ts';
+import { leftoversBeside, retire } from '../storage/leftovers.ts';
 import type { Workshop } from '../workshop.ts';
 import { fillEspMirror, prepareMembers } from './array-boot.ts';
 import type { WrittenDrive } from './config-drive.ts';
@@ -106,6 +108,7 @@ export async function deploy(shop: Workshop, node: AgentNode, args: JsonObject):
   const { image_info, configdrive } = parse(writeArgs, args, 'args');
   const { deploy_boot_mode, configdrive: inside } = parse(extras, image_info, 'image_info');
   const image = readImageInfo(image_info);
+  if (image.format === 'archive') throw invalid('write_image takes a disk, and this image is an archive.');
   const layout = layoutIn(image_info, node);
   if (layout) await assertCanFormat(shop.system, layout);
   const source = configdrive || inside;
@@ -123,7 +126,9 @@ export async function deploy(shop: Workshop, node: AgentNode, args: JsonObject):
     return `Wrote ${formatSize(bytes)} to ${describeDisk(disk)} in ${formatDuration(performance.now() - began)}; its ${image.checksum.algorithm} checksum matches`;
   }
   const job = { disk, drive, fill };
+  const leftovers = await leftoversBeside(shop, node, disk);
   const written = await (plan ? writePartitioned(shop, job, plan) : writeWholeDisk(shop, job));
   if (disk.members && mode === 'uefi') await fillEspMirror(shop, disk);
+  written.story.push(...(await retire(shop, leftovers)));
   return [written, [...written.story, ...(written.drive ? [await confirmDrive(shop, disk, written.drive)] : [])]];
 }

@@ -1,6 +1,7 @@
 import { unpacker } from '../../formats/compression.ts';
 import type { ImageFile, ImageSink } from '../../formats/disk-image.ts';
 import { decodeImage } from '../../formats/disk-image.ts';
+import type { Checksum } from '../../model/checksum.ts';
 import { describeDisk } from '../../model/disk.ts';
 import { invalid } from '../../model/problem.ts';
 import { formatSize } from '../../model/size.ts';
@@ -14,13 +15,10 @@ import { eraseMetadata } from '../erase.ts';
 import type { Workshop } from '../workshop.ts';
 import { DiskWriter } from './disk-writer.ts';
 
-/**
- * Streams an image to a disk, and returns its size there.
- * The first block, with the partition table, goes last and only if the checksum holds: a bad image never boots.
- */
-export async function writeImage(target: OpenDisk, image: OrderedImage, shop: Workshop): Promise<number> {
+/** The image as a file to download, with the digest that it must have. */
+export async function locate(image: OrderedImage, shop: Workshop): Promise<[ImageFile, Checksum]> {
   const { url, format, access, checksum: given } = image;
-  const { system, signal } = shop;
+  const { signal } = shop;
   const by = agentDownloader(shop.patience);
   const checksum =
     'digest' in given
@@ -35,6 +33,16 @@ export async function writeImage(target: OpenDisk, image: OrderedImage, shop: Wo
     format,
     read: (signal, onSize) => resumableDownload({ url, field: 'image_source', access, by, signal, onSize }),
   };
+  return [file, checksum];
+}
+
+/**
+ * Streams an image to a disk, and returns its size there.
+ * The first block, with the partition table, goes last and only if the checksum holds: a bad image never boots.
+ */
+export async function writeImage(target: OpenDisk, image: OrderedImage, shop: Workshop): Promise<number> {
+  const { system, signal } = shop;
+  const [file, checksum] = await locate(image, shop);
 
   function assertFits(bytes: number): void {
     if (bytes <= target.disk.size) return;

@@ -3,7 +3,9 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Disk } from '../../model/disk.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
+import { LAYOUT_ARRAY } from '../../model/storage/plan.ts';
 import { disksUnder, listDisks, namesIn } from '../disks/sysfs.ts';
+import { releaseVolumes } from '../storage/mapper.ts';
 import type { System } from '../system.ts';
 
 /** An array as the superblocks on its members describe it, whether it is running or not. */
@@ -89,7 +91,8 @@ export async function freeArrayName(system: System, preferred = 0): Promise<stri
  * starting an array writes to its members, so one that has any of those stays stopped.
  */
 export async function assembleArrays(system: System, spared: readonly Disk[] = []): Promise<void> {
-  const recorded = await findArrays(system);
+  // Those of a storage layout are the last instance's, and no place for the next one's image.
+  const recorded = (await findArrays(system)).filter(({ uuid }) => !uuid.startsWith(LAYOUT_ARRAY));
   if (recorded.length === 0) return;
   const running = (await listDisks(system.path('/'))).map(({ serial }) => serial);
   // A disk that a survey spared only for being in one running array may well be in a second.
@@ -110,8 +113,9 @@ export async function assembleArrays(system: System, spared: readonly Disk[] = [
   }
 }
 
-/** Stops every array that lies wholly on these disks. */
+/** Stops every array that lies wholly on these disks, and every logical volume. */
 export async function stopArrays(system: System, disks: readonly string[]): Promise<void> {
+  await releaseVolumes(system, disks);
   const doomed = async (): Promise<string[]> =>
     [...(await heldDisks(system))].filter(([, under]) => under.every((disk) => disks.includes(disk))).map(([md]) => md);
   // An array under another cannot stop until that has, and udev opens each for a moment now and then.

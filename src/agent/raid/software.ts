@@ -113,19 +113,32 @@ async function deviceOf(system: System, { disk, start, length }: Share): Promise
   throw upstream(`The kernel does not show the new partitions of ${describeDisk(disk)}.`);
 }
 
-async function createArray(shop: Workshop, plan: Plan, zeros: boolean): Promise<string> {
-  const { system, disks } = shop;
-  const { logical } = plan;
-  const devices = await Promise.all(plan.shares.map((share) => deviceOf(system, share)));
-  const path = await freeArrayName(system, logical.index);
+export interface NewArray {
+  readonly name: string;
+  readonly uuid: string;
+  /** The number of the device that it would like. */
+  readonly index: number;
+  readonly level: string;
+  readonly metadata: '1.0' | '1.2';
+  /** Any spares are the last. */
+  readonly devices: readonly string[];
+  readonly spares?: number;
+  readonly flags: readonly string[];
+}
+
+/** Returns it running, and blank. */
+export async function makeArray({ system, disks }: Workshop, wanted: NewArray): Promise<Disk> {
+  const { devices, metadata, spares = 0 } = wanted;
+  const path = await freeArrayName(system, wanted.index);
   await mdadm(
     system,
-    ...['--create', path, '--run', '--force', '--metadata=1.2', `--data-offset=${DATA_OFFSET / KiB}K`],
-    ...[`--level=${levelOf(logical)}`, `--raid-devices=${devices.length}`],
+    ...['--create', path, '--run', '--force', `--metadata=${metadata}`],
+    ...(metadata === '1.2' ? [`--data-offset=${DATA_OFFSET / KiB}K`] : []),
+    ...[`--level=${wanted.level}`, `--raid-devices=${devices.length - spares}`],
+    ...(spares > 0 ? [`--spare-devices=${spares}`] : []),
     // With any other host's name, the deployed OS would take it for a stranger's and number it from 127 down.
-    ...['--homehost=any', `--name=${logical.name}`, `--uuid=${logical.uuid}`],
-    // Zeros are their own mirror and their own parity.
-    ...(zeros ? ['--assume-clean'] : []),
+    ...['--homehost=any', `--name=${wanted.name}`, `--uuid=${wanted.uuid}`],
+    ...wanted.flags,
     ...devices,
   );
   const array = (await disks.list()).find(({ name }) => name === path);
@@ -133,8 +146,18 @@ async function createArray(shop: Workshop, plan: Plan, zeros: boolean): Promise<
     throw upstream(`${path} did not start with all of ${devices.join(', ')}.`);
   // An array of the same shape may have been here before, and its file systems would come back.
   await withDisk(disks, array, eraseMetadata);
+  return array;
+}
+
+async function createArray(shop: Workshop, plan: Plan, zeros: boolean): Promise<string> {
+  const { system } = shop;
+  const { logical } = plan;
+  const devices = await Promise.all(plan.shares.map((share) => deviceOf(system, share)));
+  // Zeros are their own mirror and their own parity.
+  const flags = zeros ? ['--assume-clean'] : [];
+  const array = await makeArray(shop, { ...logical, level: levelOf(logical), metadata: '1.2', devices, flags });
   const members = plan.shares.map(({ disk }) => describeDisk(disk)).join(', ');
-  return `Created ${path}, a RAID ${logical.raid_level} array of ${formatSize(array.size)}, on ${members}`;
+  return `Created ${array.name}, a RAID ${logical.raid_level} array of ${formatSize(array.size)}, on ${members}`;
 }
 
 const isBuiltAs = ({ logical, shares }: Plan, { uuid, level, disks }: RecordedArray): boolean =>

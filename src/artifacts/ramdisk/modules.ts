@@ -15,7 +15,7 @@ const FOR_SERVERS = [
 
 const FOR_VIRTUAL_MACHINES = [
   /\/(virtio_(pci|net|blk|scsi)|e1000e?|ahci|sd_mod|nvme|usb-storage|xhci-pci|ext4|efivarfs|crc32c_generic)\.ko/,
-  /\/(bonding|8021q|raid(0|1|10|456)|xfs|vfat|isofs|nls_(cp437|ascii|utf8)|ipmi_(si|devintf))\.ko/,
+  /\/(bonding|8021q|raid(0|1|10|456)|dm-mod|xfs|vfat|isofs|nls_(cp437|ascii|utf8)|ipmi_(si|devintf))\.ko/,
 ];
 
 /** Debian keeps most of these outside its main archive, in non-free-firmware. */

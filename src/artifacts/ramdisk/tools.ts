@@ -8,17 +8,22 @@ import { upstream } from '../../model/problem.ts';
 /** By package: programs by name, and other files by path. */
 export const TOOLS: Readonly<Record<string, readonly string[]>> = {
   dmidecode: ['dmidecode'],
+  dmsetup: ['dmsetup'],
   dosfstools: ['mkfs.fat'],
   'dropbear-bin': ['dropbear', 'dropbearkey'],
   e2fsprogs: ['mke2fs', 'e2fsck', 'resize2fs', '/etc/mke2fs.conf'],
   efibootmgr: ['efibootmgr'],
   hdparm: ['hdparm'],
   ipmitool: ['ipmitool'],
+  lvm2: ['lvm'],
   mdadm: ['mdadm'],
   mount: ['mount', 'umount'],
   'nvme-cli': ['nvme'],
+  'squashfs-tools': ['unsquashfs'],
+  tar: ['tar'],
   tcpdump: ['tcpdump'],
   'util-linux': ['blkdiscard', 'blkid', 'blockdev', 'fallocate', 'mkswap', 'partx', 'wipefs'],
+  xfsprogs: ['mkfs.xfs'],
   'xz-utils': ['xz'],
   zstd: ['zstd'],
 };

@@ -44,4 +44,4 @@ export const cacheUrlOf = (call: Call, { token }: CachedImage, name: string): st
 
 /** The URL answers only now. */
 export const isWritingImage = ({ agent, deploy_step }: Node): boolean =>
-  agent !== null && deploy_step.step === 'write_image';
+  agent !== null && (deploy_step.step === 'write_image' || deploy_step.step === 'write_archive');

@@ -35,8 +35,8 @@ async function buildsRaid({ store }: Kit, node: Node): Promise<boolean> {
 /** The stock agent cannot unpack gzip, xz or zstd, and holds a whole qcow2 in memory where it could stream a raw disk. */
 function routeOf({ local, otherAgent }: ImageRequest, facts: ImageFacts, forceRaw: boolean): 'url' | 'copy' | 'raw' {
   if (!local && !(otherAgent && facts.compression)) return 'url';
-  const isBareDisk = facts.format === 'raw' && !facts.compression;
-  return (otherAgent || forceRaw) && !isBareDisk ? 'raw' : 'copy';
+  const isReady = facts.format === 'archive' || (facts.format === 'raw' && !facts.compression);
+  return (otherAgent || forceRaw) && !isReady ? 'raw' : 'copy';
 }
 
 function describe({ url, format, compression, fileSize, diskSize, checksum }: PreparedImage): string {

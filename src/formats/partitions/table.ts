@@ -48,6 +48,8 @@ export interface Patch {
 export const PARTITION_TYPES = {
   linux: { gpt: '0fc63daf-8483-4772-8e79-3d69d8477de4', msdos: '83' },
   swap: { gpt: '0657fd6d-a4ab-43c4-84e5-0933c84b4f4f', msdos: '82' },
+  raid: { gpt: 'a19d880f-05fc-4d3b-a006-743f0f84911e', msdos: 'fd' },
+  lvm: { gpt: 'e6d6d379-f507-44c2-a23c-238f2a3df928', msdos: '8e' },
   esp: { gpt: 'c12a7328-f81f-11d2-ba4b-00a0c93ec93b', msdos: 'ef' },
   /** Where GRUB keeps itself on a GPT. An MBR leaves a gap for that, and needs none. */
   bios: { gpt: '21686148-6449-6e6f-744e-656564454649', msdos: 'da' },

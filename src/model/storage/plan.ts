@@ -2,6 +2,7 @@
 import type { Disk } from '../disk.ts';
 import type { BootMode } from '../node.ts';
 import type { Content, Loader, RaidLevel } from './layout.ts';
+import { idOf } from './layout.ts';
 
 export type Holder = { readonly size: number; readonly content: Content };
 
@@ -63,3 +64,11 @@ export const holdersOf = ({ disks, arrays, groups }: StoragePlan): Holder[] => [
 
 /** Begins the UUID of each array that a layout makes. Those belong to the instance, and the node's own RAID does not. */
 export const LAYOUT_ARRAY = '6b69636b:';
+
+/** The disks under a RAID member or a physical volume. */
+export function disksBelow(plan: StoragePlan, id: string): Disk[] {
+  const holds = ({ content }: Holder): boolean => idOf(content) === id;
+  const array = plan.arrays.find(holds);
+  if (array) return array.members.flatMap((member) => disksBelow(plan, member));
+  return plan.disks.filter(({ partitions }) => partitions.some(holds)).map(({ disk }) => disk);
+}

@@ -34,7 +34,7 @@ export function readImageInfo(image_info: Json | undefined): OrderedImage & { re
     image_os_hash_algo: info.os_hash_algo ?? null,
     image_os_hash_value: info.os_hash_value ?? null,
     image_checksum: info.checksum ?? null,
-    image_disk_format: info.disk_format ?? null,
+    ...(info.disk_format === 'archive' ? { image_type: 'archive' } : { image_disk_format: info.disk_format ?? null }),
   });
   if (!checksum || ('url' in checksum && isLocalFile(checksum.url)))
     throw invalid('The checksum file of image_info must be at an http or https URL.');
