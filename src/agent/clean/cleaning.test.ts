@@ -217,6 +217,13 @@ test("the node's software RAID is built again unless it is protected, and a fail
   await expect(step('erase_devices', node)).rejects.toThrow(/disks are clean, but .* needs 2 disks with 10 GiB free/);
 });
 
+test('a disk that shows no size is named as not reached, and an empty card reader is not', async () => {
+  const { step, put } = standInMachine({ sda: {} });
+  for (const name of ['sdb', 'sdc']) put(`sys/block/${name}/size`, '0');
+  put('sys/block/sdc/removable', '1');
+  expect((await step('erase_devices')).slice(1)).toEqual([expect.stringMatching(/^Did not reach \/dev\/sdb/)]);
+});
+
 describe('wiping metadata', () => {
   /** Which of a disk's mebibytes are now zeros. */
   const zeroed = (bytes) =>

@@ -8,6 +8,7 @@ import { invalid, messageOf, upstream } from '../../model/problem.ts';
 import { inParallel } from '../../platform/parallel.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
 import { readOnlyDisks } from '../disk-guards.ts';
+import { listUnreadableDisks } from '../disks/sysfs.ts';
 import { stopArrays } from '../raid/arrays.ts';
 import { unseenDrives } from '../raid/hardware.ts';
 import { recordedLogicalDisks } from '../raid/recorded.ts';
@@ -70,11 +71,13 @@ async function rebuildArrays(shop: Workshop, node: AgentNode, before: Targets, z
 
 async function unreached({ system }: Workshop, depth: Depth): Promise<string[]> {
   if (depth !== 'full') return [];
-  return readControllers(system).then(
+  const unreadable = await listUnreadableDisks(system.path('/'));
+  const hidden = await readControllers(system).then(
     (controllers = []) =>
       unseenDrives(controllers).map((drive) => `Did not reach the drive ${drive}: it is in no volume`),
     (error: unknown) => [`Could not look for drives that are in no RAID volume: ${messageOf(error)}`],
   );
+  return [...unreadable.map((name) => `Did not reach ${name}: it shows no size, and may have failed`), ...hidden];
 }
 
 /** Returns a sentence for each disk. One that fails does not stop the others, and the error names every failure. */

@@ -140,6 +140,18 @@ export const listDisks = (root: string): Promise<Disk[]> => describeAll(root, fa
 
 export const listReadOnlyDisks = (root: string): Promise<Disk[]> => describeAll(root, true);
 
+/** Disks that show no size, as one does that has failed or has 520-byte sectors. An empty card reader is not among them. */
+export async function listUnreadableDisks(root: string): Promise<string[]> {
+  const found: string[] = [];
+  for (const name of (await namesIn(root, 'sys/block')).filter((each) => WHOLE_DISK.test(each)).sort()) {
+    const [size, removable] = await Promise.all(
+      ['size', 'removable'].map((key) => attribute(root, 'sys/block', name, key)),
+    );
+    if (size === '0' && removable !== '1') found.push(`/dev/${name}`);
+  }
+  return found;
+}
+
 export async function sectorSizeOf(root: string, disk: Disk): Promise<number> {
   return Number(await attribute(root, 'sys/block', disk.name.replace('/dev/', ''), 'queue/logical_block_size')) || 512;
 }
