@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 import type { Finding } from '../../formats/kickstart/parse.ts';
 import { LIMITS, TOO_LARGE } from '../../formats/kickstart/parse.ts';
 import type { CheckedKickstart } from '../../formats/kickstart/validate.ts';
@@ -39,12 +39,21 @@ const UNREADABLE: Readonly<Record<string, string>> = {
   EISDIR: 'This is a folder. Name the files in it.',
 };
 
+function read(file: string): Buffer | Promise<Buffer> {
+  if (file === '-') return readBody(process.stdin, LIMITS.bytes);
+  // A stream costs more than checking a small file does, so only what might pass the limit gets one.
+  const stats = statSync(file);
+  if (stats.isFile() && stats.size <= LIMITS.bytes) return readFileSync(file);
+  return readBody(createReadStream(file), LIMITS.bytes);
+}
+
 /** A file that cannot be read is one more invalid file, so that it does not hide the verdicts on the others. */
 async function check(file: string, version: KickstartVersion): Promise<Report> {
   let bytes: Buffer;
   try {
-    bytes = await readBody(file === '-' ? process.stdin : createReadStream(file), LIMITS.bytes);
+    bytes = await read(file);
   } catch (error) {
+    // Every failure to read has a code, except the limit's.
     const code = codeOf(error);
     const message = code ? (UNREADABLE[code] ?? `Cannot read the file: ${messageOf(error)}.`) : TOO_LARGE;
     return { errors: [{ line: 1, message }], warnings: [], notes: [] };

@@ -3,7 +3,6 @@
  * option, the last of a repeated option wins, and a value in a word of its own must not look like an option.
  */
 import { printable } from '../../model/json.ts';
-import { offer } from '../../model/spelling.ts';
 import type { OptionSyntax, Syntax } from './dialect.ts';
 
 export interface Arguments {
@@ -40,6 +39,10 @@ export const parseList = (text: string): string[] =>
 /** A user's text, fit for a message. */
 export const shown = (text: string): string => `"${printable(text, 60)}"`;
 
+/** It makes no guess: the nearest spelling to RAID level 2 is level 0, which would lose data. */
+export const notAChoice = (what: string, value: string, choices: readonly string[]): string =>
+  `${what} cannot be ${shown(value)}. Use one of: ${choices.join(', ')}.`;
+
 export const nameIn = (word: string): string => word.replace(/=.*/s, '');
 
 function classify(text: string, options: Options): Token {
@@ -67,7 +70,7 @@ function adviceOnNumber(name: string, value: string): string {
   const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?([mgt])(?:i?b)?$/.exec(value.toLowerCase()) ?? [];
   const mebibytes = Math.round(Number(count) * (MIB_PER_UNIT[unit] ?? 0));
   const isInMiB = /^--((max|cache|metadata)?size|reserved-space)$/.test(name);
-  return isInMiB && mebibytes > 0 ? `It counts MiB: write ${name}=${mebibytes}.` : 'Write digits alone, with no unit.';
+  return isInMiB && mebibytes > 0 ? `It counts MiB: write ${name}=${mebibytes}.` : 'Write digits alone.';
 }
 
 function faultIn(value: string | undefined, { name, takes, choices, anyCase }: OptionSyntax): string | undefined {
@@ -77,22 +80,21 @@ function faultIn(value: string | undefined, { name, takes, choices, anyCase }: O
   if (takes === 'integer' && parseInteger(value) === undefined)
     return `${name} takes a whole number, not ${shown(value)}. ${adviceOnNumber(name, value)}`;
   if (takes === 'boolean' && !BOOLEAN.test(value)) return `${name} cannot be ${shown(value)}. Use yes or no.`;
-  if (choices && !choices.includes(anyCase ? value.toLowerCase() : value))
-    return `${name} cannot be ${shown(value)}. ${offer(value, choices)}`;
+  if (choices && !choices.includes(anyCase ? value.toLowerCase() : value)) return notAChoice(name, value, choices);
   return undefined;
 }
 
-export function readArguments(words: readonly string[], known: Options): Arguments {
+export function readArguments(words: readonly string[], syntax: Syntax): Arguments {
   const options = new Map<string, string>();
   const runs: string[][] = [];
   const unknown: string[] = [];
   const errors: string[] = [];
   const warnings: string[] = [];
-  const tokens = tokenize(words, known);
+  const tokens = tokenize(words, syntax.options).reverse();
   let run: string[] | undefined;
 
-  for (let token = tokens.shift(); token; token = tokens.shift()) {
-    const next = tokens[0];
+  for (let token = tokens.pop(); token; token = tokens.pop()) {
+    const next = tokens.at(-1);
     if (token.kind === 'word') {
       if (!run) {
         run = [];
@@ -101,15 +103,15 @@ export function readArguments(words: readonly string[], known: Options): Argumen
       run.push(token.text);
       continue;
     }
-    // "--" means something only beside a word.
-    if (token.kind === 'separator' && (run || next)) continue;
+    // "--" means something only beside a word, or where one could still come.
+    if (token.kind === 'separator' && (run || next || (runs.length === 0 && syntax.words.max > 0))) continue;
     run = undefined;
     if (token.kind === 'ambiguous') {
       errors.push(`${token.name} could mean ${token.matches.join(' or ')}. Write the one that you mean in full.`);
     } else if (token.kind === 'option') {
       const { option } = token;
       const takesNext = token.value === undefined && option.takes !== 'nothing' && next?.kind === 'word';
-      if (takesNext) tokens.shift();
+      if (takesNext) tokens.pop();
       const value = takesNext ? next.text : token.value;
       const fault = faultIn(value, option);
       if (fault) errors.push(fault);

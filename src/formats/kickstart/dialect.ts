@@ -83,6 +83,11 @@ function optionsOf(owner: string, entry: Entry, version: KickstartVersion): Pick
   return { options, absent };
 }
 
+function rivalsOf({ notAfter = [], notAfterSince }: Entry, version: KickstartVersion): string[] {
+  if (notAfterSince && !hasReached(version, notAfterSince)) return [];
+  return notAfter.filter((name) => !whyAbsent(name, COMMANDS[name] ?? {}, version));
+}
+
 function resolve(version: KickstartVersion): Dialect {
   const syntaxes = new Map<string, Syntax>();
   const absent = new Map<string, string>();
@@ -98,7 +103,7 @@ function resolve(version: KickstartVersion): Dialect {
           name,
           words: wordsOf(entry.words ?? ''),
           ...optionsOf(spelling, entry, version),
-          notAfter: entry.notAfter ?? [],
+          notAfter: rivalsOf(entry, version),
           unchecked: Boolean(entry.unchecked),
           ignored: Boolean(warning) && !isSection,
           warning,

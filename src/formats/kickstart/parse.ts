@@ -38,9 +38,11 @@ export interface Kickstart {
   readonly errors: readonly Finding[];
 }
 
-export const LIMITS = { bytes: 16 * MiB, lines: 250_000, commandBytes: 64 * KiB } as const;
+/** Scripts may carry whole files. Commands cost far more to check, and a server checks them between its requests. */
+export const LIMITS = { bytes: 16 * MiB, lines: 250_000, commandBytes: 256 * KiB } as const;
 
 export const TOO_LARGE = `The file is larger than ${formatSize(LIMITS.bytes)}. Let a %post script download what is bulky.`;
+const TOO_MANY_COMMANDS = `The commands come to more than ${formatSize(LIMITS.commandBytes)}. Move what is bulky into a %post script.`;
 
 const HEADERS = Object.keys(SECTIONS);
 /** In a section, only these mean anything. Any other line is the section's own, with a % or without. */
@@ -67,6 +69,7 @@ export function parseKickstart(source: string): Kickstart {
   const errors: Finding[] = [];
   let open: (Command & { body: string[]; end?: number }) | undefined;
   let line = 0;
+  let commandBytes = 0;
   const fail = (message: string): void => void errors.push({ line, message });
   const failIfOpen = (where: string): void => {
     if (open && HEADERS.includes(open.name))
@@ -81,10 +84,8 @@ export function parseKickstart(source: string): Kickstart {
       continue;
     }
     if (/^\s*(#|$)/.test(text)) continue;
-    if (Buffer.byteLength(text) > LIMITS.commandBytes) {
-      fail(`This line is longer than ${formatSize(LIMITS.commandBytes)}. Shorten it.`);
-      continue;
-    }
+    commandBytes += Buffer.byteLength(text);
+    if (commandBytes > LIMITS.commandBytes) return refused(line, TOO_MANY_COMMANDS);
 
     const { words: all, fault } = splitWords(whole, { comments: !open });
     const [name = '', ...words] = all;

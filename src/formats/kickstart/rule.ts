@@ -70,9 +70,11 @@ export const atMostOne =
 
 export const atLeastOne =
   (...options: string[]): Rule =>
-  (use) =>
-    !hasAny(use, ...options) &&
-    `${use.command.name} needs ${alternatives(use, options)}. Add one, and leave it neither empty nor 0.`;
+  (use) => {
+    const blank = options.find((option) => use.options.has(option));
+    const advice = blank ? `An empty or zero ${blank} does not count: give it a value.` : 'Add one.';
+    return !hasAny(use, ...options) && `${use.command.name} needs ${alternatives(use, options)}. ${advice}`;
+  };
 
 export const exactlyOne =
   (...options: string[]): Rule =>

@@ -1,6 +1,5 @@
 /** What the table in `syntax.ts` cannot say: how a line's options bear on each other, and on earlier lines. */
-import { offer } from '../../model/spelling.ts';
-import { parseInteger, shown } from './arguments.ts';
+import { notAChoice, parseInteger, shown } from './arguments.ts';
 import { realmJoin } from './realm.ts';
 import type { Rule, Use } from './rule.ts';
 import {
@@ -50,7 +49,7 @@ const members =
   };
 
 const oneOf = (what: string, value: string, choices: readonly string[]): string | false =>
-  !choices.includes(value) && `${what} cannot be ${shown(value)}. ${offer(value, choices)}`;
+  !choices.includes(value) && notAChoice(what, value, choices);
 
 const nvdimm: Rule = (use) => {
   const [action = ''] = use.words;

@@ -24,6 +24,9 @@ export interface Reading {
   readonly notes: readonly string[];
 }
 
+/** On one line. More would only bury the other lines' errors. */
+const MAX_UNKNOWN = 10;
+
 /** Messages reach logs and `last_error`, and a stray word on such a line may be the rest of a password. */
 const mayHoldSecret = ({ name, words }: Command): boolean =>
   name.endsWith('pw') || words.some((word) => /^-.*(pass|key|proxy)/.test(nameIn(word)));
@@ -73,9 +76,9 @@ export function readStatement(command: Command, syntax: Syntax): Reading {
     return { statement, errors: [], warnings: own, notes: [] };
   }
 
-  const found = readArguments(command.words, syntax.options);
+  const found = readArguments(command.words, syntax);
   const words = found.runs.flat();
-  const unknown = found.unknown.map((word) => unknownOption(word, command, syntax));
+  const unknown = found.unknown.slice(0, MAX_UNKNOWN).map((word) => unknownOption(word, command, syntax));
   // Anaconda takes whatever volgroup does not know for the name of a member.
   const isLenient = name === 'volgroup' && words.length > 0;
   const errors = [...(isLenient ? [] : unknown), ...found.errors];
@@ -85,7 +88,7 @@ export function readStatement(command: Command, syntax: Syntax): Reading {
     const surplus = name === 'sshpw' ? found.runs[1]?.[0] : words[expected.max];
     if (surplus !== undefined) errors.push(surplusWord(surplus, command, syntax));
     if (words.length < expected.min)
-      errors.push(`${command.name} lacks a word. Write ${command.name} ${expected.usage}.`);
+      errors.push(`${command.name} lacks a word. Write "${command.name} ${expected.usage}".`);
     for (const [spelling, option] of syntax.options)
       if (option.required && spelling === option.name && !found.options.has(spelling))
         errors.push(`${command.name} needs ${spelling}. Add ${spelling}=${option.choices?.[0] ?? 'VALUE'}.`);

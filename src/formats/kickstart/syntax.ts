@@ -33,6 +33,8 @@ export interface Entry extends Life {
   readonly dated?: Readonly<Record<string, Life>>;
   /** Commands that may not come earlier. Anaconda does not always mind the other order. */
   readonly notAfter?: readonly string[];
+  /** The releases that mind, if not all do. */
+  readonly notAfterSince?: string;
   /** Takes anything, or has a grammar of its own. */
   readonly unchecked?: true;
 }
@@ -162,7 +164,11 @@ const SOURCES: Readonly<Record<string, Entry>> = {
     options: '--url=! --transport= --remote= --stateroot= --no-signature-verification',
     notAfter: ['ostreesetup', 'bootc'],
   },
-  ostreesetup: { options: '--osname=! --url=! --ref=! --remote= --nogpg', notAfter: ['ostreecontainer', 'bootc'] },
+  ostreesetup: {
+    options: '--osname=! --url=! --ref=! --remote= --nogpg',
+    notAfter: ['ostreecontainer', 'bootc'],
+    notAfterSince: 'F38 RHEL10',
+  },
   repo: {
     options: `--name=! --baseurl= --mirrorlist= --cost=INT --includepkgs=LIST --excludepkgs=LIST --install --proxy=
       --noverifyssl`,
@@ -256,6 +262,15 @@ const INSTALLER: Readonly<Record<string, Entry>> = {
   vnc: { options: '--host= --port= --password=', deprecated: 'F43 RHEL10', removed: 'F45', instead: 'rdp' },
 };
 
+const LONG_GONE = 'F31 RHEL7';
+
+/** Still found in files that have been handed down, and in old guides. */
+const RELICS: Readonly<Record<string, Entry>> = {
+  key: { aliases: ['interactive', 'monitor', 'mouse'], removed: LONG_GONE },
+  langsupport: { removed: LONG_GONE, instead: 'lang --addsupport' },
+  lilo: { aliases: ['lilocheck'], removed: LONG_GONE, instead: 'bootloader' },
+};
+
 const SCRIPT = '--interpreter= --erroronfail --log/--logfile=';
 
 export const SECTIONS: Readonly<Record<string, Entry>> = {
@@ -284,4 +299,4 @@ export const SECTIONS: Readonly<Record<string, Entry>> = {
   '%anaconda': { unchecked: true },
 };
 
-export const COMMANDS: Readonly<Record<string, Entry>> = { ...STORAGE, ...SOURCES, ...SYSTEM, ...INSTALLER };
+export const COMMANDS: Readonly<Record<string, Entry>> = { ...STORAGE, ...SOURCES, ...SYSTEM, ...INSTALLER, ...RELICS };

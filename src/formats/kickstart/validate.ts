@@ -46,12 +46,12 @@ function unknownCommand({ name, text }: Command, dialect: Dialect): string {
   const advice = meant
     ? `Did you mean ${meant}?`
     : 'Start a comment with #, and put scripts and packages in a section, such as %post or %packages.';
-  return `There is no command ${shown(name)}. ${lookAlikeIn(text) ?? advice}`;
+  // A long or odd word may be a password's hash that an editor wrapped.
+  const fault = /^[\w/;-]{1,24}$/.test(name) ? `There is no command ${shown(name)}.` : 'This line is not a command.';
+  return `${fault} ${lookAlikeIn(text) ?? advice}`;
 }
 
-function clashes({ name, notAfter }: Syntax, version: KickstartVersion, { seen }: History): string[] {
-  // RHEL9 gained ostreecontainer without telling ostreesetup.
-  if (version === 'RHEL9' && name === 'ostreesetup') return [];
+function clashes({ name, notAfter }: Syntax, { seen }: History): string[] {
   const rival = notAfter.find((other) => seen.has(other));
   return rival ? [`${name} cannot be combined with ${rival}, which is on line ${seen.get(rival)}. Keep one.`] : [];
 }
@@ -105,10 +105,7 @@ export function checkKickstart(text: string, version: KickstartVersion): Checked
     };
     const options = withEarlierValues(statement, syntax, history);
     const use: Use = { version, command, syntax, words: statement.words, options, claim };
-    const faults = [
-      ...(found.errors.length > 0 ? found.errors : broken(RULES, use)),
-      ...clashes(syntax, version, history),
-    ];
+    const faults = [...(found.errors.length > 0 ? found.errors : broken(RULES, use)), ...clashes(syntax, history)];
     if (!history.seen.has(syntax.name)) history.seen.set(syntax.name, line);
     report(errors, faults);
     report(notes, [...found.notes, ...cutShort(command)]);
@@ -117,6 +114,7 @@ export function checkKickstart(text: string, version: KickstartVersion): Checked
     history.values.set(syntax.name, options);
     statements.push(statement);
   }
+  if (text.trim() === '') notes.push({ line: 1, message: 'The file is empty, so Anaconda would ask for everything.' });
   return {
     statements,
     errors: inOrder([...kickstart.errors, ...errors, ...kickstart.sections.flatMap(faultsInBody)]),
