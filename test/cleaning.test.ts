@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { STEPS } from '../src/agent/steps.ts';
 import { Client } from '../src/client/client.ts';
 import { findConnection } from '../src/client/connection.ts';
-import { undeployNode } from '../src/client/journeys.ts';
+import { deployNode, undeployNode } from '../src/client/journeys.ts';
 import { GiB } from '../src/model/size.ts';
 import { startRack } from '../src/sim/rack.ts';
 import { scratch } from './support/scratch.ts';
@@ -96,6 +96,16 @@ test.each([
   const refused = state === 'clean failed';
   expect([/may still hold data/.test(refusal), holdsSecret()]).toEqual([refused, refused]);
   expect(await node('vm')).toMatchObject({ provision_state: state, maintenance: refused });
+});
+
+test('the command erases nothing for a deploy whose image is not there', async () => {
+  const { node, holdsSecret, url, machineUrls } = await bench();
+  const client = new Client(await findConnection({ url }, {}));
+  const image = { url: `${machineUrls[0]}/images/typo.raw`, checksum: 'a'.repeat(64) };
+  await expect(deployNode(client, await client.node('vm'), image, () => {})).rejects.toThrow(
+    /typo.raw answered HTTP 404/,
+  );
+  expect([(await node('vm')).provision_state, holdsSecret()]).toEqual(['manageable', true]);
 });
 
 test('an abort stops an erase at once, by cutting the power', async () => {

@@ -11,6 +11,7 @@ import { ADDRESS_ROUTES } from './native/addresses.ts';
 import { AGENT_LOG_ROUTES } from './native/agent-logs.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
+import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { operationRoutes } from './native/operations.ts';
 import { RESUME_ROUTES } from './native/resume.ts';
@@ -35,6 +36,7 @@ const PRODUCT_ROUTES = [
   ...withRoot(IRONIC_ROUTES),
   ...JOURNAL_ROUTES,
   ...AGENT_LOG_ROUTES,
+  ...IMAGE_CHECK_ROUTES,
   ...ADDRESS_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,

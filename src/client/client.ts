@@ -119,6 +119,10 @@ export class Client {
     return this.request('GET', `${nodePath(ident)}/validate`);
   }
 
+  async imageProblems(ident: string): Promise<string[]> {
+    return (await this.request<{ problems: string[] }>('GET', `${nativePath(ident)}/image-check`)).problems;
+  }
+
   provision(ident: string, target: string, configdrive?: string): Promise<void> {
     return this.request('PUT', `${nodePath(ident)}/states/provision`, { target, ...(configdrive && { configdrive }) });
   }

@@ -15,6 +15,8 @@ const POLL_MS = 250;
 /** The work goes on across a restart of the server, so the wait does too. */
 const OUTAGE_MS = 120_000;
 
+const BEFORE_CLEANING = ['enroll', 'manageable', 'clean failed'];
+
 const isWorking = (node: ApiNode): boolean => isBusy(node.provision_state);
 
 async function follow(
@@ -156,6 +158,8 @@ export async function deployNode(
       verdicts[kind]?.result ? [] : (verdicts[kind]?.reason ?? []),
     ),
   );
+  if (reasons.size === 0 && BEFORE_CLEANING.includes(from.provision_state))
+    for (const problem of await client.imageProblems(from.uuid)) reasons.add(problem);
   if (reasons.size > 0) throw invalid(`Cannot deploy ${labelOf(from)}: ${[...reasons].join(' ')}`);
 
   const node = await makeAvailable(client, from, watch);

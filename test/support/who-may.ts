@@ -115,6 +115,7 @@ export const WHO_MAY = {
   ...each(['DELETE /api/nodes/:node/bmc/events', 'POST /api/nodes/:node/bmc/reset'], ownerManagers),
   'DELETE /api/nodes/:node': ['admin no no hidden'],
   'GET /api/nodes/:node/console/log': [ownerMembers],
+  'GET /api/nodes/:node/image-check': [deployers],
   [`GET ${NODE}/validate`]: [deployers],
   [`PUT ${NODE}/maintenance`]: [deployers],
   [`DELETE ${NODE}/maintenance`]: [deployers],

@@ -52,18 +52,28 @@ interface Verdict extends Findings {
 }
 
 /** All that can be found out about the node's image, and its fit, without the machine. */
-export async function judgeImage({ kit, node }: Call): Promise<Verdict> {
+export async function judgeImage({ kit, node }: Call, mayBuildRaid = false): Promise<Verdict> {
   const request = imageRequestOf({ kit, node });
   const found: Findings = request.precheck ? await kit.shared(Examiner).examine(request) : { problems: [] };
   const route = found.facts ? routeOf(request, found.facts, kit.settings.DEFAULT.force_raw_images) : 'url';
   const prospect = {
     node,
     inventory: (await readFacts(kit.store.read, node.uuid, 'inventory'))?.inventory,
-    buildsRaid: await buildsRaid(kit, node),
+    buildsRaid: mayBuildRaid || (await buildsRaid(kit, node)),
     imageSize: found.facts?.diskSize ?? null,
   };
   const unserved = route === 'url' ? [] : problemsOf(() => cacheOrigin({ kit, node }));
   return { ...found, request, route, prospect, problems: [...found.problems, ...fitProblems(prospect), ...unserved] };
+}
+
+/** The same ahead of any deploy. Cleaning or a deploy template may yet change the disks. */
+export async function foreseeImageProblems(call: Call): Promise<string[]> {
+  const { node } = call;
+  if (node.deploy_interface !== 'direct') return [];
+  const inFields = call.kit.interfacesOf(node).deploy.validate(call);
+  if (inFields.length > 0) return inFields;
+  const mayBuildRaid = Object.keys(node.target_raid_config).length > 0 || Boolean(node.instance_info.traits);
+  return (await judgeImage(call, mayBuildRaid)).problems.map(maskUrls);
 }
 
 export const checkImage: DriverStep<NoArgs> = {
