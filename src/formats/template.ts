@@ -1,6 +1,6 @@
 /** Jinja templates that strangers wrote, filled with values that other strangers chose. */
 import type { Json, JsonObject } from '../model/json.ts';
-import { isObject, own, printable } from '../model/json.ts';
+import { isObject, own, printable, stringsIn } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import { offer } from '../model/spelling.ts';
@@ -21,11 +21,6 @@ export interface Variables {
   readonly trusted: JsonObject;
   /** What users supply. A template that reads any of these can print only plain words, and what `quote` made. */
   readonly supplied: JsonObject;
-}
-
-function stringsIn(value: Json): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
 /** The engine keeps this private plane for characters that it has vetted. */

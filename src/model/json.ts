@@ -10,6 +10,12 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** Every text in a value, at any depth. */
+export function stringsIn(value: Json): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
 /** `undefined` for text that is not JSON. */
 export function tryParseJson(text: string): Json | undefined {
   try {

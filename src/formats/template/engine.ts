@@ -28,10 +28,10 @@ export type Result =
  */
 export function runJob(environment: Environment, job: Job): Result {
   const VETTED = 0xf0000;
-  const SPECIAL = /^%|[^\p{L}\p{N}\p{M}_@%+=:,./\u{f0000}-\u{fffff}-]/gu;
+  const SPECIAL = /^%|[^\p{L}\p{N}\p{M}_@%+=:,./\u{10000}-\u{10ffff}-]/gu;
   const ENDS_LINE = /[\p{Cc}\p{Zl}\p{Zp}]/u;
   const vet = (text: string): string =>
-    text.replace(SPECIAL, (found) => (found.length > 1 ? found : String.fromCodePoint(VETTED + found.charCodeAt(0))));
+    text.replace(SPECIAL, (found) => String.fromCodePoint(VETTED + found.charCodeAt(0)));
   const restore = (text: string): string =>
     text.replace(/[\u{f0000}-\u{fffff}]/gu, (found) => String.fromCharCode((found.codePointAt(0) ?? VETTED) - VETTED));
   const textOf = (value: unknown): string => String(value ?? '');
