@@ -240,6 +240,7 @@ describe('safe defaults', () => {
       '/v1/continue',
       '/v1/lookup',
       '/v1/heartbeat/:node',
+      '/v1/heartbeat/:node',
       '/healthz',
       '/readyz',
     ]);

@@ -192,7 +192,7 @@ export function createApp({ services, routes, base, tls, trust = {}, admit }: Ap
       // Before the body is read, so that a stranger cannot make us parse one.
       async onRequest(request, reply): Promise<unknown> {
         if (isIronicOptions(request)) return reply.send();
-        const version = negotiate(request, reply);
+        const version = negotiate(request, reply, candidates[0]?.assumes);
         const route = choose(candidates, reply, version);
         const access = route.rule === PUBLIC ? STRANGER : await admit(request);
         request.setDecorator<Admitted>('admitted', {

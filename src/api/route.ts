@@ -71,6 +71,8 @@ export interface Description<Query = unknown, Body = unknown> {
   readonly since?: number | undefined;
   /** What earlier microversions answer, if not 404. */
   readonly before?: 'wrong-version' | 'wrong-method' | undefined;
+  /** The microversion of a request that names none, if that is not to be the first. */
+  readonly assumes?: number;
   /** It talks to the BMC of the path's node while the caller waits, so in a cluster that node's conductor answers it. */
   readonly callsBmc?: boolean;
   /**

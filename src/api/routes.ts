@@ -13,6 +13,7 @@ import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
+import { KICKSTART_ROUTES } from './native/kickstart.ts';
 import { operationRoutes } from './native/operations.ts';
 import { RESUME_ROUTES } from './native/resume.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
@@ -37,6 +38,7 @@ const PRODUCT_ROUTES = [
   ...JOURNAL_ROUTES,
   ...AGENT_LOG_ROUTES,
   ...IMAGE_CHECK_ROUTES,
+  ...KICKSTART_ROUTES,
   ...ADDRESS_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,

@@ -45,12 +45,12 @@ export function normalise(request: IncomingMessage, resources: ReadonlySet<strin
 }
 
 /** The request's microversion. Sets the headers that every routed answer has. */
-export function negotiate({ id, url, headers }: FastifyRequest, reply: FastifyReply): number {
+export function negotiate({ id, url, headers }: FastifyRequest, reply: FastifyReply, assumed?: number): number {
   reply.header('openstack-request-id', id);
   let version = MAX_VERSION;
   if (isIronicPath(url)) {
     const text = versionText(headers);
-    version = requestedVersion(text);
+    version = text === undefined && assumed ? assumed : requestedVersion(text);
     reply.headers(RANGE_HEADERS);
     assertSupported(version, text);
     reply.header(LEGACY_HEADER, `1.${version}`);

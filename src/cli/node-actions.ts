@@ -11,6 +11,9 @@ import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
 import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
+import { checkedInstall, chooseInterface } from './anaconda-actions.ts';
+import type { AnacondaOptions } from './anaconda-flags.ts';
+import { anacondaInfoFrom } from './anaconda-flags.ts';
 import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
@@ -86,7 +89,8 @@ export async function show(ident: string, options: Common): Promise<void> {
   else console.log(nodeDetails(node, ports, journal, advice));
 }
 
-interface DeployOptions extends Common, DiskOptions, FirstBootOptions {
+interface DeployOptions extends Common, DiskOptions, FirstBootOptions, AnacondaOptions {
+  readonly anaconda?: boolean;
   readonly image: string;
   readonly checksum?: string;
   readonly rebuild?: boolean;
@@ -101,14 +105,21 @@ export async function deploy(ident: string, options: DeployOptions): Promise<voi
   const client = await connect(options);
   const node = await client.node(ident);
   assertDeployable(node, rebuild, preserveEphemeral);
-  const info = diskInfoFrom(options, node.instance_info);
+  const { anaconda, deployInterface } = chooseInterface(node, options);
+  const disk = diskInfoFrom(options, node.instance_info);
+  const image = { ...disk, image_source: url, image_checksum: given ?? null };
+  const info = {
+    ...disk,
+    ...(await (anaconda ? checkedInstall(client, node, options, image) : anacondaInfoFrom(options))),
+  };
   const configdrive = await configDriveFrom(options, node, console.error);
   const loss = preserveEphemeral ? 'replace all but its ephemeral partition with' : 'wipe its disks and install';
   await confirm(`Restart ${labelOf(node)}, ${loss} the image?`, options.yes);
-  if (!given && !isLocal) console.error('No --checksum was given: downloading the image once to hash it.');
-  const checksum = given ?? (isLocal ? undefined : await hashImage(url));
+  const hashes = !given && !isLocal && !anaconda;
+  if (hashes) console.error('No --checksum was given: downloading the image once to hash it.');
+  const checksum = hashes ? await hashImage(url) : given;
   report(
-    await deployNode(client, node, { url, checksum, rebuild, info, configdrive }, watch),
+    await deployNode(client, node, { url, checksum, rebuild, info, configdrive, deployInterface }, watch),
     options,
     'is active, and booting the image from its disk.',
   );

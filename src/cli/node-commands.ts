@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { Argument, Option } from 'commander';
 import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
+import { withAnacondaOptions } from './anaconda-options.ts';
 import { withBmcOptions } from './bmc-options.ts';
 import { collect, withClientOptions } from './options.ts';
 
@@ -36,8 +37,11 @@ export function addNodeCommands(program: Command): void {
     (await actions()).show(node, options),
   );
 
-  destructive('deploy <node>', 'Wipe a machine and install an image on it')
-    .requiredOption('--image <url>', 'a raw or qcow2 image, compressed or not')
+  const deploy = destructive('deploy <node>', 'Wipe a machine and install an image on it')
+    .requiredOption(
+      '--image <url>',
+      'a raw or qcow2 image, compressed or not; for Anaconda a root archive or a repository',
+    )
     .option(
       '--checksum <digest|url|file>',
       "the image's SHA-256 or SHA-512, or a checksum file; by default the image is downloaded here once and hashed",
@@ -55,7 +59,10 @@ export function addNodeCommands(program: Command): void {
     .addOption(new Option('--ephemeral-format <type>', 'its file system').choices(EPHEMERAL_FORMATS))
     .addOption(new Option('--disk-label <type>', 'the partition table').choices(['gpt', 'msdos']))
     .option('--preserve-ephemeral', 'with --rebuild: keep the data partition, and by default all sizes')
-    .action(async (node, options) => (await actions()).deploy(node, options));
+    .optionsGroup('For a Red Hat system, with its own installer:')
+    .option('--anaconda', 'install with Anaconda, as --installer implies. The node remembers this')
+    .option('--no-anaconda', 'go back to writing the image with the agent');
+  withAnacondaOptions(deploy).action(async (node, options) => (await actions()).deploy(node, options));
 
   destructive('undeploy <node>', 'Power a machine off and erase its disks').action(async (node, options) =>
     (await actions()).undeploy(node, options),

@@ -15,7 +15,15 @@ import type { Connection } from './connection.ts';
 
 export type ApiNode = Omit<
   Node,
-  'secrets' | 'netboot' | 'agent' | 'system_guid' | 'boot_disc' | 'media_inserted_at' | 'image' | 'root_disk'
+  | 'secrets'
+  | 'netboot'
+  | 'agent'
+  | 'installer'
+  | 'system_guid'
+  | 'boot_disc'
+  | 'media_inserted_at'
+  | 'image'
+  | 'root_disk'
 >;
 export type ApiJournalEntry = Omit<JournalEntry, 'at'> & { readonly at: string };
 export type PatchOperation = {

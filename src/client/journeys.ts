@@ -121,7 +121,9 @@ export interface Deployment {
   readonly url: string;
   readonly checksum: string | undefined;
   readonly rebuild?: boolean | undefined;
-  /** More keys of `instance_info`. */
+  /** If it is to change. */
+  readonly deployInterface?: string | undefined;
+  /** More keys of `instance_info`. `null` removes one. */
   readonly info?: JsonObject;
   /** Without it a rebuild keeps the last one. */
   readonly configdrive?: string | undefined;
@@ -138,18 +140,21 @@ export function assertDeployable(node: ApiNode, rebuild: boolean | undefined, pr
 export async function deployNode(
   client: Client,
   from: ApiNode,
-  { url, checksum, rebuild, info = {}, configdrive }: Deployment,
+  { url, checksum, rebuild, info = {}, configdrive, deployInterface }: Deployment,
   watch: Watcher,
 ): Promise<ApiNode> {
   assertDeployable(from, rebuild, info.preserve_ephemeral === true);
   // What described the last image must not outlive it. The choice of disk does.
   const stale = Object.keys(from.instance_info).filter(
-    (key) => /^(image_\w+|kernel|ramdisk)$/.test(key) || LAYOUT_KEYS.includes(key),
+    (key) => /^(image_\w+|kernel|ramdisk)$/.test(key) || LAYOUT_KEYS.includes(key) || info[key] === null,
   );
   const fresh = Object.entries({ ...info, image_source: url, ...(checksum && { image_checksum: checksum }) });
   await client.patchNode(from.uuid, [
     ...stale.map((key) => ({ op: 'remove', path: `/instance_info/${key}` }) as const),
-    ...fresh.map(([key, value]) => ({ op: 'add', path: `/instance_info/${key}`, value }) as const),
+    ...(deployInterface ? [{ op: 'add', path: '/deploy_interface', value: deployInterface } as const] : []),
+    ...fresh
+      .filter(([, value]) => value !== null)
+      .map(([key, value]) => ({ op: 'add', path: `/instance_info/${key}`, value }) as const),
   ]);
   // Before cleaning: a deploy that is bound to be refused must not cost a wiped disk first.
   const verdicts = await client.validate(from.uuid);

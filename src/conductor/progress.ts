@@ -136,11 +136,16 @@ function wait(
 ): Progress {
   const { node, run } = progress;
   const { now } = moment;
-  const { reason, pollMs = Number.POSITIVE_INFINITY } = outcome;
+  const { reason, advice = '', pollMs = Number.POSITIVE_INFINITY } = outcome;
   const timeoutMs = moment.timeoutMs(STATES[node.provision_state].activity);
   const deadline = run.waiting && !outcome.alive ? run.waiting.deadline : now + timeoutMs;
   if (now >= deadline)
-    return fail(progress, step, `Timed out after ${formatDuration(timeoutMs)} waiting for ${reason}.`, now);
+    return fail(
+      progress,
+      step,
+      `Timed out after ${formatDuration(timeoutMs)} waiting for ${reason}. ${advice}`.trim(),
+      now,
+    );
   // A call-back came in while the step ran. Sleeping now would lose the wake-up.
   if (run.inbox.length > 0) return progress;
 
@@ -187,7 +192,13 @@ function showStep(node: Node, step: PlannedStep | undefined): Node {
 }
 
 /** However work ends, the machine must not boot an agent again, nor may the last one be believed unless it is kept. */
-const settle = (node: Node): Node => ({ ...showStep(node, undefined), reservation: null, netboot: null, agent: null });
+const settle = (node: Node): Node => ({
+  ...showStep(node, undefined),
+  reservation: null,
+  netboot: null,
+  agent: null,
+  installer: null,
+});
 
 /** Ends the work of a node that is waiting or held. */
 export function abort({ node, notes }: Progress, now: number): Progress {

@@ -1,4 +1,5 @@
 import { AGENT } from './agent-family.ts';
+import { ANACONDA } from './anaconda/family.ts';
 import { BOOTING } from './boot/family.ts';
 import { DEPLOYING } from './deploy/family.ts';
 import { RAMDISK } from './deploy/ramdisk.ts';
@@ -19,6 +20,7 @@ export const FAMILIES: readonly Family[] = [
   BOOTING,
   DEPLOYING,
   RAMDISK,
+  ANACONDA,
   IMAGES,
   AGENT,
   AGENT_RAID,

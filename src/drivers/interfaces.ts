@@ -173,6 +173,8 @@ export type LoaderKind = 'ipxe' | 'native';
 export interface BootInterface extends Implementation {
   /** Steps that end with the machine starting the agent, whatever it was doing before. */
   readonly toAgent: readonly PlannedStep[];
+  /** The same for the node's `installer`. */
+  readonly toInstaller: readonly PlannedStep[];
   /** The same for the instance. If that is diskless, `interfacesOf` puts the steps of `diskless` here. */
   readonly toDisk: readonly PlannedStep[];
   /** What a machine gets if it boots from the network: iPXE, or else PXELINUX or GRUB. By default iPXE. */

@@ -4,7 +4,7 @@ import type { Mac } from './mac.ts';
 import { parseMac } from './mac.ts';
 
 /** The parts that matter here, of a document that `networkData` has passed. */
-interface Link {
+export interface Link {
   readonly id: string;
   readonly type: string;
   readonly mtu?: number | null;
@@ -16,9 +16,9 @@ interface Link {
   readonly vlan_mac_address?: string;
 }
 
-type Services = readonly { readonly address: string }[];
+export type Services = readonly { readonly address: string }[];
 
-interface Network {
+export interface Network {
   readonly id: string;
   readonly link: string;
   readonly type: string;
@@ -45,7 +45,7 @@ function prefixOf(mask: string): number {
   return groups.map((group) => group.toString(2).replaceAll('0', '')).join('').length;
 }
 
-const withPrefix = (address: string, mask: string | undefined): string | undefined =>
+export const withPrefix = (address: string, mask: string | undefined): string | undefined =>
   address.includes('/') ? address : mask && `${address}/${prefixOf(mask)}`;
 
 const ip = (...words: (string | number | undefined)[]): NetworkChange => ({ ip: words.map(String) });

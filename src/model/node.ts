@@ -1,6 +1,7 @@
 import type { AgentSession } from './agent-session.ts';
 import type { Architecture } from './architecture.ts';
 import type { PreparedImage } from './image.ts';
+import type { Installer } from './installer.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
 import type { LastRoot } from './last-root.ts';
@@ -53,6 +54,8 @@ export interface BootDisc {
   readonly token: Sealed;
   /** The rest of the kernel's command line. */
   readonly params: readonly string[];
+  /** An installer's command line, which holds a secret URL. It takes the place of the agent's token. */
+  readonly secretParams?: Sealed;
   readonly network: JsonObject;
   readonly kernel: DiscFile;
   readonly ramdisk: DiscFile;
@@ -128,8 +131,9 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   /** The unmasked NodeInfo, if masking hid anything. */
   readonly secrets: Sealed | null;
   /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
-  readonly netboot: 'agent' | null;
+  readonly netboot: 'agent' | 'installer' | null;
   readonly agent: AgentSession | null;
+  readonly installer: Installer | null;
   /** What the present deploy found out about its image. */
   readonly image: PreparedImage | null;
   /** The disk that the instance is on, if our agent wrote it. */
@@ -201,6 +205,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   secrets: null,
   netboot: null,
   agent: null,
+  installer: null,
   image: null,
   root_disk: null,
   boot_disc: null,

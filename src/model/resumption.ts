@@ -47,7 +47,8 @@ export interface Resolve {
   readonly forget_power: boolean;
 }
 
-const HARMLESS = /^(agent\.(await|flush|logs)|ramdisk\.check|(node|image|inspection|console|queue)\.\w+|fake)$/;
+const HARMLESS =
+  /^(agent\.(await|flush|logs)|ramdisk\.check|anaconda\.prepare|(node|image|inspection|console|queue)\.\w+|fake)$/;
 const DISRUPTIVE = /^((power|boot|management|rescue)\.|agent\.(keep|reuse|stop)$)/;
 const TASK_RISKS: Readonly<Record<string, Risk>> = {
   wait: null,

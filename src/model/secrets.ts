@@ -11,7 +11,7 @@ export type Sealed = string & { readonly brand: 'Sealed' };
 export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sealed: Sealed | null };
 
 const SECRET_KEY =
-  /pass(word|phrase|wd)|pswd|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl)_?key$|(private|encrypted)_?key|key_contents|^configdrive$|^image_url$/i;
+  /pass(word|phrase|wd)|pswd|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl)_?key$|(private|encrypted)_?key|key_contents|^configdrive$|^image_url$|^ks_template_text$/i;
 
 const URL_LOGIN = /(:\/\/[^\s/:@]*:|:\/\/)[^\s/]*@/g;
 const URL_SIGNATURE = /([?&][\w.-]{0,40}(?:sig|signature|token|secret|password|credential|key)=)[^\s&#]+/gi;

@@ -39,6 +39,8 @@ export type Outcome<Memory extends Json = Json> =
       readonly kind: 'wait';
       /** Finishes the sentence "Timed out waiting for ...". */
       readonly reason: string;
+      /** Follows that sentence: what the silence probably means. */
+      readonly advice?: string;
       readonly pollMs?: number;
       /** The machine showed signs of life, so the time-out starts afresh. */
       readonly alive?: boolean;

@@ -16,7 +16,7 @@ import type { Traffic } from './traffic.ts';
 type Request = FastifyRequest<{ Params: { mac?: string; '*'?: string }; Querystring: { uuid?: unknown } }>;
 
 /** From the socket, not the Host header: this goes into a script. */
-const originOf = ({ socket }: FastifyRequest): string =>
+export const originOf = ({ socket }: FastifyRequest): string =>
   `http://${hostPort(socket.localAddress ?? '', socket.localPort ?? 0)}`;
 
 /** Adds boot scripts, boot files and images to the machines' listener. */

@@ -3,6 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { ImageCache } from '../drivers/images/cache.ts';
 import { ImageListeners, isWritingImage } from '../drivers/images/cache-url.ts';
 import { wantedBy } from '../drivers/images/steps.ts';
+import { runningInstaller } from '../model/installer.ts';
 import { messageOf, notFound } from '../model/problem.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { sameSecret } from '../platform/vault.ts';
@@ -24,7 +25,7 @@ async function sendImage(
 ): Promise<unknown> {
   const uuid = parseUuid(request.params.node);
   const node = uuid && (await nodes.get(services.store.read, uuid));
-  const token = node && isWritingImage(node) && node.image?.cached?.token;
+  const token = node && (isWritingImage(node) || runningInstaller(node)) && node.image?.cached?.token;
   const wanted =
     token && sameSecret(services.vault.open(token), request.params.token) && wantedBy({ kit: services, node });
   if (!wanted) throw notFound('There is no such file.');

@@ -18,7 +18,7 @@ async function sendDisc(services: Services, traffic: Traffic, request: Request, 
   const disc =
     node &&
     services.cluster.paused === undefined &&
-    (node.netboot === 'agent' || holdsInstance({ kit: services, node })) &&
+    (node.netboot !== null || holdsInstance({ kit: services, node })) &&
     node.media_inserted_at &&
     node.boot_disc;
   if (!disc || !sameSecret(keyOf(services, disc), params.key)) throw notFound('There is no such file.');

@@ -1,10 +1,14 @@
 /** What a machine is to boot, whichever loader asks. */
+
 import { FILES_FOR } from '../artifacts/boot-files.ts';
 import { agentOrders } from '../drivers/agent-orders.ts';
 import type { AgentBoot } from '../drivers/boot/agent-boot.ts';
 import { agentBootOf, architectureOf, discoveryBoot } from '../drivers/boot/agent-boot.ts';
 import { disklessOf, runsDiskless } from '../drivers/boot/diskless.ts';
+import { dhcpParams } from '../drivers/boot/dracut-network.ts';
+import { installerParams } from '../drivers/boot/installer.ts';
 import type { Architecture } from '../model/architecture.ts';
+import { runningInstaller } from '../model/installer.ts';
 import type { Mac } from '../model/mac.ts';
 import { VLAN_PARAM } from '../protocols/agent/vlans.ts';
 import type { Recognised } from '../provisioning/recognition.ts';
@@ -60,6 +64,13 @@ export function payloadFor(kit: Services, { mac, known, origin, architecture: sa
   const { node, port } = known;
   if (!port.pxe_enabled) return DISK;
   if (node.netboot === 'agent') return agent(agentBootOf(node, settings), 'start the agent');
+  const installer = cluster.paused === undefined && runningInstaller(node);
+  if (installer) {
+    const { kernel, ramdisk } = installer;
+    const { vlan } = agentBootOf(node, settings);
+    const params = installerParams(kit, { uuid: node.uuid, installer }, origin, dhcpParams(mac, origin, vlan));
+    return { kind: 'linux', architecture, kernel, ramdisk, params, vlan, doing: 'start the installer' };
+  }
   if (!runsDiskless({ kit, node })) return DISK;
   const source = disklessOf(node, settings);
   return 'iso' in source

@@ -1,4 +1,5 @@
 import { AGENT_SETTINGS } from './settings/agent.ts';
+import { ANACONDA_SETTINGS } from './settings/anaconda.ts';
 import { AUTH_SETTINGS } from './settings/auth.ts';
 import { CLEANING_SETTINGS } from './settings/cleaning.ts';
 import { CLUSTER_SETTINGS } from './settings/cluster.ts';
@@ -22,6 +23,7 @@ const SUBJECTS = [
   LAYOUT_SETTINGS,
   CLEANING_SETTINGS,
   AGENT_SETTINGS,
+  ANACONDA_SETTINGS,
   INSPECTION_SETTINGS,
   NETBOOT_SETTINGS,
   REDFISH_SETTINGS,

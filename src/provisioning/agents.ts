@@ -1,6 +1,7 @@
 /** The two calls that an agent makes: lookup, once it has booted, and heartbeats from then on. */
 
 import type { AgentSession } from '../model/agent-session.ts';
+import type { InstallerReport } from '../model/installer.ts';
 import type { Mac } from '../model/mac.ts';
 import type { Node } from '../model/node.ts';
 import { invalid, notFound } from '../model/problem.ts';
@@ -11,6 +12,7 @@ import type { Reader } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
 import { nodes } from '../store/tables.ts';
+import { hearInstaller } from './installers.ts';
 import { findNode } from './nodes.ts';
 import type { Services } from './services.ts';
 
@@ -64,29 +66,32 @@ export async function lookUp(
 
 export interface Heartbeat {
   readonly token: string;
-  readonly url: string;
+  readonly url: string | undefined;
   readonly version?: string | undefined;
   readonly ca?: string | undefined;
   /** How far an installer says that it has got. */
-  readonly status?: { readonly word: string; readonly message: string | undefined } | undefined;
+  readonly report?: InstallerReport | undefined;
 }
 
 function sessionFor({ vault, settings }: Services, { agent }: Node, { token, url, ca }: Heartbeat): AgentSession {
   if (!agent || !sameSecret(vault.open(agent.token), token)) throw invalid('Invalid or missing agent token received.');
   if (agent.contact && agent.contact.url !== url) throw invalid('Detected change in ramdisk provided "callback_url".');
   if (agent.contact && agent.contact.ca !== ca) throw invalid('Detected change in ramdisk provided "agent_verify_ca".');
-  if (settings.agent.require_tls && url.startsWith('http:')) throw invalid('TLS is required by configuration.');
+  if (settings.agent.require_tls && url?.startsWith('http:')) throw invalid('TLS is required by configuration.');
   return agent;
 }
 
 /** Resolves once the heartbeat is in the run's inbox. It takes no lock, so it is never refused for one. */
 export async function heartbeat(services: Services, ident: string, beat: Heartbeat): Promise<void> {
   const { store, conductor } = services;
-  sessionFor(services, await findNode(store.read, ident), beat);
+  const { url, version, ca, report } = beat;
+  const seen = await findNode(store.read, ident);
+  if (seen.netboot === 'installer') return hearInstaller(services, ident, beat.token, report);
+  sessionFor(services, seen, beat);
+  if (!url) throw invalid('body.callback_url is required.');
   await store.write(async (tx) => {
     const node = await findNode(tx, ident);
     const session = sessionFor(services, node, beat);
-    const { url, version, ca } = beat;
     const at = Date.now();
     await nodes.update(tx, node, { ...node, agent: { ...session, silent: false, contact: { url, version, ca, at } } });
     const period = (time: number): number => Math.floor((time - session.issuedAt) / JOURNAL_HEARTBEATS_MS);
@@ -98,8 +103,8 @@ export async function heartbeat(services: Services, ident: string, beat: Heartbe
         detail: { version: version ?? null },
       });
     }
-    if (beat.status) {
-      const { word, message } = beat.status;
+    if (report) {
+      const { status: word, message } = report;
       const severity = word === 'error' ? 'error' : 'info';
       await record(tx, node.uuid, {
         kind: 'agent',

@@ -21,7 +21,7 @@ export async function nodeWithMac(db: Reader, mac: Mac): Promise<Recognised | un
 
 /** A diskless instance has no agent to wait for, so its node may be active before the firmware asks. */
 const isBooting = (node: Node): boolean =>
-  node.netboot === 'agent' ||
+  node.netboot !== null ||
   (node.deploy_interface === 'ramdisk' && ['deploying', 'active'].includes(node.provision_state));
 
 /**

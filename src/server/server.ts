@@ -14,6 +14,7 @@ import { findAttachments } from '../netboot/attachments.ts';
 import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
+import { addInstallerRoutes } from '../netboot/installer.ts';
 import { addMediaRoutes } from '../netboot/media.ts';
 import { addOwnFiles } from '../netboot/own-files.ts';
 import { startTftp } from '../netboot/tftp.ts';
@@ -106,6 +107,7 @@ async function startListeners(
     });
     addBootRoutes(app, services, traffic);
     addImageRoutes(app, services, traffic);
+    addInstallerRoutes(app, services, traffic);
     addMediaRoutes(app, services, traffic);
     addOwnFiles(app, services, traffic);
     const where = {

@@ -92,7 +92,7 @@ const gets = (parent, paths, who) =>
 
 /** By route: who may call it, and a valid body or a function from a node's UUID to one. */
 export const WHO_MAY = {
-  ...each(['GET /', 'GET /v1', 'GET /v1/lookup', 'POST /v1/heartbeat/:node'], NO_LOGIN),
+  ...each(['GET /', 'GET /v1', 'GET /v1/lookup', 'POST /v1/heartbeat/:node', 'PUT /v1/heartbeat/:node'], NO_LOGIN),
   ...each(['POST /v1/continue_inspection', 'POST /v1/continue', 'GET /healthz', 'GET /readyz'], NO_LOGIN),
 
   ...crud('node', {
@@ -116,6 +116,7 @@ export const WHO_MAY = {
   'DELETE /api/nodes/:node': ['admin no no hidden'],
   'GET /api/nodes/:node/console/log': [ownerMembers],
   'GET /api/nodes/:node/image-check': [deployers],
+  'POST /api/nodes/:node/kickstart/render': [deployers],
   [`GET ${NODE}/validate`]: [deployers],
   [`PUT ${NODE}/maintenance`]: [deployers],
   [`DELETE ${NODE}/maintenance`]: [deployers],

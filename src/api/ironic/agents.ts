@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { nodeForAgent } from '../../drivers/deploy/agent-params.ts';
+import { parseReport } from '../../model/installer.ts';
 import { parseMac } from '../../model/mac.ts';
 import { commaList, httpUrl, textAs } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
@@ -19,6 +20,47 @@ function readCertificate(pem: string): string | undefined {
     return undefined;
   }
 }
+
+const STATUS_SINCE = 72;
+
+const heartbeatBody = z.strictObject({
+  // An installer cannot be called back.
+  callback_url: z
+    .preprocess((url) => (url === '' ? undefined : url), z.string().max(255).pipe(httpUrl).optional())
+    .transform((url) => url?.replace(/\/$/, '')),
+  agent_token: z.string(),
+  agent_version: since(36, z.string().max(255).nullish()),
+  agent_verify_ca: since(
+    API_SINCE.certificates,
+    z.string().max(16_384).pipe(textAs(readCertificate, 'a certificate in PEM form')).nullish(),
+  ),
+  agent_status: since(STATUS_SINCE, z.string().max(4096).pipe(textAs(parseReport, 'start, end or error')).nullish()),
+  agent_status_message: since(STATUS_SINCE, z.string().max(4096).nullish()),
+});
+
+const heartbeatRoute = (method: 'POST' | 'PUT'): Route =>
+  publicRoute({
+    method,
+    path: '/v1/heartbeat/:node',
+    summary: "Take an agent's heartbeat, or an installer's report",
+    since: 22,
+    // A kickstart's curl may name none.
+    assumes: STATUS_SINCE,
+    status: 202,
+    body: heartbeatBody,
+    async handle({ services, body, param }): Promise<Reply> {
+      const { callback_url: url, agent_token: token, agent_status: said } = body;
+      const report = said ? { ...said, message: body.agent_status_message || said.message } : undefined;
+      await heartbeat(services, param('node'), {
+        url,
+        token,
+        version: body.agent_version ?? undefined,
+        ca: body.agent_verify_ca ?? undefined,
+        report,
+      });
+      return {};
+    },
+  });
 
 export const AGENT_ROUTES: readonly Route[] = [
   publicRoute({
@@ -52,38 +94,7 @@ export const AGENT_ROUTES: readonly Route[] = [
     },
   }),
 
-  publicRoute({
-    method: 'POST',
-    path: '/v1/heartbeat/:node',
-    summary: "Take an agent's heartbeat",
-    since: 22,
-    status: 202,
-    body: z.strictObject({
-      callback_url: z
-        .string()
-        .max(255)
-        .pipe(httpUrl)
-        .transform((url) => url.replace(/\/$/, '')),
-      agent_token: z.string(),
-      agent_version: since(36, z.string().max(255).nullish()),
-      agent_verify_ca: since(
-        API_SINCE.certificates,
-        z.string().max(16_384).pipe(textAs(readCertificate, 'a certificate in PEM form')).nullish(),
-      ),
-      agent_status: since(72, z.enum(['start', 'end', 'error']).nullish()),
-      agent_status_message: since(72, z.string().max(4096).nullish()),
-    }),
-    async handle({ services, body, param }): Promise<Reply> {
-      await heartbeat(services, param('node'), {
-        url: body.callback_url,
-        token: body.agent_token,
-        version: body.agent_version ?? undefined,
-        ca: body.agent_verify_ca ?? undefined,
-        status: body.agent_status
-          ? { word: body.agent_status, message: body.agent_status_message ?? undefined }
-          : undefined,
-      });
-      return {};
-    },
-  }),
+  heartbeatRoute('POST'),
+  // Kickstarts that were written before Ironic had this route use PUT.
+  heartbeatRoute('PUT'),
 ];

@@ -28,7 +28,7 @@ function loadersFor({ kit, node }: Call, loader: LoaderKind, device: NetworkDevi
 }
 
 function networkBoot(loader: LoaderKind, device: NetworkDevice): BootInterface {
-  const { toAgent, toDisk, toDiskless } = networkSteps(device);
+  const { toAgent, toInstaller, toDisk, toDiskless } = networkSteps(device);
 
   const modeProblems = ({ node }: Call): string[] =>
     device === 'uefihttp' && knownBootMode(node) === 'bios'
@@ -56,6 +56,7 @@ function networkBoot(loader: LoaderKind, device: NetworkDevice): BootInterface {
     ],
     loader,
     toAgent,
+    toInstaller,
     toDisk,
     diskless: { validate: isoProblems, steps: toDiskless },
   };

@@ -72,9 +72,15 @@ export const START_DISK: PlannedStep = plan(
 
 export type NetworkDevice = 'pxe' | 'uefihttp';
 
-export const networkSteps = (device: NetworkDevice): Record<'toAgent' | 'toDisk' | 'toDiskless', PlannedStep[]> => ({
+export const networkSteps = (
+  device: NetworkDevice,
+): Record<'toAgent' | 'toInstaller' | 'toDisk' | 'toDiskless', PlannedStep[]> => ({
   toAgent: [
     plan(prepareBoot, { netboot: 'agent' }, { title: 'Prepare to boot the agent' }),
+    plan(startBoot, { device, persistent: false }, { title: 'Boot from the network' }),
+  ],
+  toInstaller: [
+    plan(prepareBoot, { netboot: 'installer' }, { title: 'Prepare to boot the installer' }),
     plan(startBoot, { device, persistent: false }, { title: 'Boot from the network' }),
   ],
   toDisk: [PREPARE_DISK, START_DISK],

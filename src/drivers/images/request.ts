@@ -42,8 +42,9 @@ function loginFor(url: string, { deploy }: Settings): Login | undefined {
   return listed && !username ? { origin, user, password } : undefined;
 }
 
-function requestOf({ driver_info, instance_info }: NodeInfo, settings: Settings): ImageRequest {
-  const image = imageOf(instance_info);
+type Fetching = Pick<ImageRequest, 'access' | 'local' | 'precheck'>;
+
+function fetching({ driver_info, instance_info }: NodeInfo, settings: Settings, url: string): Fetching {
   const driver = parse(driverFields, driver_info, 'driver_info');
   const instance = parse(choices, instance_info, 'instance_info');
   const standard = settings.agent;
@@ -53,16 +54,31 @@ function requestOf({ driver_info, instance_info }: NodeInfo, settings: Settings)
     httpProxy: chosen('image_http_proxy'),
     httpsProxy: chosen('image_https_proxy'),
     noProxy: driver.image_no_proxy ?? standard.image_no_proxy,
-    login: loginFor(image.url, settings),
+    login: loginFor(url, settings),
   };
   const source = instance.image_download_source ?? driver.image_download_source ?? standard.image_download_source;
-  const local = source === 'local' || isLocalFile(image.url);
-  const onlyHere = local || (image.checksum && 'url' in image.checksum && isLocalFile(image.checksum.url));
+  const local = source === 'local' || isLocalFile(url);
+  return {
+    access,
+    local,
+    precheck: local || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
+  };
+}
+
+/** How any file that a node's deploy needs is to be fetched. */
+export const fetchingOf = ({ kit, node }: Call, url: string): Fetching =>
+  fetching(kit.vault.reveal(node), kit.settings, url);
+
+function requestOf(info: NodeInfo, settings: Settings): ImageRequest {
+  const { driver_info, instance_info } = info;
+  const image = imageOf(instance_info);
+  const { access, local, precheck } = fetching(info, settings, image.url);
+  const onlyHere = image.checksum && 'url' in image.checksum && isLocalFile(image.checksum.url);
   return {
     ...image,
     access,
     local,
-    precheck: onlyHere || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
+    precheck: onlyHere || precheck,
     otherAgent: Object.entries(driver_info).some(([key, value]) => value && OWN_RAMDISK.test(key)),
   };
 }

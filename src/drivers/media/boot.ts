@@ -46,6 +46,11 @@ export const virtualMedia: BootInterface = {
     plan(startBoot, { device: 'cdrom', persistent: false }, { title: 'Boot from the CD' }),
     plan(releaseMedia, {}, { title: 'Load the agent' }),
   ],
+  toInstaller: [
+    plan(prepareMedia, { installer: true }, { title: 'Prepare to boot the installer' }),
+    plan(insertMedia, {}, { title: 'Insert the CD' }),
+    plan(startBoot, { device: 'cdrom', persistent: false }, { title: 'Boot from the CD' }),
+  ],
   toDisk: [PREPARE_DISK, EJECT, START_DISK],
   diskless: {
     validate: (call) => (call.node.instance_info.boot_iso ? [] : bootFileProblems(call.kit, loadersOf(call))),

@@ -1,4 +1,5 @@
 /** What is on a node's CD, and where its BMC finds it. */
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import { FILES_FOR } from '../../artifacts/boot-files.ts';
@@ -10,6 +11,7 @@ import { lengthOf } from '../../formats/iso9660.ts';
 import type { BootDisc, DiscFile, Node } from '../../model/node.ts';
 import { httpUrl, parse } from '../../model/parse.ts';
 import { conflict } from '../../model/problem.ts';
+import type { Sealed } from '../../model/secrets.ts';
 import { newUuid } from '../../model/uuid.ts';
 import { newToken, sha256 } from '../../platform/vault.ts';
 import { NODE_PARAM } from '../../protocols/agent/virtual-media.ts';
@@ -17,6 +19,8 @@ import { ports } from '../../store/inventory.ts';
 import { agentOrders } from '../agent-orders.ts';
 import { agentBootOf, architectureOf, isBeingRescued } from '../boot/agent-boot.ts';
 import { disklessOf, runsDiskless } from '../boot/diskless.ts';
+import { dhcpParams, networkDataParams } from '../boot/dracut-network.ts';
+import { installerParams } from '../boot/installer.ts';
 import type { Call, Kit } from '../interfaces.ts';
 import { MediaDesk } from './desk.ts';
 
@@ -78,11 +82,12 @@ async function layOut(
   const { architecture = 'x86_64' } = disc;
   const open = ({ url, length }: DiscFile, name: string): Source | Promise<Source> =>
     url ? { location: url, length } : sourceAt(join(folder.boot, name));
+  const secret = disc.secretParams ? vault.open(disc.secretParams) : `ipa-agent-token=${vault.open(disc.token)}`;
   return linuxIso(folder.boot, {
     architecture,
     kernel: await open(disc.kernel, FILES_FOR[architecture].kernel),
     ramdisk: await open(disc.ramdisk, FILES_FOR[architecture].ramdisk),
-    params: [...(forInstance ? [] : [`ipa-agent-token=${vault.open(disc.token)}`]), ...disc.params],
+    params: [...(forInstance ? [] : [secret]), ...disc.params],
     network: disc.network,
     publisher: disc.id,
   });
@@ -94,6 +99,7 @@ type Contents = {
   readonly kernel: string | undefined;
   readonly ramdisk: string | undefined;
   readonly params: readonly string[];
+  readonly secretParams?: Sealed;
 };
 
 async function agentContents({ kit, node }: Call, id: string): Promise<Contents> {
@@ -108,12 +114,27 @@ async function agentContents({ kit, node }: Call, id: string): Promise<Contents>
   return { ...boot, params };
 }
 
+async function installerContents({ kit, node }: Call): Promise<Contents> {
+  const { uuid, installer } = node;
+  if (!installer) throw conflict('The record of the installer has gone. Start the deploy again.');
+  const origin = baseUrl(kit, kit.settings.deploy.external_callback_url);
+  const [first, second] = (await ports.list(kit.store.read, { node_uuid: uuid })).filter((port) => port.pxe_enabled);
+  const network = hasNetworks(node)
+    ? networkDataParams(node.network_data)
+    : dhcpParams(second ? undefined : first?.address, origin);
+  const secretParams = kit.vault.seal(installerParams(kit, { uuid, installer }, origin, network).join(' '));
+  return { kernel: installer.kernel, ramdisk: installer.ramdisk, params: [], secretParams };
+}
+
 /** Fixes everything that goes on the CD, so that each read gets the same image whatever happens to the node meanwhile. */
-export async function newDisc(call: Call, forInstance: boolean): Promise<BootDisc> {
+export async function newDisc(call: Call, boots: 'agent' | 'installer' | 'instance'): Promise<BootDisc> {
   const { kit, node, signal } = call;
   const id = newUuid();
+  const forInstance = boots === 'instance';
+  const contents = boots === 'installer' ? installerContents : agentContents;
   const source = forInstance && disklessOf(node, kit.settings);
-  const { kernel, ramdisk, params } = source && 'kernel' in source ? source : await agentContents(call, id);
+  const { kernel, ramdisk, params, secretParams }: Contents =
+    source && 'kernel' in source ? source : await contents(call, id);
   const architecture = architectureOf(kit, node);
   const measure = async (url: string | undefined, name: string): Promise<DiscFile> => ({
     url: url ?? null,
@@ -124,7 +145,8 @@ export async function newDisc(call: Call, forInstance: boolean): Promise<BootDis
     architecture,
     token: kit.vault.seal(newToken()),
     params,
-    network: hasNetworks(node) ? node.network_data : {},
+    ...(secretParams && { secretParams }),
+    network: hasNetworks(node) && boots !== 'installer' ? node.network_data : {},
     kernel: await measure(kernel, FILES_FOR[architecture].kernel),
     ramdisk: await measure(ramdisk, FILES_FOR[architecture].ramdisk),
   };

@@ -24,18 +24,19 @@ function withoutKey(kit: Kit, { boot_disc }: Node, text: string): string {
 }
 
 /** The CD is on record before the BMC hears of it, so it can be fetched at once, and is ejected even after a crash. */
-export const prepareMedia: DriverStep<{ instance?: boolean }> = {
+export const prepareMedia: DriverStep<{ instance?: boolean; installer?: boolean }> = {
   name: 'media.prepare',
   onCrash: 'repeat',
   async run(context, kit): Promise<Outcome<never>> {
     const { node, signal } = context;
     const call = { kit, node, signal };
-    const { instance = false } = context.args;
-    const boot_disc = ownIso(call, instance) ? null : await newDisc(call, instance);
+    const { instance = false, installer = false } = context.args;
+    const boots = instance ? 'instance' : installer ? 'installer' : 'agent';
+    const boot_disc = !installer && ownIso(call, instance) ? null : await newDisc(call, boots);
     const off = await switchPower(context, kit, { state: 'power off' });
     const secure = await settleSecureBoot(context, kit, instance);
     const media = { boot_disc, instance_media: instance, media_inserted_at: timestamp(Date.now()) };
-    return { kind: 'done', change: { ...off, ...secure, ...media, netboot: instance ? null : 'agent' } };
+    return { kind: 'done', change: { ...off, ...secure, ...media, netboot: boots === 'instance' ? null : boots } };
   },
 };
 
