@@ -1,5 +1,4 @@
 /** A distribution's own installer, which a deploy boots in place of the agent. */
-import type { Node } from './node.ts';
 import type { Sealed } from './secrets.ts';
 
 export interface InstallerReport {
@@ -29,7 +28,13 @@ export interface Installer {
 }
 
 /** The installer that the machine is to start or is running. One that has ended must not be started again. */
-export function runningInstaller({ netboot, installer }: Node): Installer | undefined {
+export function runningInstaller({
+  netboot,
+  installer,
+}: {
+  readonly netboot: string | null;
+  readonly installer: Installer | null;
+}): Installer | undefined {
   return netboot === 'installer' && installer && (installer.report?.status ?? 'start') === 'start'
     ? installer
     : undefined;
