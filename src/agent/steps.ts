@@ -5,9 +5,10 @@ import { DEPLOYING } from './deploy/offers.ts';
 import { RAID } from './raid/offers.ts';
 import { RESCUE } from './rescue.ts';
 import { STANDBY } from './standby.ts';
+import { STORAGE } from './storage/write-archive.ts';
 import type { Command, OfferedStep, Offers } from './workshop.ts';
 
-const PARTS: readonly Offers[] = [DEPLOYING, CLEANING, RAID, RESCUE, STANDBY];
+const PARTS: readonly Offers[] = [DEPLOYING, STORAGE, CLEANING, RAID, RESCUE, STANDBY];
 
 const gather = <Key extends keyof Offers>(key: Key): NonNullable<Offers[Key]> =>
   Object.assign({}, ...PARTS.map((part) => part[key]));

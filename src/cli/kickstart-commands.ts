@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { Option } from 'commander';
 import { addRenderCommand } from './anaconda-options.ts';
+import { addPlanCommand } from './storage-commands.ts';
 
 export function addKickstartCommands(program: Command): void {
   const group = program.command('kickstart').description('Work with kickstart files');
   addRenderCommand(group);
+  addPlanCommand(group);
   group
     .command('validate <file...>')
     .description('Report every error and deprecation in kickstart files, with no server. "-" is standard input')

@@ -18,6 +18,7 @@ import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
 import { journalLine, nodeDetails, nodeList } from './node-views.ts';
+import { shownLayout } from './storage-actions.ts';
 import { confirm, printJson } from './terminal.ts';
 
 interface Common {
@@ -108,11 +109,13 @@ export async function deploy(ident: string, options: DeployOptions): Promise<voi
   const { anaconda, deployInterface } = chooseInterface(node, options);
   const disk = diskInfoFrom(options, node.instance_info);
   const image = { ...disk, image_source: url, image_checksum: given ?? null };
-  const info = {
+  const asked = {
     ...disk,
     ...(await (anaconda ? checkedInstall(client, node, options, image) : anacondaInfoFrom(options))),
   };
   const configdrive = await configDriveFrom(options, node, console.error);
+  const hasLayout = !anaconda && options.kickstart !== undefined;
+  const info = hasLayout ? await shownLayout(client, node, asked, configdrive !== undefined) : asked;
   const loss = preserveEphemeral ? 'replace all but its ephemeral partition with' : 'wipe its disks and install';
   await confirm(`Restart ${labelOf(node)}, ${loss} the image?`, options.yes);
   const hashes = !given && !isLocal && !anaconda;

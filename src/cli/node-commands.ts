@@ -40,7 +40,7 @@ export function addNodeCommands(program: Command): void {
   const deploy = destructive('deploy <node>', 'Wipe a machine and install an image on it')
     .requiredOption(
       '--image <url>',
-      'a raw or qcow2 image, compressed or not; for Anaconda a root archive or a repository',
+      'a raw or qcow2 image, compressed or not; with --kickstart a root as tar or squashfs; for Anaconda also a repository',
     )
     .option(
       '--checksum <digest|url|file>',
@@ -59,7 +59,7 @@ export function addNodeCommands(program: Command): void {
     .addOption(new Option('--ephemeral-format <type>', 'its file system').choices(EPHEMERAL_FORMATS))
     .addOption(new Option('--disk-label <type>', 'the partition table').choices(['gpt', 'msdos']))
     .option('--preserve-ephemeral', 'with --rebuild: keep the data partition, and by default all sizes')
-    .optionsGroup('For a Red Hat system, with its own installer:')
+    .optionsGroup('For a kickstart. The agent carries out its storage commands, or Anaconda all of it:')
     .option('--anaconda', 'install with Anaconda, as --installer implies. The node remembers this')
     .option('--no-anaconda', 'go back to writing the image with the agent');
   withAnacondaOptions(deploy).action(async (node, options) => (await actions()).deploy(node, options));

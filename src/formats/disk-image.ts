@@ -84,7 +84,7 @@ function formatOf(head: Buffer, { shown, format: declared }: ImageFile, within: 
   }
   if (found !== 'raw' && found !== 'qcow2') {
     throw invalid(
-      `${shown} is in ${found} format${within ? ` inside ${within}` : ''}. An image must be raw or qcow2, and may be compressed with gzip, xz or zstd. Unpack it, or convert it with \`qemu-img convert -O qcow2\`.${isArchive ? ' The files of a root need a storage layout: see `rackwake node deploy --layout`.' : ''}`,
+      `${shown} is in ${found} format${within ? ` inside ${within}` : ''}. An image must be raw or qcow2, and may be compressed with gzip, xz or zstd. Unpack it, or convert it with \`qemu-img convert -O qcow2\`.${isArchive ? ' The files of a root need a storage layout: see `rackwake node deploy --kickstart`.' : ''}`,
     );
   }
   if (declared && declared !== found)

@@ -1,6 +1,7 @@
 /** What has been read from a node's hardware. It is bulky and seldom wanted, so it is stored apart from the node. */
 import type { StoredLogs } from './agent-logs.ts';
 import type { JsonObject } from './json.ts';
+import type { StorageOrder } from './storage/plan.ts';
 import type { Timestamp } from './time.ts';
 
 export interface Dated {
@@ -49,8 +50,12 @@ export interface Facts {
   readonly fake: FakeHardware;
   /** Oldest first. */
   readonly agent_logs: readonly StoredLogs[];
-  /** The size of the ephemeral partition that the last deploy made, if it got that far. */
-  readonly layout: { readonly ephemeral_mb?: number };
+  readonly layout: {
+    /** The size of the ephemeral partition that the last deploy made, if it got that far. */
+    readonly ephemeral_mb?: number;
+    /** The storage layout as it was checked, so that a template that changes during the deploy has no effect. */
+    readonly storage?: StorageOrder;
+  };
 }
 
 /** A fresh reading, with each item's dates carried over from the last one unless the item has changed. */

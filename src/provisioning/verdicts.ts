@@ -22,6 +22,7 @@ interface Findings {
 /** Steps that agents have. An agent may have more, so a name that is not here is no fault. */
 const AGENT_STEPS = [
   'deploy.write_image',
+  'deploy.write_archive',
   'deploy.erase_devices_metadata',
   'deploy.inject_files',
   'raid.apply_configuration',

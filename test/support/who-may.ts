@@ -117,6 +117,7 @@ export const WHO_MAY = {
   'GET /api/nodes/:node/console/log': [ownerMembers],
   'GET /api/nodes/:node/image-check': [deployers],
   'POST /api/nodes/:node/kickstart/render': [deployers],
+  'POST /api/nodes/:node/kickstart/plan': [deployers],
   [`GET ${NODE}/validate`]: [deployers],
   [`PUT ${NODE}/maintenance`]: [deployers],
   [`DELETE ${NODE}/maintenance`]: [deployers],

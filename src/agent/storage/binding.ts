@@ -8,8 +8,7 @@ import { invalid } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import { recognise } from '../../model/storage/disk-names.ts';
 import { inspectedDisks, memoryMibIn } from '../../model/storage/inventory.ts';
-import type { StoragePlan } from '../../model/storage/plan.ts';
-import type { StorageOrder } from '../../protocols/agent/storage-order.ts';
+import type { StorageOrder, StoragePlan } from '../../model/storage/plan.ts';
 import type { Targets } from '../clean/targets.ts';
 
 export const refusal = (problems: readonly string[]): Error => invalid(`${problems.join(' ')} Nothing was written.`);
@@ -23,7 +22,9 @@ function bind(plan: StoragePlan, targets: Targets, inspected: boolean): StorageP
   const disks = plan.disks.map((planned) => {
     const seen = planned.disk;
     const disk = inspected ? recognise(seen, present) : present.find(({ name }) => name === seen.name);
-    if (!disk || bound.has(disk)) {
+    // Of twins with one serial, the one that is left may be the one that was to be kept.
+    const isTwin = inspected && plan.kept.some((kept) => recognise(kept.disk, present) === disk);
+    if (!disk || bound.has(disk) || isTwin) {
       problems.push(
         `The disk that was inspected as ${describeDisk(seen)} is gone, or cannot be told from another. The machine has: ${present.map(describeDisk).join('; ') || 'no disks'}. Inspect the node again.`,
       );

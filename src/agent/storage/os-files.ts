@@ -81,10 +81,9 @@ export function bootEntryFor(old: string, root: string, params: readonly string[
   return asText([...moved, `options ${options.join(' ')}`]);
 }
 
-/** To follow mkinitcpio.conf, which bash reads. Its hooks for arrays and volumes go before the one that mounts. */
+/** To follow mkinitcpio.conf, which bash reads. The hooks go, in this order, just before the one that mounts. */
 export const mkinitcpioHooks = (hooks: readonly string[]): string =>
-  asText(
-    hooks.map(
-      (hook) => `[[ " \${HOOKS[*]} " == *" ${hook} "* ]] || HOOKS=(\${HOOKS[*]/filesystems/${hook} filesystems})`,
-    ),
-  );
+  asText([
+    ...hooks.map((hook) => `HOOKS=(\${HOOKS[*]/#${hook}})`),
+    `HOOKS=(\${HOOKS[*]/#filesystems/${[...hooks, 'filesystems'].join(' ')}})`,
+  ]);

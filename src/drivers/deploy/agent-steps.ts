@@ -1,7 +1,7 @@
 import type { StepContext } from '../../conductor/step.ts';
 import { plan } from '../../conductor/step.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
-import { isObject } from '../../model/json.ts';
+import { isObject, own } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { StepKind } from '../../model/recipes.ts';
 import type { Concealed } from '../../model/secrets.ts';
@@ -23,13 +23,15 @@ import type { DriverStep, Kit } from '../interfaces.ts';
 import { planTask } from '../tasks.ts';
 import { settleAgenda } from './agent-agenda.ts';
 import { nodeForAgent, portsForAgent } from './agent-params.ts';
-import { writeImageArgs } from './write-args.ts';
+import { writeArchiveArgs, writeImageArgs } from './write-args.ts';
 
 /** An agent sends a heartbeat when a command ends. Polling covers one that was sent while the server was down. */
 const POLL_MS = 10_000;
 const RETRY_MS = 3000;
 /** A reboot may bring another release of the agent, but not again and again. */
 const MAX_REPLANS = 3;
+
+const WRITE_ARGS = { write_image: writeImageArgs, write_archive: writeArchiveArgs };
 
 const NO_AGENT_YET = { kind: 'wait', reason: 'the agent to boot and call back' } as const;
 
@@ -125,7 +127,7 @@ export const executeAgentStep: DriverStep<ExecuteArgs, Baseline> = {
           error: 'The agent restarted in the middle of it. The machine may be short of memory.',
         };
       if (!command) {
-        const image = step.step === 'write_image' && (await writeImageArgs({ kit, node, signal: context.signal }));
+        const image = await own(WRITE_ARGS, step.step)?.({ kit, node, signal: context.signal });
         const sent = { ...step, args: { ...kit.vault.unveil(args.args), ...image } };
         const version = 'version' in memory ? memory.version : args.version;
         const params = { ...(await describeNode(kit, node)), step: sent, [`${kind}_version`]: version ?? null };

@@ -1,6 +1,7 @@
 import { plan } from '../../conductor/step.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
+import { isArchive } from '../../model/image.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
 import type { PlannedStep } from '../../model/step.ts';
 import type { Agenda, Task } from '../../model/task.ts';
@@ -8,6 +9,7 @@ import { nameOf } from '../../model/task.ts';
 import { imageProblems, PREPARE_IMAGE } from '../images/prepare.ts';
 import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
+import { kickstartProblems } from '../storage/kickstart.ts';
 import { planTask } from '../tasks.ts';
 import { configDriveProblems } from './config-drive.ts';
 import { checkInstance, HALT } from './guard-steps.ts';
@@ -28,6 +30,9 @@ const WRITE_IMAGE: Task = {
   abortable: false,
   inBand: true,
 };
+
+/** A step of another name, because an agent that knows nothing of archives would write one to the disk as it is. */
+const WRITE_ARCHIVE: Task = { ...WRITE_IMAGE, step: 'write_archive' };
 
 const WIPES_DISKS = /^(raid\.(apply|create|delete)_configuration|deploy\.erase_devices\w*)$/;
 
@@ -51,7 +56,11 @@ function deployImage(call: Call, agenda: Agenda): Work {
   if (wiping && layoutOf(call.node)?.preserve_ephemeral)
     throw invalid(`preserve_ephemeral is set, but the deploy step ${nameOf(wiping)} would destroy that partition.`);
   const checks = [plan(checkInstance, {}, { title: 'Check the config drive and the layout' }), ...PREPARE_IMAGE];
-  return deploy(call, { ...agenda, tasks: [...agenda.tasks, WRITE_IMAGE] }, checks);
+  return deploy(
+    call,
+    { ...agenda, tasks: [...agenda.tasks, isArchive(call.node.instance_info) ? WRITE_ARCHIVE : WRITE_IMAGE] },
+    checks,
+  );
 }
 
 const hintProblems = ({ node }: Call): string[] => problemsOf(() => diskPolicyOf(node));
@@ -65,6 +74,7 @@ export const direct: DeployInterface = {
     ...hintProblems(call),
     ...problemsOf(() => layoutOf(call.node)),
     ...configDriveProblems(call),
+    ...kickstartProblems(call),
   ],
   work: (call, agenda) => (agenda.kind === 'deploy' ? deployImage : upkeepWithAgent)(call, agenda),
   tearDown: () => [POWER_OFF],

@@ -4,6 +4,7 @@ import { plan } from '../../conductor/step.ts';
 import type { Layout } from '../../model/disk-layout.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
 import type { Facts } from '../../model/facts.ts';
+import { isArchive } from '../../model/image.ts';
 import { invalid, Problem, problemsOf } from '../../model/problem.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
@@ -11,6 +12,7 @@ import { readFacts, writeFacts } from '../../store/facts.ts';
 import { judgeImage } from '../images/steps.ts';
 import type { Call, DriverStep } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
+import { previewStorage } from '../storage/preview.ts';
 import { configDriveOf } from './config-drive.ts';
 
 /** The agent checks the disk itself, but only after the OS has been stopped. */
@@ -37,18 +39,22 @@ export const checkInstance: DriverStep<NoArgs> = {
     const call = { kit, node, signal };
     const layout = layoutOf(node);
     const last = await readFacts(kit.store.read, node.uuid, 'layout');
+    const storage = isArchive(node.instance_info) ? await previewStorage(call) : undefined;
     const problems = [
+      ...(storage?.problems ?? []),
       ...(await driveProblems(call)),
       ...problemsOf(() => layout?.preserve_ephemeral && assertSameEphemeral(layout, last)),
     ];
     // The image's own step would not be reached, and its problems would cost another try.
     if (problems.length > 0)
       return { kind: 'failed', error: [...problems, ...(await judgeImage(call)).problems].join(' ') };
-    if (!layout?.preserve_ephemeral) write((tx) => writeFacts(tx, node.uuid, 'layout', {}).then(() => undefined));
+    const facts = storage?.order ? { storage: storage.order } : {};
+    if (!layout?.preserve_ephemeral) write((tx) => writeFacts(tx, node.uuid, 'layout', facts).then(() => undefined));
+    for (const message of storage?.warnings ?? []) note({ kind: 'step', severity: 'warning', message });
     // Nova sends its flavour's sizes whatever the image is, so they cannot be refused.
     const unused = layout ? [] : ['swap_mb', 'ephemeral_gb'].filter((key) => Number(node.instance_info[key]) > 0);
     if (unused.length > 0) {
-      const message = `Ignoring ${unused.join(' and ')}: a whole-disk image brings its own partitions`;
+      const message = `Ignoring ${unused.join(' and ')}: ${storage ? 'the layout decides the' : 'a whole-disk image brings its own'} partitions`;
       note({ kind: 'step', severity: 'warning', message });
     }
     return DONE;

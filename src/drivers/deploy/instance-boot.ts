@@ -1,5 +1,6 @@
 /** The step `prepare_instance_boot`: has the agent make the written disk bootable. */
 import { layoutOf } from '../../model/disk-layout.ts';
+import { isArchive } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { parse } from '../../model/parse.ts';
@@ -54,6 +55,8 @@ export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
   run: (context, kit) =>
     askAgent(context, kit, async (agent, session): Promise<Outcome<Memory>> => {
       const { node, memory, note, write } = context;
+      // write_archive has installed the boot loader, while it had the OS mounted. Its root is on no one disk.
+      if (isArchive(node.instance_info)) return { kind: 'done', change: { root_disk: null } };
       if (memory?.session !== session) {
         const params = bootloaderParams({ kit, node }, await askPartitions({ kit, node }, agent));
         const ephemeral_mb = layoutOf(node)?.ephemeral_mb ?? 0;

@@ -1,6 +1,8 @@
 import { capabilityOf, layoutOf } from '../../model/disk-layout.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { BootMode } from '../../model/node.ts';
+import { conflict } from '../../model/problem.ts';
+import { readFacts } from '../../store/facts.ts';
 import { imageInfoFor } from '../images/prepare.ts';
 import type { Call } from '../interfaces.ts';
 import { packedConfigDrive } from './config-drive.ts';
@@ -33,4 +35,11 @@ export async function writeImageArgs(call: Call): Promise<JsonObject> {
     image_info: { ...(await imageInfoFor(call)), ...layoutInfo(call) },
     configdrive: await packedConfigDrive(call),
   };
+}
+
+export async function writeArchiveArgs(call: Call): Promise<JsonObject> {
+  const { storage } = (await readFacts(call.kit.store.read, call.node.uuid, 'layout')) ?? {};
+  if (!storage)
+    throw conflict('write_archive needs instance_info.image_type to be archive from the start of the deploy.');
+  return { image_info: await imageInfoFor(call), storage, configdrive: await packedConfigDrive(call) };
 }

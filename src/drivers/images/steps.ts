@@ -27,7 +27,7 @@ const POLL_MS = 3000;
 const LINGER_MS = 1500;
 
 /** The agent's tasks lie inside the arguments of other steps, at a depth that is those steps' own affair. */
-async function buildsRaid({ store }: Kit, node: Node): Promise<boolean> {
+export async function buildsRaid({ store }: Kit, node: Node): Promise<boolean> {
   const run = await runs.find(store.read, { node_uuid: node.uuid, lane: 'provision' });
   return JSON.stringify(run?.steps ?? []).includes('"interface":"raid"');
 }

@@ -81,7 +81,7 @@ export function recognise(seen: Disk, present: readonly Disk[]): Disk | undefine
     const agrees = shared.every((key) => disk[key] === seen[key]) && (shared.length > 0 || identities.length === 0);
     return disk.size === seen.size && agrees;
   });
-  if (alike.length === 1 && (identities.length > 0 || present.length === 1)) return alike[0];
+  if (alike.length === 1 && identities.length > 0) return alike[0];
   // Twins with one serial, and disks with none, differ only in where they are plugged in.
   return alike.find(({ by_path }) => by_path !== null && by_path === seen.by_path);
 }

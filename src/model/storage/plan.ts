@@ -1,5 +1,6 @@
 /** A layout as it will lie on one machine. Sizes are in bytes. The API shows it as it is. */
 import type { Disk } from '../disk.ts';
+import type { JsonObject } from '../json.ts';
 import type { BootMode } from '../node.ts';
 import type { Content, Loader, RaidLevel } from './layout.ts';
 import { idOf } from './layout.ts';
@@ -54,6 +55,14 @@ export type Verdict = {
   readonly plan: StoragePlan | null;
   readonly problems: readonly string[];
   readonly warnings: readonly string[];
+};
+
+/** What the agent is told to carry out. */
+export type StorageOrder = {
+  /** A kickstart's storage commands. As text, so that an older agent refuses an option that it does not know. */
+  readonly commands: string;
+  /** The `disks` and `memory` of the inventory that the layout was checked against. Its names for disks are the layout's. */
+  readonly inventory: JsonObject | null;
 };
 
 export const holdersOf = ({ disks, arrays, groups }: StoragePlan): Holder[] => [

@@ -114,5 +114,10 @@ export function scopeOf(layout: StorageLayout, { disks, policy, inspected }: Dis
     problems.add(['The layout has no disk to use.', ...reasons].join(' '));
   }
   const [unsafe, warnings] = kernelNameFindings(layout, inspected, cleared.length < usable.length);
+  if (root && !policy.root?.namesDisk && !namesItsDisks && !inspected && cleared.length < usable.length) {
+    problems.add(
+      'root_device could choose another disk at each boot, and this machine has a disk to keep. Inspect the node first, or give a serial or WWN.',
+    );
+  }
   return { cleared, kept, allowed, first, problems: [...problems, ...unsafe], warnings };
 }
