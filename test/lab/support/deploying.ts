@@ -10,13 +10,14 @@ import { site } from './site.ts';
 export const MAKE_DISK_IMAGE = join(import.meta.dirname, 'make-disk-image');
 
 /** A server and a QEMU machine, enrolled as `vm`, that is deployed without being cleaned first. */
-export async function deployable(bootFiles, hardware, fields = {}) {
+export async function deployable(bootFiles, hardware, fields = {}, settings = {}) {
   const data = dataFolderWith(bootFiles);
   const images = join(data, 'images');
   mkdirSync(images, { recursive: true });
   const lab = await site(data, {
     RACKWAKE_CONDUCTOR__AUTOMATED_CLEAN: 'false',
     RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '900',
+    ...settings,
   });
   await lab.serve();
   const machine = await virtualMachine(lab.net, hardware);
