@@ -17,8 +17,14 @@ export interface Subnet<A extends Ip = Ip> {
 export const subnetHolding = <A extends Ip>(subnets: readonly Subnet[], address: A): Subnet<A> | undefined =>
   subnets.find((subnet): subnet is Subnet<A> => inCidr(subnet.cidr, address));
 
+/** What a DHCP client last said of itself. Anyone can say anything. */
+export interface Introduction {
+  readonly vendor_class?: string | undefined;
+  readonly host_name?: string | undefined;
+}
+
 /** Who has an address. No two assignments share one, whoever made them. */
-export interface Assignment<A extends Ip = Ip> {
+export interface Assignment<A extends Ip = Ip> extends Introduction {
   readonly address: A;
   /** `blocked`: a client found some other host using it. */
   readonly kind: 'reserved' | 'offered' | 'leased' | 'blocked';

@@ -4,7 +4,7 @@ import { formatIpv4 } from '../model/ipv4.ts';
 import type { Claimant } from '../networking/addresses.ts';
 import { leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
-import { addressOption, OPTION } from '../protocols/dhcp/packet.ts';
+import { addressOption, OPTION, textOption } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, machineIdOf } from '../protocols/dhcp/pxe.ts';
 import type { Store } from '../store/engine.ts';
 import type { DhcpSite } from './dhcp-asker.ts';
@@ -79,7 +79,11 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
   if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
   const taken = [site.address, relayAddress, subnet.router ?? 0, ...subnet.dnsServers];
-  const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now() });
+  const said = {
+    vendor_class: textOption(request, OPTION.vendorClass),
+    host_name: textOption(request, OPTION.hostName),
+  };
+  const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now(), said });
   if (!verdict || 'warning' in verdict) return verdict && asker.note(verdict.warning, 'warning');
 
   const bootFile = verdict.type === 'nak' ? undefined : asker.bootFile(bootClientOf(request));

@@ -1,5 +1,5 @@
 /** The one allocator of addresses, in both families. Whatever hands out an address takes it from here. */
-import type { Assignment, Subnet } from '../model/address.ts';
+import type { Assignment, Introduction, Subnet } from '../model/address.ts';
 import type { Ip, Range } from '../model/ip.ts';
 import { formatIp, hostRange, inCidr, inRange, isIpv4, nextIp } from '../model/ip.ts';
 import { ipv6FromNumber } from '../model/ipv6.ts';
@@ -21,6 +21,7 @@ export interface Claimant<A extends Ip = Ip> {
   /** Addresses that are in use though nobody was given them: ours, the router's, the relay's. */
   readonly taken: readonly Ip[];
   readonly now: number;
+  readonly said?: Introduction;
 }
 
 const between = ({ first, last }: Range): { between: [Ip, Ip] } => ({ between: [first, last] });
@@ -38,6 +39,9 @@ async function holding(tx: Tx, claimant: Claimant): Promise<Assignment | undefin
   const held = await addressesLike(cidr.network).list(tx, { mac: claimant.mac, address: between(hostRange(cidr)) });
   return held.find(({ kind }) => kind === 'reserved') ?? held.find(({ address }) => isDynamic(claimant, address));
 }
+
+const isNews = (held: Assignment, said: Introduction | undefined): boolean =>
+  said !== undefined && (said.vendor_class !== held.vendor_class || said.host_name !== held.host_name);
 
 async function assign(tx: Tx, assignment: Assignment): Promise<void> {
   const table = addressesLike(assignment.address);
@@ -67,12 +71,12 @@ async function findFree(tx: Tx, claimant: Claimant): Promise<Ip | undefined> {
 
 /** Sets an address aside for a minute. `undefined` if there is none to give. */
 export async function offerAddress<A extends Ip>(tx: Tx, claimant: Claimant<A>, wish?: A): Promise<A | undefined> {
-  const { mac, now } = claimant;
+  const { mac, now, said } = claimant;
   const held = await holding(tx, claimant);
   if (held && !isLapsed(held, now + OFFER_MS)) return held.address as A;
   const granted = wish !== undefined && (await isFree(tx, claimant, wish)) ? wish : undefined;
   const address = held?.address ?? granted ?? (await findFree(tx, claimant));
-  if (address !== undefined) await assign(tx, { address, kind: 'offered', mac, expires_at: now + OFFER_MS });
+  if (address !== undefined) await assign(tx, { address, kind: 'offered', mac, expires_at: now + OFFER_MS, ...said });
   return address as A | undefined;
 }
 
@@ -82,7 +86,7 @@ export async function leaseAddress(
   claimant: Claimant,
   address: Ip,
 ): Promise<'granted' | 'refused' | 'foreign'> {
-  const { subnet, mac, now } = claimant;
+  const { subnet, mac, now, said } = claimant;
   const held = await holding(tx, claimant);
   if (held ? held.address !== address : !(await isFree(tx, claimant, address))) {
     const ours =
@@ -93,7 +97,8 @@ export async function leaseAddress(
     return ours ? 'refused' : 'foreign';
   }
   if (held?.kind !== 'reserved')
-    await assign(tx, { address, kind: 'leased', mac, expires_at: now + subnet.leaseSeconds * 1000 });
+    await assign(tx, { address, kind: 'leased', mac, expires_at: now + subnet.leaseSeconds * 1000, ...said });
+  else if (isNews(held, said)) await assign(tx, { ...held, ...said });
   return 'granted';
 }
 
@@ -164,6 +169,10 @@ export async function listAssignments(
     : await page(after, highest);
   return found.filter(({ address }) => address !== after).slice(0, limit);
 }
+
+/** With what its holder said of itself. `listAssignments` finds the same by MAC. */
+export const assignmentAt = (db: Reader, address: Ip): Promise<Assignment | undefined> =>
+  addressesLike(address).get(db, address);
 
 export async function holderOf(db: Reader, address: Ip): Promise<Mac | undefined> {
   return (await addressesLike(address).get(db, address))?.mac ?? undefined;

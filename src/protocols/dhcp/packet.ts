@@ -1,5 +1,6 @@
 /** DHCPv4 on the wire (RFC 2131 and 2132). */
 import type { Ipv4 } from '../../model/ipv4.ts';
+import { printable } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, macToBytes } from '../../model/mac.ts';
 
@@ -8,12 +9,18 @@ export const OPTION = {
   netmask: 1,
   router: 3,
   dnsServers: 6,
+  logServers: 7,
+  hostName: 12,
+  domain: 15,
+  mtu: 26,
+  ntpServers: 42,
   vendorOptions: 43,
   requestedAddress: 50,
   leaseTime: 51,
   overload: 52,
   messageType: 53,
   serverId: 54,
+  wanted: 55,
   message: 56,
   renewalTime: 58,
   rebindingTime: 59,
@@ -26,7 +33,17 @@ export const OPTION = {
   /** RFC 4578. */
   architecture: 93,
   machineId: 97,
+  /** RFC 4833: a name from the tz database. */
+  timeZone: 101,
+  defaultUrl: 114,
+  /** RFC 3397. */
+  domainSearch: 119,
+  /** RFC 3925. */
+  vendorSpecific: 125,
   ipxe: 175,
+  /** RFC 5071. */
+  configFile: 209,
+  cumulusScript: 239,
   end: 255,
 } as const;
 
@@ -135,4 +152,10 @@ export function words(...values: number[]): Buffer {
 export function addressOption(packet: DhcpPacket, code: number): Ipv4 | undefined {
   const value = packet.options.get(code);
   return value?.length === 4 ? value.readUInt32BE() : undefined;
+}
+
+/** Fit to store and to show. Some clients end their text with a NUL. */
+export function textOption(packet: DhcpPacket, code: number): string | undefined {
+  const value = packet.options.get(code);
+  return (value && printable(value.toString('latin1'), 255).trim()) || undefined;
 }
