@@ -206,10 +206,10 @@ describe('a partition image', () => {
     [{}, sampleFileSystem(), { root_mb: 1 }, /does not fit on the root partition/],
     [{ sectorSize: 4096 }, sampleFileSystem({ blockSize: 1024 }), {}, /mke2fs -b 4096/],
     [
-      { answers: { 'mkfs.xfs': () => Promise.reject(new Error('Not installed.')) } },
+      { answers: { 'mkfs.btrfs': () => Promise.reject(new Error('Not installed.')) } },
       undefined,
-      { ephemeral_format: 'xfs' },
-      /--package xfsprogs/,
+      { ephemeral_format: 'btrfs' },
+      /--package btrfs-progs/,
     ],
   ])('that cannot work is refused (%#)', async (hardware, image, info, reason) => {
     await expect((await machine(hardware)).write(image, { ...PARTITIONED, ...info })).rejects.toThrow(reason);

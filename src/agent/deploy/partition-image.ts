@@ -28,7 +28,7 @@ const MAKERS: Record<EphemeralFormat, [program: string, ...args: string[]]> = {
   xfs: ['mkfs.xfs', '-f', '-L'],
   btrfs: ['mkfs.btrfs', '-f', '-L'],
 };
-const NOT_IN_RAMDISK: Partial<Record<EphemeralFormat, string>> = { xfs: 'xfsprogs', btrfs: 'btrfs-progs' };
+const NOT_IN_RAMDISK: Partial<Record<EphemeralFormat, string>> = { btrfs: 'btrfs-progs' };
 
 const formatOf = (layout: Layout): EphemeralFormat | undefined =>
   layout.ephemeral_mb > 0 && !layout.preserve_ephemeral ? (layout.ephemeral_format ?? 'ext4') : undefined;
