@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
@@ -10,14 +11,18 @@ import { scratch } from '../../../test/support/scratch.ts';
 import { planKickstart } from '../../formats/kickstart/storage.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import { GiB, MiB } from '../../model/size.ts';
-import { holdersOf } from '../../model/storage/plan.ts';
+import { holdersOf, LAYOUT_ARRAY } from '../../model/storage/plan.ts';
 import { sha256 } from '../../platform/vault.ts';
 import { sortTargets } from '../clean/targets.ts';
+import { writeTable } from '../deploy/volumes.ts';
+import { withDisk } from '../disks/disks.ts';
 import { fileDisks } from '../disks/files.ts';
 import { folderSystem } from '../system.ts';
 import { planHere } from './binding.ts';
+import { tableFor } from './build.ts';
 import { makeFileSystems } from './file-systems.ts';
 import { hazardsOf } from './hazards.ts';
+import { leftoversBeside, retire } from './leftovers.ts';
 import { releaseVolumes } from './mapper.ts';
 import { fstabFor, mdadmConfFor } from './os-files.ts';
 import { settleIn } from './settle-in.ts';
@@ -124,6 +129,44 @@ test("what an interrupted deploy left mounted and mapped is released, but not an
   expect(existsSync(join(folder, 'dev/my-vg'))).toBe(false);
 });
 
+test("a disk image on one half of a layout's mirror retires the other, whose own partition stays", async () => {
+  const uuid = `${LAYOUT_ARRAY}00000001:00000002:00000003`;
+  const { shop, folder, put } = ramdisk(
+    { 'sys/block/.keep': '' },
+    {
+      '--examine': () =>
+        `ARRAY /dev/md/os level=raid1 metadata=1.2 UUID=${uuid} name=any:os\n   devices=/dev/sda2,/dev/sdb2`,
+    },
+  );
+  mkdirSync(join(folder, 'sys/class/block'), { recursive: true });
+  for (const name of ['sda', 'sdb']) {
+    put(`sys/block/${name}/${name}2/partition`, '2');
+    symlinkSync(`../../block/${name}/${name}2`, join(folder, `sys/class/block/${name}2`));
+  }
+  const path = join(folder, 'sdb');
+  writeFileSync(path, Buffer.alloc(8 * MiB, 'x'));
+  const other = { ...B, size: 8 * MiB };
+  const disks = {
+    list: async () => [A, other, C],
+    open: async () => ({ file: await open(path, 'r+'), sectorSize: 512 }),
+  };
+  const partitions = [1, 3].map((at, index) => ({
+    number: index + 1,
+    start: at * MiB,
+    size: 2 * MiB,
+    content: { kind: 'nothing' },
+  }));
+  await withDisk(disks, other, (target) =>
+    writeTable(target, tableFor({ arrays: [] }, { table: 'gpt', partitions }, 512)),
+  );
+
+  const beside = (properties?) => leftoversBeside({ ...shop, disks }, nodeWith(properties), A);
+  expect(await beside({ skip_block_devices: [{ serial: 'B' }] })).toEqual([]);
+  expect(await retire({ ...shop, disks }, await beside())).toEqual([expect.stringContaining('serial B')]);
+  const bytes = readFileSync(path);
+  expect([1, 2, 3, 4, 5].map((at) => bytes[at * MiB] !== 0)).toEqual([true, true, false, false, true]);
+});
+
 describe('write_archive', () => {
   const TAR = Buffer.alloc(10_240).fill('ustar', 257, 262);
   async function deploy(image, checksum = sha256(image)) {
@@ -155,7 +198,8 @@ describe('write_archive', () => {
 
   test('partitions the disk and hands tar the unpacked bytes', async () => {
     const { outcome, fed, path } = await deploy(gzipSync(TAR));
-    expect(outcome[0]).toMatch(/\(gpt\): BIOS boot 1 MiB, swap 64 MiB, \/ 957 MiB$/);
+    expect(outcome.root_disk.name).toBe(path);
+    expect(outcome.result[0]).toMatch(/\(gpt\): BIOS boot 1 MiB, swap 64 MiB, \/ 957 MiB$/);
     expect(fed).toEqual([TAR]);
     expect((await layoutOfFile(path)).table.partitions.map(({ name }) => name)).toEqual(['BIOS boot', 'swap', '/']);
   });

@@ -6,6 +6,7 @@ import { inspectImage, untilVerified } from '../../formats/disk-image.ts';
 import type { Checksum } from '../../model/checksum.ts';
 import { describeDisk } from '../../model/disk.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { asLastRoot } from '../../model/last-root.ts';
 import { jsonObject, parse } from '../../model/parse.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
 import { formatSize } from '../../model/size.ts';
@@ -74,7 +75,7 @@ async function tellFirmware(shop: Workshop, plan: StoragePlan): Promise<string[]
   return addBootEntries(shop, { holder: first.disk, extent: { start: first.start, length: first.size }, places });
 }
 
-async function writeArchive(shop: Workshop, node: AgentNode, args: JsonObject): Promise<string[]> {
+async function writeArchive(shop: Workshop, node: AgentNode, args: JsonObject): Promise<JsonObject> {
   const { system } = shop;
   const { image_info, storage, configdrive } = parse(archiveArgs, args, 'args');
   const drive = configdrive ? await unpackConfigDrive(await prebuiltDrive(configdrive, shop.signal)) : undefined;
@@ -104,7 +105,10 @@ async function writeArchive(shop: Workshop, node: AgentNode, args: JsonObject): 
   }
   // An array that is stopped is marked clean, and remembers how far its first sync has got.
   await release();
-  return [...storyOf(plan), ...story, ...(await tellFirmware(shop, plan))];
+  const result = [...storyOf(plan), ...story, ...(await tellFirmware(shop, plan))];
+  // A rebuild with a disk image goes there, and not to a smaller disk that the layout kept.
+  const booting = plan.disks.find(({ boots }) => boots);
+  return { result, root_disk: booting ? asLastRoot(booting.disk, targets.policy) : null };
 }
 
 export const STORAGE: Offers = { deploy: { write_archive: { priority: 0, run: writeArchive } } };

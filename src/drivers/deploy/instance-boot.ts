@@ -55,8 +55,8 @@ export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
   run: (context, kit) =>
     askAgent(context, kit, async (agent, session): Promise<Outcome<Memory>> => {
       const { node, memory, note, write } = context;
-      // write_archive has installed the boot loader, while it had the OS mounted. Its root is on no one disk.
-      if (isArchive(node.instance_info)) return { kind: 'done', change: { root_disk: null } };
+      // write_archive has installed the boot loader, while it had the OS mounted.
+      if (isArchive(node.instance_info)) return DONE;
       if (memory?.session !== session) {
         const params = bootloaderParams({ kit, node }, await askPartitions({ kit, node }, agent));
         const ephemeral_mb = layoutOf(node)?.ephemeral_mb ?? 0;
