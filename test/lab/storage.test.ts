@@ -30,7 +30,7 @@ beforeAll(async () => {
 });
 
 /** Linux names virtio disks in the order of their slots. */
-const inSlot = (slot, gib = 2) => ({ gib, device: `virtio-blk-pci,addr=${slot}` });
+const inSlot = (slot) => ({ gib: 2, device: `virtio-blk-pci,addr=${slot}` });
 
 /** Changes the hardware of a machine that is off. */
 function rewire(machine, change) {
@@ -75,7 +75,7 @@ async function move({ api }, target) {
 }
 
 const MIRRORED = `
-ignoredisk --only-use=vda,vdb
+ignoredisk --drives=vdc
 zerombr
 clearpart --all --initlabel
 bootloader --append="console=ttyS0 quiet" --timeout=0
@@ -91,10 +91,24 @@ logvol /var --vgname=vg-os --name=var --size=300 --fstype=xfs --fsoptions=nodev 
 logvol / --vgname=vg-os --name=root --size=500 --grow --fstype=xfs
 `;
 
+/** Each group is filled to its last extent, so LVM refuses it if the planner has counted one too many. */
+const EVERY_LEVEL = `${MIRRORED.replaceAll('--size=1 --grow', '--size=1000')}
+${['0 --chunksize=64', '4', '5 --spares=1', '5 --chunksize=256', '6', '10']
+  .flatMap((level, at) => {
+    const members = [1, 2, 3, 4].map((each) => `raid.x${at}${each}`);
+    return [
+      ...members.map((id) => `part ${id} --size=37`),
+      `raid pv.x${at} --device=r${at} --level=${level} ${members.join(' ')}`,
+      `volgroup g${at} --pesize=1024 pv.x${at}`,
+      `logvol /srv/${at} --vgname=g${at} --name=all --percent=100 --label=L${at}`,
+    ];
+  })
+  .join('\n')}`;
+
 test(
   'Debian boots on BIOS from XFS on LVM on RAID 1, with both disks and with one, whatever they are called by then',
   async () => {
-    const disks = [inSlot('0x11'), inSlot('0x12'), inSlot('0x13')];
+    const disks = ['0x11', '0x12', '0x13', '0x14', '0x15'].map(inSlot);
     const lab = await deployable(bootFiles, { firmware: 'bios', disks }, { inspect_interface: 'agent' }, PATIENT);
     const { machine, images, data, journal, deploy, rackwake } = lab;
     const layout = lab.file('mirrored.ks', MIRRORED);
@@ -112,13 +126,13 @@ test(
     // This fails late, and leaves arrays and volumes of the same names for the next deploy to find.
     for (const folder of ['etc', 'usr']) mkdirSync(join(data, 'bare', folder), { recursive: true });
     await run(['tar', '-C', join(data, 'bare'), '-cjf', join(images, 'bare.tar.bz2'), '.']);
-    await expect(deploy('bare.tar.bz2', `--kickstart ${layout}`)).rejects.toThrow(
+    await expect(deploy('bare.tar.bz2', `--kickstart ${lab.file('all.ks', EVERY_LEVEL)}`)).rejects.toThrow(
       'the image lacks: mdadm; lvm2; a kernel',
     );
 
     machine.clearConsole();
     await deploy('root.tar.zst', `--kickstart ${layout} --hostname web1`, join(ROOTS, 'root.tar.zst'));
-    expect(await journal('vm')).toMatch(/Left \/dev\/vda \(2 GiB, serial LAB2\) alone because ignoredisk --only-use/);
+    expect(await journal('vm')).toMatch(/Left \/dev\/vda \(2 GiB, serial LAB2\) alone because ignoredisk names it/);
     const mounts = {
       '/': ['vg--os-root lvm', 'xfs', 'defaults 0 0'],
       '/boot': ['md\\d+ raid1', 'ext4', 'defaults 0 2'],
