@@ -16,6 +16,7 @@ import { JOURNAL_ROUTES } from './native/journal.ts';
 import { KICKSTART_ROUTES } from './native/kickstart.ts';
 import { operationRoutes } from './native/operations.ts';
 import { RESUME_ROUTES } from './native/resume.ts';
+import { SWITCH_ROUTES } from './native/switches.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
 import type { Route } from './route.ts';
 import { PUBLIC } from './route.ts';
@@ -40,6 +41,7 @@ const PRODUCT_ROUTES = [
   ...IMAGE_CHECK_ROUTES,
   ...KICKSTART_ROUTES,
   ...ADDRESS_ROUTES,
+  ...SWITCH_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,
   ...CLUSTER_ROUTES,

@@ -2,6 +2,7 @@ import { invalid } from '../model/problem.ts';
 import type { Store, Tx } from './engine.ts';
 import { clearMeta, readMeta, takeTurn, writeMeta } from './meta.ts';
 import { authTables } from './migrations/001/auth.ts';
+import { discoveryTables } from './migrations/001/discovery.ts';
 import { inspectionTables } from './migrations/001/inspection.ts';
 import { inventoryTables } from './migrations/001/inventory.ts';
 import { nodeTables } from './migrations/001/nodes.ts';
@@ -12,7 +13,7 @@ import { COLUMN_TYPES } from './migrations/columns.ts';
 
 /** The format version is the number of these that a database has had. Add to the end; never edit a released one. */
 const MIGRATIONS: readonly (readonly Statements[])[] = [
-  [nodeTables, inventoryTables, recipeTables, inspectionTables, recordTables, authTables],
+  [nodeTables, inventoryTables, recipeTables, inspectionTables, recordTables, discoveryTables, authTables],
 ];
 
 export const FORMAT_VERSION: number = MIGRATIONS.length;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { dataFolder } from '../../src/platform/data-folder.ts';
 import { dump, withLink } from '../../src/store/backup/transfer.ts';
+import { sightings, slots } from '../../src/store/discovery.ts';
 import { addresses } from '../../src/store/tables.ts';
 import { emptyDatabase, postgresServer } from './database.ts';
 import { agentReport, BOOT_MAC, inspectionBench } from './inspection.ts';
@@ -73,6 +74,12 @@ export async function furnishedSite(host) {
   // Through the API this would take a subnet, and so DHCP.
   const reservation = { address: 0xc000020b, kind: 'reserved', mac: BOOT_MAC, expires_at: null };
   await services.store.write((tx) => addresses.insert(tx, reservation));
+  await ok('POST', '/api/switches', { name: 'core', snmp: { version: '2c', community: PASSWORD } });
+  const cable = { switch: 'core', port: '1' };
+  const slot = { node_uuid, cable, address: null, mac: null, serial: 'SN1', bmc_cable: null, bmc_mac: null };
+  await services.store.write((tx) => slots.insert(tx, slot));
+  const stranger = { mac: '52:54:00:00:00:99', kind: 'switch', status: 'gave up', due_at: null, asked_at: Date.now() };
+  await services.store.write((tx) => sightings.insert(tx, stranger));
   await cleaningNode(server, 'waiting');
   await cleaningNode(server, 'held', 'hold');
   await ok('DELETE', `/v1/nodes/${(await enrol({ name: 'gone' })).uuid}`);

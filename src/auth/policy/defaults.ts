@@ -43,6 +43,8 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
      inspection_rule:list_all driver:get driver:get_properties driver:get_raid_logical_disk_properties
      rackwake:address:get rackwake:metrics:get`,
   ],
+  [SYSTEM_READER, 'rackwake:switch:get rackwake:discovery:get'],
+  [SYSTEM_ADMIN, 'rackwake:switch:update rackwake:discovery:update'],
 
   // What these show is narrowed to the caller's project afterwards.
   [ANY_READER, 'node:list port:list portgroup:list volume:list allocation:list runbook:list rackwake:events:get'],

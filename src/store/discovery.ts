@@ -1,0 +1,25 @@
+import type { Sighting, Slot } from '../model/sighting.ts';
+import type { Clause } from './table.ts';
+import { Table } from './table.ts';
+
+export const sightings = new Table<Sighting>({
+  name: 'sightings',
+  noun: 'Device',
+  key: 'mac',
+  columns: ['kind', 'due_at', 'asked_at'],
+});
+
+/** A unit that changes one reads its node first. */
+export const slots = new Table<Slot>({ name: 'slots', noun: 'Slot', key: 'node_uuid', columns: [] });
+
+/** For addresses: those whose MAC no port, switch or sighting has. */
+export const OF_STRANGERS: Clause = {
+  sql: [
+    ['ports', 'address'],
+    ['switches', 'mac'],
+    ['sightings', 'mac'],
+  ]
+    .map(([table, column]) => `not exists (select 1 from ${table} where ${table}.${column} = addresses.mac)`)
+    .join(' and '),
+  params: [],
+};
