@@ -26,7 +26,7 @@ async function build(outdir) {
   const native = {
     name: 'native',
     setup: (plugin) =>
-      plugin.onResolve({ filter: /^(libsql|koffi)$/ }, ({ path }) => ({ path: resolve(path), external: true })),
+      plugin.onResolve({ filter: /^(libsql|koffi|ssh2)$/ }, ({ path }) => ({ path: resolve(path), external: true })),
   };
   const common = {
     absWorkingDir: root,
