@@ -7,6 +7,7 @@ import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addDatabaseCommands } from './local/database-commands.ts';
 import { addLogCommands } from './log-commands.ts';
+import { addNetworkingCommands } from './networking-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 
@@ -23,6 +24,7 @@ addConsoleCommands(program);
 addLogCommands(program);
 addBmcCommands(program);
 addKickstartCommands(program);
+addNetworkingCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);
 

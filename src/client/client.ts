@@ -70,14 +70,14 @@ export class Client {
     this.#tls = connection.ca === undefined ? undefined : { ca: connection.ca };
   }
 
-  async request<T = void>(method: string, path: string, json?: unknown): Promise<T> {
+  async request<T = void>(method: string, path: string, json?: unknown, timeoutMs = 120_000): Promise<T> {
     for (let attempt = 0; ; attempt++) {
       const { status, body } = await requestJson(this.#url + path, {
         method,
         json,
         headers: this.#headers,
         tls: this.#tls,
-        timeoutMs: 120_000,
+        timeoutMs,
       }).catch((error: unknown) => {
         throw error instanceof Unreachable ? explained(error) : error;
       });

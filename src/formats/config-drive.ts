@@ -3,6 +3,9 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { MAX_CONFIG_DRIVE } from '../model/disk-layout.ts';
 import type { Json, JsonObject } from '../model/json.ts';
+import { tryParseJson } from '../model/json.ts';
+import { networkData } from '../model/network-data.ts';
+import { jsonObject, parse } from '../model/parse.ts';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
 import { formatSize } from '../model/size.ts';
 import { listFat } from './fat/read.ts';
@@ -46,11 +49,29 @@ export function buildConfigDrive({ meta_data, network_data, vendor_data, user_da
   const files = VERSIONS.flatMap((version) =>
     contents.flatMap(([name, bytes]) => (bytes?.length ? [[`openstack/${version}/${name}`, [bytes]]] : [])),
   );
-  const image = Buffer.concat(
-    layOutIso<Buffer>({ label: CONFIG_DRIVE_LABEL, publisher: 'Rackwake', files: Object.fromEntries(files) }),
-  );
+  return imageOf(Object.fromEntries(files));
+}
+
+function imageOf(files: Record<string, Buffer[]>): Buffer {
+  const image = Buffer.concat(layOutIso<Buffer>({ label: CONFIG_DRIVE_LABEL, publisher: 'Rackwake', files }));
   if (image.length > MAX_CONFIG_DRIVE) throw tooLarge();
   return image;
+}
+
+/** The same drive with another network_data.json, in every dated folder: cloud-init prefers those to `latest`. */
+export function withNetworkData({ files }: ConfigDrive, amend: (own: JsonObject | undefined) => JsonObject): Buffer {
+  const text = files.get('openstack/latest/network_data.json');
+  const own = text ? parse(jsonObject, tryParseJson(String(text)) ?? null, "The config drive's network_data") : {};
+  const given = Object.keys(own).length > 0 ? { links: [], networks: [], services: [], ...own } : undefined;
+  if (given) parse(networkData, given, "The config drive's network_data");
+  const amended = Buffer.from(JSON.stringify(amend(given)));
+  const folders = [...files.keys()].flatMap((path) => /^(openstack\/[^/]+)\/meta_data\.json$/.exec(path)?.[1] ?? []);
+  return imageOf(
+    Object.fromEntries([
+      ...[...files].map(([path, bytes]) => [path, [bytes]]),
+      ...['openstack/latest', ...folders].map((folder) => [`${folder}/network_data.json`, [amended]]),
+    ]),
+  );
 }
 
 /** The form in which the API and the agent take one. */

@@ -26,8 +26,8 @@ export interface Introduction {
 /** Who has an address. No two assignments share one, whoever made them. */
 export interface Assignment<A extends Ip = Ip> extends Introduction {
   readonly address: A;
-  /** `blocked`: a client found some other host using it. */
-  readonly kind: 'reserved' | 'offered' | 'leased' | 'blocked';
+  /** `blocked`: a client found some other host using it. `vnic`: a node's VNIC has it, and DHCP never offers it. */
+  readonly kind: 'reserved' | 'offered' | 'leased' | 'blocked' | 'vnic';
   readonly mac: Mac | null;
   /** `null` for a reservation. An expired row stays until its address is needed, so a machine gets it back. */
   readonly expires_at: number | null;

@@ -1,7 +1,7 @@
 /** Addresses, networks and ranges of either family. */
 import type * as z from 'zod';
 import type { Ipv4 } from './ipv4.ts';
-import { formatIpv4, parseIpv4 } from './ipv4.ts';
+import { formatIpv4, netmask, parseIpv4 } from './ipv4.ts';
 import type { Ipv6 } from './ipv6.ts';
 import { formatIpv6, ipv6FromNumber, ipv6ToNumber, parseIpv6 } from './ipv6.ts';
 import { textAs } from './parse.ts';
@@ -41,6 +41,21 @@ export function hostRange({ network, prefix }: Cidr): Range {
   if (isIpv4(network)) return { first: network + 1, last: network + 2 ** (32 - prefix) - 2 };
   return { first: nextIp(network), last: ipv6FromNumber(ipv6ToNumber(network) | hostBits(prefix)) };
 }
+
+export const maskOf = ({ network, prefix }: Cidr): Ip =>
+  isIpv4(network) ? netmask(prefix) : ipv6FromNumber(hostBits(0) ^ hostBits(prefix));
+
+export const overlap = (one: Cidr, other: Cidr): boolean => {
+  const prefix = Math.min(one.prefix, other.prefix);
+  return (
+    sameFamily(one.network, other.network) &&
+    cidrOf(one.network, prefix).network === cidrOf(other.network, prefix).network
+  );
+};
+
+/** Not exact for the vast ranges of IPv6. */
+export const sizeOf = ({ first, last }: Range): number =>
+  1 + (isIpv4(first) ? (last as Ipv4) - first : Number(ipv6ToNumber(last as Ipv6) - ipv6ToNumber(first)));
 
 export const inRange = ({ first, last }: Range, address: Ip): boolean =>
   sameFamily(first, address) && first <= address && address <= last;

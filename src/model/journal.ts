@@ -8,6 +8,7 @@ export interface Note {
     | 'maintenance'
     | 'allocation'
     | 'monitoring'
+    | 'network'
     | 'bmc'
     | 'agent'
     | 'dhcp'

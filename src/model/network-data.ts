@@ -56,3 +56,39 @@ const network = z.discriminatedUnion('type', [
 ]);
 
 export const networkData: z.ZodType = z.looseObject({ links: z.array(link), networks: z.array(network), services });
+
+// The parts that we read or write, of a document that `networkData` has passed.
+export type DataLink = {
+  id: string;
+  type: string;
+  mtu?: number | null;
+  ethernet_mac_address?: string;
+  bond_mode?: string;
+  bond_links?: string[];
+  vlan_link?: string;
+  vlan_id?: number;
+  vlan_mac_address?: string;
+};
+
+type Service = { type: string; address: string };
+
+export type DataNetwork = {
+  id: string;
+  network_id: string;
+  link: string;
+  type: string;
+  ip_address?: string;
+  netmask?: string;
+  routes?: { network: string; netmask: string; gateway: string; services?: Service[] }[];
+};
+
+export type NetworkData = { links: DataLink[]; networks: DataNetwork[]; services: Service[] };
+
+/** The length of a mask's prefix, in either family. */
+function prefixOf(mask: string): number {
+  const groups = mask.split(/[.:]/).map((group) => Number.parseInt(group || '0', mask.includes(':') ? 16 : 10));
+  return groups.map((group) => group.toString(2).replaceAll('0', '')).join('').length;
+}
+
+export const withPrefix = (address: string, mask: string | undefined): string | undefined =>
+  address.includes('/') ? address : mask && `${address}/${prefixOf(mask)}`;

@@ -2,30 +2,8 @@
 import type { JsonObject } from './json.ts';
 import type { Mac } from './mac.ts';
 import { parseMac } from './mac.ts';
-
-/** The parts that matter here, of a document that `networkData` has passed. */
-export interface Link {
-  readonly id: string;
-  readonly type: string;
-  readonly mtu?: number | null;
-  readonly ethernet_mac_address?: string;
-  readonly bond_mode?: string;
-  readonly bond_links?: readonly string[];
-  readonly vlan_link?: string;
-  readonly vlan_id?: number;
-  readonly vlan_mac_address?: string;
-}
-
-export type Services = readonly { readonly address: string }[];
-
-export interface Network {
-  readonly id: string;
-  readonly link: string;
-  readonly type: string;
-  readonly ip_address?: string;
-  readonly netmask?: string;
-  readonly routes?: readonly { network: string; netmask: string; gateway: string; services?: Services }[];
-}
+import type { DataLink, DataNetwork, NetworkData } from './network-data.ts';
+import { withPrefix } from './network-data.ts';
 
 export type NetworkChange =
   | { readonly ip: readonly string[] }
@@ -39,37 +17,24 @@ export interface NetworkPlan {
   readonly problems: readonly string[];
 }
 
-/** The length of a mask's prefix, in either family. */
-function prefixOf(mask: string): number {
-  const groups = mask.split(/[.:]/).map((group) => Number.parseInt(group || '0', mask.includes(':') ? 16 : 10));
-  return groups.map((group) => group.toString(2).replaceAll('0', '')).join('').length;
-}
-
-export const withPrefix = (address: string, mask: string | undefined): string | undefined =>
-  address.includes('/') ? address : mask && `${address}/${prefixOf(mask)}`;
-
 const ip = (...words: (string | number | undefined)[]): NetworkChange => ({ ip: words.map(String) });
 
 class Unusable extends Error {}
 
 /** `nameOf` gives the device that has a MAC, if the machine has one. */
 export function planNetwork(data: JsonObject, nameOf: (mac: Mac) => string | undefined): NetworkPlan {
-  const {
-    links = [],
-    networks = [],
-    services = [],
-  } = data as { links?: Link[]; networks?: Network[]; services?: Services };
+  const { links = [], networks = [], services = [] } = data as Partial<NetworkData>;
   const changes: NetworkChange[] = [];
   const problems: string[] = [];
   const raised = new Map<string, string>();
 
-  function linkOf(id: string | undefined): Link {
+  function linkOf(id: string | undefined): DataLink {
     const link = links.find((each) => each.id === id);
     if (!link) throw new Unusable(`there is no link "${id}"`);
     return link;
   }
 
-  function nic({ id, ethernet_mac_address: text = '', type }: Link): string {
+  function nic({ id, ethernet_mac_address: text = '', type }: DataLink): string {
     if (type === 'bond' || type === 'vlan') throw new Unusable(`the link "${id}" is in a bond, but is not a NIC`);
     const mac = parseMac(text);
     const name = mac && nameOf(mac);
@@ -77,7 +42,7 @@ export function planNetwork(data: JsonObject, nameOf: (mac: Mac) => string | und
     return name;
   }
 
-  function bond(link: Link): string {
+  function bond(link: DataLink): string {
     const members = (link.bond_links ?? []).map(linkOf).map(nic);
     const name = `bond-${links.indexOf(link)}`;
     const option = (key: string, text = ''): NetworkChange => ({ file: `/sys/class/net/${name}/bonding/${key}`, text });
@@ -91,7 +56,7 @@ export function planNetwork(data: JsonObject, nameOf: (mac: Mac) => string | und
     return name;
   }
 
-  function vlan(link: Link): string {
+  function vlan(link: DataLink): string {
     if (linkOf(link.vlan_link).type === 'vlan') throw new Unusable(`the VLAN "${link.id}" lies on another VLAN`);
     const parent = raise(link.vlan_link);
     const name = `vlan-${links.indexOf(link)}`;
@@ -114,7 +79,7 @@ export function planNetwork(data: JsonObject, nameOf: (mac: Mac) => string | und
     return name;
   }
 
-  function join({ link, type, ip_address = '', netmask, routes = [] }: Network): void {
+  function join({ link, type, ip_address = '', netmask, routes = [] }: DataNetwork): void {
     const isStatic = type === 'ipv4' || type === 'ipv6';
     const address = ip_address && withPrefix(ip_address, netmask);
     if (isStatic && !address) throw new Unusable('a static network needs ip_address and netmask');

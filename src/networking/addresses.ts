@@ -6,13 +6,19 @@ import { ipv6FromNumber } from '../model/ipv6.ts';
 import type { Mac } from '../model/mac.ts';
 import { conflict, invalid, notFound } from '../model/problem.ts';
 import { isOwnAddress } from '../platform/listening.ts';
-import { firstUnassigned } from '../store/address-search.ts';
+import { expiriesIn, firstUnassigned } from '../store/address-search.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { takeTurn } from '../store/meta.ts';
 import { addresses, addresses6, addressesLike } from '../store/tables.ts';
 
 const OFFER_MS = 60_000;
 const BLOCK_MS = 3600_000;
+
+const EVERY_IPV4: Range = { first: 0, last: 2 ** 32 };
+const EVERY_IPV6: Range = { first: ipv6FromNumber(0n), last: ipv6FromNumber(2n ** 128n - 1n) };
+
+/** Makes this the only unit that hands out addresses, until it ends. */
+export const lockAddresses = (tx: Tx): Promise<void> => takeTurn(tx, 'addresses');
 
 /** One client on one subnet. */
 export interface Claimant<A extends Ip = Ip> {
@@ -35,7 +41,7 @@ const isDynamic = ({ subnet, taken }: Claimant, address: Ip): boolean =>
 /** What the client has on this subnet: its reservation, or else its last address if that is still ours to give. */
 async function holding(tx: Tx, claimant: Claimant): Promise<Assignment | undefined> {
   const { cidr } = claimant.subnet;
-  await takeTurn(tx, 'addresses');
+  await lockAddresses(tx);
   const held = await addressesLike(cidr.network).list(tx, { mac: claimant.mac, address: between(hostRange(cidr)) });
   return held.find(({ kind }) => kind === 'reserved') ?? held.find(({ address }) => isDynamic(claimant, address));
 }
@@ -122,8 +128,9 @@ export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address
       `${formatIp(address)} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`,
     );
   }
-  await takeTurn(tx, 'addresses');
+  await lockAddresses(tx);
   const other = await addressesLike(address).get(tx, address);
+  if (other?.kind === 'vnic') throw conflict(`${formatIp(address)} belongs to a VNIC. Choose another address.`);
   if (other?.mac && other.mac !== mac && !isLapsed(other, Date.now())) {
     throw conflict(`${formatIp(address)} is already ${other.kind} to ${other.mac}. Choose another address.`);
   }
@@ -136,6 +143,47 @@ export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address
 export async function unreserveAddress(tx: Tx, address: Ip): Promise<void> {
   if ((await addressesLike(address).delete(tx, { address, kind: 'reserved' })) === 0)
     throw notFound(`${formatIp(address)} is not reserved.`);
+}
+
+/** Takes as many as it can of `count` addresses for VNICs, in the order that `findFree` goes by. */
+export async function takeAddresses(tx: Tx, range: Range, count: number, taken: ReadonlySet<Ip>): Promise<Ip[]> {
+  await lockAddresses(tx);
+  const expiries = await expiriesIn(tx, range);
+  const unused: Ip[] = [];
+  for (let address = range.first; unused.length < count && address <= range.last; address = nextIp(address))
+    if (!expiries.has(address) && !taken.has(address)) unused.push(address);
+  const now = Date.now();
+  const lapsed = [...(unused.length < count ? expiries : [])]
+    .filter(([address, at]) => at !== null && at <= now && !taken.has(address))
+    .sort(([, a], [, b]) => Number(a) - Number(b))
+    .slice(0, count - unused.length)
+    .map(([address]) => address);
+  const table = addressesLike(range.first);
+  if (lapsed.length > 0) await table.delete(tx, { address: { oneOf: lapsed } });
+  const chosen = [...unused, ...lapsed];
+  await table.insertAll(
+    tx,
+    chosen.map((address) => ({ address, kind: 'vnic', mac: null, expires_at: null })),
+  );
+  return chosen;
+}
+
+/** Undoes `takeAddresses`. */
+export async function releaseAddresses(tx: Tx, held: readonly Ip[]): Promise<void> {
+  for (const address of held) await addressesLike(address).delete(tx, { address, kind: 'vnic' });
+}
+
+/** Every address that somebody has now. */
+export async function assignedAddresses(db: Reader): Promise<Ip[]> {
+  const now = Date.now();
+  const all = [...(await expiriesIn(db, EVERY_IPV4)), ...(await expiriesIn(db, EVERY_IPV6))];
+  return all.filter(([, at]) => at === null || at > now).map(([address]) => address);
+}
+
+/** What the ports with these MACs have from DHCP. */
+export async function addressesHeldBy(db: Reader, macs: readonly Mac[]): Promise<Ip[]> {
+  const where = { mac: { oneOf: macs }, kind: { oneOf: ['reserved', 'leased'] } };
+  return [...(await addresses.list(db, where)), ...(await addresses6.list(db, where))].map(({ address }) => address);
 }
 
 /** For a NIC that leaves the inventory. Its lease stays until it lapses, since the machine may still be using it. */
@@ -163,9 +211,9 @@ export async function listAssignments(
 ): Promise<Assignment[]> {
   const page = (first: Ip, last: Ip): Promise<Assignment[]> =>
     addressesLike(first).list(db, { mac, address: between({ first, last }) }, { sortBy: 'address', limit: limit + 1 });
-  const [lowest, highest] = [ipv6FromNumber(0n), ipv6FromNumber(2n ** 128n - 1n)];
+  const { first: lowest, last: highest } = EVERY_IPV6;
   const found = isIpv4(after)
-    ? [...(await page(after, 2 ** 32)), ...(await page(lowest, highest))]
+    ? [...(await page(after, EVERY_IPV4.last)), ...(await page(lowest, highest))]
     : await page(after, highest);
   return found.filter(({ address }) => address !== after).slice(0, limit);
 }

@@ -33,5 +33,7 @@ export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d+){3}|
 export const hostPort = (host: string, port: number): string =>
   host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 
-export const isOwnAddress = (text: string): boolean =>
-  Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ address }) => address === text));
+export const ownAddresses = (): string[] =>
+  Object.values(networkInterfaces()).flatMap((addresses = []) => addresses.map(({ address }) => address));
+
+export const isOwnAddress = (text: string): boolean => ownAddresses().includes(text);

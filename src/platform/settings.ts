@@ -11,6 +11,7 @@ import { LAYOUT_SETTINGS } from './settings/layout.ts';
 import { MEDIA_SETTINGS } from './settings/media.ts';
 import type { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { NETBOOT_SETTINGS } from './settings/netboot.ts';
+import { NETWORKING_SETTINGS } from './settings/networking.ts';
 import { PROVISIONING_SETTINGS } from './settings/provisioning.ts';
 import { REDFISH_SETTINGS } from './settings/redfish.ts';
 import { SERVER_SETTINGS } from './settings/server.ts';
@@ -26,6 +27,7 @@ const SUBJECTS = [
   ANACONDA_SETTINGS,
   INSPECTION_SETTINGS,
   NETBOOT_SETTINGS,
+  NETWORKING_SETTINGS,
   REDFISH_SETTINGS,
   MEDIA_SETTINGS,
   CONSOLE_SETTINGS,

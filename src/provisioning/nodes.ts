@@ -22,6 +22,7 @@ import { allows } from '../model/states.ts';
 import { MAX_TRAITS } from '../model/traits.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { dropAddresses, dropReservations } from '../networking/addresses.ts';
+import { dropVnics } from '../networking/inventory/vnics.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
@@ -148,6 +149,7 @@ export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
   if (child)
     throw conflict(`Node ${labelOf(node)} is the parent of ${labelOf(child)}. Delete or detach its children first.`);
   for (const port of await ports.list(tx, { node_uuid: node.uuid })) await dropReservations(tx, port.address);
+  await dropVnics(tx, node);
   await nodes.delete(tx, { uuid: node.uuid });
 }
 
@@ -156,6 +158,7 @@ export async function forgetNode(tx: Tx, node: Node): Promise<void> {
   for (const child of await childrenOf(tx, node)) await revise(tx, nodes, child, { parent_node: null });
   const macs = (await ports.list(tx, { node_uuid: node.uuid })).map(({ address }) => address);
   await dropAddresses(tx, macs);
+  await dropVnics(tx, node);
   await nodes.delete(tx, { uuid: node.uuid });
 }
 

@@ -5,6 +5,7 @@ import type { Node } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
 import { accepts, hasRun, STATES } from '../model/states.ts';
 import type { PlannedStep } from '../model/step.ts';
+import { noteNewOs } from '../store/networking.ts';
 import type { Wishes } from './orders.ts';
 import { ORDERS } from './orders.ts';
 import type { Job } from './services.ts';
@@ -33,12 +34,17 @@ export function assertPossible(node: Node, action: Action, verb: string = action
 const haltOf = (node: Node): PlannedStep[] =>
   STATES[node.provision_state].activity === 'clean' && node.agent?.contact ? [POWER_OFF] : [];
 
+/** The deploy interfaces that give the OS no config drive. */
+const DRIVELESS = ['ramdisk', 'custom-agent'];
+
 export async function provision(job: Job, action: Action, wishes: Wishes = {}): Promise<void> {
   const { tx, kit, node, actor } = job;
   assertPossible(node, action);
   if (action === 'unhold') return kit.conductor.unhold(tx, node, actor);
   if (action === 'abort' && hasRun(node.provision_state)) return kit.conductor.abort(tx, node, actor, haltOf(node));
   const order: Order = action === 'abort' ? {} : await ORDERS[action](job, wishes);
+  if (['deploy', 'rebuild', 'delete'].includes(action))
+    await noteNewOs(tx, node.uuid, action !== 'delete' && !DRIVELESS.includes(node.deploy_interface));
   return kit.conductor.order(
     tx,
     node,

@@ -22,3 +22,9 @@ export async function firstUnassigned(db: Reader, { first, last }: Range): Promi
   );
   return row?.[0];
 }
+
+/** When each assignment of a range lapses, or `null` if it never does. */
+export async function expiriesIn(db: Reader, { first, last }: Range): Promise<Map<Ip, number | null>> {
+  const sql = `select address, expires_at from ${isIpv4(first) ? 'addresses' : 'addresses6'} where address between ? and ?`;
+  return new Map(await db.all<[Ip, number | null]>(sql, [first, last]));
+}

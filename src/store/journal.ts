@@ -6,11 +6,18 @@ import type { Reader, Store, Tx } from './engine.ts';
 type Row = [number, string, number, JournalEntry['kind'], JournalEntry['severity'], string, string];
 
 /** Adds to a node's timeline. The node must exist. */
-export async function record(tx: Tx, nodeUuid: string, ...notes: readonly Note[]): Promise<void> {
+export const record = (tx: Tx, nodeUuid: string, ...notes: readonly Note[]): Promise<void> =>
+  recordEach(
+    tx,
+    notes.map((note) => [nodeUuid, note]),
+  );
+
+/** Likewise for several nodes, in one statement. */
+export async function recordEach(tx: Tx, notes: readonly (readonly [nodeUuid: string, Note])[]): Promise<void> {
   if (notes.length === 0) return;
   const now = Date.now();
   const values = notes.map(() => '(?, ?, ?, ?, ?, ?)');
-  const params = notes.flatMap(({ kind, severity = 'info', message, detail = {} }) => [
+  const params = notes.flatMap(([nodeUuid, { kind, severity = 'info', message, detail = {} }]) => [
     nodeUuid,
     now,
     kind,

@@ -142,6 +142,17 @@ export class Table<T extends object> {
     await this.#write(tx, sql, record, this.#columns);
   }
 
+  /** In one statement, so give it hundreds and not thousands. A duplicate is not explained. */
+  async insertAll(tx: Tx, records: readonly T[]): Promise<void> {
+    if (records.length === 0) return;
+    const row = `(${'?, '.repeat(this.#columns.length)}?)`;
+    const params = records.flatMap((record) => [
+      ...this.#columns.map((column) => toParam(record[column])),
+      this.#encode(record),
+    ]);
+    await tx.run(`insert into ${this.name} (${this.#columns}, doc) values ${records.map(() => row)}`, params);
+  }
+
   /** `before` is the record as this unit read it. Columns that did not change, and their indexes, are left alone. */
   async update(tx: Tx, before: T, after: T): Promise<void> {
     const changed = this.#columns.filter((column) => before[column] !== after[column]);

@@ -26,7 +26,7 @@ export default defineConfig({
           'src/store/{store,migrations}.test.ts',
           'test/{backup,formats,resume,rotate-key}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
-          'test/{api*,auth*,console,deploy,ipmi-management,periodic}.test.ts',
+          'test/{api*,auth*,console,deploy,ipmi-management,networking,periodic}.test.ts',
         ],
         globalSetup: 'test/lab/support/postgres.ts',
       }),

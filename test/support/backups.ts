@@ -6,6 +6,7 @@ import { sightings, slots } from '../../src/store/discovery.ts';
 import { addresses } from '../../src/store/tables.ts';
 import { emptyDatabase, postgresServer } from './database.ts';
 import { agentReport, BOOT_MAC, inspectionBench } from './inspection.ts';
+import { carryOut } from './networking.ts';
 import { scratch } from './scratch.ts';
 
 /** A host with nothing on it, and an empty database of either kind. */
@@ -62,6 +63,12 @@ export async function furnishedSite(host) {
     properties,
   });
   await ok('PUT', '/v1/nodes/tenant/traits/CUSTOM_FAST');
+  const lan = { ipv4: { subnet: '10.9.0.0/24', range: '10.9.0.10-10.9.0.20' } };
+  const description = { zones: ['a'], networks: { lan: { zones: { a: lan } } }, roles: { web: { networks: ['lan'] } } };
+  await carryOut(server, { kind: 'describe', description });
+  await carryOut(server, { kind: 'role', role: 'web', servers: ['tenant'] });
+  await carryOut(server, { kind: 'tag', tags: [{ server: 'tenant', nic: 'bond0', tag: 'lan' }] });
+  await carryOut(server);
   await move('tenant', 'manage', 'provide');
   await ok('POST', '/v1/allocations', { name: 'web', resource_class: 'small' });
   await move('tenant', 'active');

@@ -29,7 +29,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
      node:update_owner_provisioned node:disable_cleaning chassis:create chassis:delete driver:vendor_passthru
      events:post deploy_template:create deploy_template:update deploy_template:delete
      inspection_rule:create inspection_rule:update inspection_rule:delete
-     rackwake:audit:get rackwake:token:get rackwake:token:create rackwake:token:delete`,
+     rackwake:networking:update rackwake:audit:get rackwake:token:get rackwake:token:create rackwake:token:delete`,
   ],
   [
     SYSTEM_MEMBER,
@@ -41,7 +41,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
     `node:list_all node:get:filter_threshold port:list_all portgroup:list_all volume:list_all allocation:list_all
      runbook:list_all shards:get chassis:get conductor:get deploy_template:get inspection_rule:get
      inspection_rule:list_all driver:get driver:get_properties driver:get_raid_logical_disk_properties
-     rackwake:address:get rackwake:metrics:get`,
+     rackwake:address:get rackwake:networking:get rackwake:metrics:get`,
   ],
   [SYSTEM_READER, 'rackwake:switch:get rackwake:discovery:get'],
   [SYSTEM_ADMIN, 'rackwake:switch:update rackwake:discovery:update'],
@@ -61,7 +61,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
   [
     anyOf(SYSTEM_READER, owner('reader', 'service')),
     `node:get:last_error node:get:reservation node:get:driver_info node:get:driver_internal_info node:history:get
-     node:inventory:get rackwake:node:sensors:get rackwake:node:bmc_events:get`,
+     node:inventory:get rackwake:node:networking:get rackwake:node:sensors:get rackwake:node:bmc_events:get`,
   ],
   [
     anyOf(SYSTEM_OPERATOR, owner('member'), lessee('member')),

@@ -2,8 +2,8 @@
 import type { JsonObject } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { parseMac } from '../../model/mac.ts';
-import type { Link, Network, Services } from '../../model/network-plan.ts';
-import { withPrefix } from '../../model/network-plan.ts';
+import type { DataLink, DataNetwork, NetworkData } from '../../model/network-data.ts';
+import { withPrefix } from '../../model/network-data.ts';
 
 /** DHCP on the NIC that booted, or on any if that is not known. */
 export function dhcpParams(mac: Mac | undefined, origin: string, vlan?: number): string[] {
@@ -19,13 +19,9 @@ const bracketed = (address: string): string => (address.includes(':') ? `[${addr
 
 /** For a network_data.json in which `planNetwork` finds no problem. */
 export function networkDataParams(data: JsonObject): string[] {
-  const {
-    links = [],
-    networks = [],
-    services = [],
-  } = data as { links?: Link[]; networks?: Network[]; services?: Services };
+  const { links = [], networks = [], services = [] } = data as Partial<NetworkData>;
   const params = new Set<string>();
-  const linkOf = (id: string | undefined): Link | undefined => links.find((link) => link.id === id);
+  const linkOf = (id: string | undefined): DataLink | undefined => links.find((link) => link.id === id);
 
   function deviceOf(id: string | undefined): string {
     const link = linkOf(id);
@@ -42,7 +38,7 @@ export function networkDataParams(data: JsonObject): string[] {
     return name;
   }
 
-  function join({ link, type, ip_address = '', netmask, routes = [] }: Network): string {
+  function join({ link, type, ip_address = '', netmask, routes = [] }: DataNetwork): string {
     const device = deviceOf(link);
     const mtu = linkOf(link)?.mtu ? `:${linkOf(link)?.mtu}` : '';
     if (METHODS[type]) {

@@ -1,11 +1,13 @@
 /** The config drive that a node's `instance_info` holds, sealed, in one of three forms. */
 import * as z from 'zod';
-import { buildConfigDrive, packConfigDrive, unpackConfigDrive } from '../../formats/config-drive.ts';
+import { buildConfigDrive, packConfigDrive, unpackConfigDrive, withNetworkData } from '../../formats/config-drive.ts';
 import type { Json } from '../../model/json.ts';
+import { withVnics } from '../../model/networks/host-data.ts';
 import type { Node } from '../../model/node.ts';
 import { httpUrl, jsonObject, jsonValue, parse } from '../../model/parse.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
 import { isDriveUrl, prebuiltDrive } from '../../protocols/agent/config-drive.ts';
+import { installedWiring } from '../../store/networking.ts';
 import type { Call } from '../interfaces.ts';
 
 const SUBJECT = 'instance_info.configdrive';
@@ -41,12 +43,17 @@ export const configDriveProblems = (call: Call): string[] =>
     else if (/[^\w+/=\s-]/.test(source)) throw invalid(`${SUBJECT} is neither an object, nor a URL, nor base64.`);
   });
 
-/** The image, checked. It is fetched here, so the machine need not reach its URL. */
+/** The image, checked, and with the node's VNICs. It is fetched here, so the machine need not reach its URL. */
 export async function configDriveOf(call: Call): Promise<Buffer | undefined> {
-  const source = sourceOf(call);
+  const { kit, node, signal } = call;
+  const wiring = await installedWiring(kit.store.read, node.uuid);
+  const source = sourceOf(call) ?? (wiring && {});
   if (source === undefined) return undefined;
-  if (typeof source !== 'string') return build(call.node, source);
-  return (await unpackConfigDrive(await prebuiltDrive(source, call.signal))).image;
+  const given = typeof source === 'string' ? await prebuiltDrive(source, signal) : build(node, source);
+  if (!wiring && typeof source !== 'string') return given;
+  const drive = await unpackConfigDrive(given);
+  if (!wiring) return drive.image;
+  return withNetworkData(drive, (own) => withVnics(own ?? node.network_data, wiring));
 }
 
 export async function packedConfigDrive(call: Call): Promise<string | null> {

@@ -7,10 +7,11 @@ import type { Node } from '../../model/node.ts';
 import { portNumber } from '../../model/parse.ts';
 import { codeOf, Problem } from '../../model/problem.ts';
 import { timestamp } from '../../model/time.ts';
+import { addressesHeldBy } from '../../networking/addresses.ts';
 import { hostPort } from '../../platform/listening.ts';
 import { ports } from '../../store/inventory.ts';
 import { record, recordAlone } from '../../store/journal.ts';
-import { addresses, addresses6, nodes, revise } from '../../store/tables.ts';
+import { nodes, revise } from '../../store/tables.ts';
 import { provision } from '../provision.ts';
 import type { Services } from '../services.ts';
 import type { PeriodicJob } from './rounds.ts';
@@ -28,9 +29,7 @@ const overrides = z.object({
 async function addressesOf({ store }: Services, node: Node, given: string | undefined): Promise<string[]> {
   if (given) return [given];
   const macs = (await ports.list(store.read, { node_uuid: node.uuid })).map(({ address }) => address);
-  const where = { mac: { oneOf: macs }, kind: { oneOf: ['reserved', 'leased'] } };
-  const held = [...(await addresses.list(store.read, where)), ...(await addresses6.list(store.read, where))];
-  return held.map(({ address }) => formatIp(address));
+  return (await addressesHeldBy(store.read, macs)).map(formatIp);
 }
 
 /** Why the port cannot be reached, or `undefined` if it can. */

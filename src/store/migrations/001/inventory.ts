@@ -20,5 +20,8 @@ export const inventoryTables: Statements = ({ id, doc }) => [
      unique (boot_index, node_uuid))`,
   'create index volume_targets_by_node on volume_targets (node_uuid)',
 
+  `create table vnics (${id}, uuid text not null unique, ${OF_NODE}, network text not null, ${doc},
+     unique (node_uuid, network))`,
+
   `create table chassis (${id}, uuid text not null unique, ${doc})`,
 ];
