@@ -1,0 +1,108 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { fileWith, twoZones } from '../support/networking.ts';
+import { run } from '../support/programs.ts';
+import { scratch } from '../support/scratch.ts';
+import { slimBootFiles } from './support/boot-files.ts';
+import { debianRoot } from './support/debian.ts';
+import { deployable, MAKE_DISK_IMAGE } from './support/deploying.ts';
+import { keyPair } from './support/fleet.ts';
+import { MAC } from './support/machine.ts';
+
+const bootFiles = slimBootFiles();
+const debian = debianRoot();
+
+const MEMBERS = ['52:54:00:77:00:02', '52:54:00:77:00:03'];
+
+/** The image has no tools for bonds, so its owner makes one at each boot. */
+const USER_DATA = `#cloud-config
+bootcmd:
+  - |
+    ip link add bond7 type bond mode active-backup
+    for file in $(grep -lE '${MEMBERS.join('|')}' /sys/class/net/en*/address); do
+      ip link set "$(basename "$(dirname "$file")")" master bond7
+    done
+`;
+
+test('Debian gets one VLAN from its config drive and one over SSH, on a bond, and a reboot keeps the changes', async () => {
+  const [key, knownHosts] = [await keyPair(), join(scratch(), 'known_hosts')];
+  writeFileSync(knownHosts, '');
+  const settings = {
+    RACKWAKE_NETWORKING__SSH_KEY_FILE: key.path,
+    RACKWAKE_NETWORKING__SSH_KNOWN_HOSTS_FILE: knownHosts,
+    RACKWAKE_NETWORKING__SSH_USER: 'debian',
+    RACKWAKE_NETWORKING__SSH_TIMEOUT: '120',
+    RACKWAKE_NETWORKING__ZONE: 'east1',
+  };
+  const extra = MEMBERS.flatMap((mac, at) => [
+    '-netdev',
+    `hubport,id=m${at},hubid=${at}`,
+    '-device',
+    `virtio-net-pci,netdev=m${at},mac=${mac},romfile=`,
+  ]);
+  const { deploy, images, file, net, machine, api, rackwake } = await deployable(
+    bootFiles,
+    { firmware: 'bios', extra },
+    {},
+    settings,
+  );
+  const description = { ...twoZones(), roles: { storage: { networks: ['manta'] }, backup: { networks: ['backup'] } } };
+  const placed = (zone) => ({
+    vlan: 400,
+    ipv4: { subnet: `10.${zone}.9.0/24`, range: `10.${zone}.9.10-10.${zone}.9.20`, gateway: `10.${zone}.9.1` },
+  });
+  description.networks.backup = { zones: { east1: placed(1), east2: placed(2) } };
+  for (const words of [`set ${fileWith('zones.json', description)}`, `tag manta vm=${MAC}`, 'role storage vm', 'apply'])
+    await rackwake(`networking ${words} --yes`);
+  const { uuid: node_uuid } = await api('GET', '/v1/nodes/vm');
+  const { uuid: portgroup_uuid } = await api('POST', '/v1/portgroups', { node_uuid, extra: { nic_tags: 'backup' } });
+  for (const address of MEMBERS)
+    await api('POST', '/v1/ports', { node_uuid, address, portgroup_uuid, pxe_enabled: false });
+
+  await run([MAKE_DISK_IMAGE, debian, join(images, 'debian.raw'), 'gpt']);
+  await deploy('debian.raw', `--ssh-key ${key.path}.pub --user-data ${file('user-data', USER_DATA)}`);
+  const options = [
+    'BatchMode=yes',
+    'ConnectTimeout=30',
+    'StrictHostKeyChecking=accept-new',
+    `UserKnownHostsFile=${knownHosts}`,
+  ];
+  const ssh = (command) =>
+    net.attempt([
+      'ssh',
+      '-F',
+      '/dev/null',
+      '-i',
+      key.path,
+      ...options.map((option) => `-o${option}`),
+      'debian@10.77.0.100',
+      command,
+    ]);
+  const booted = async () => {
+    await machine.shows('Debian is up on bios');
+    await expect
+      .poll(async () => (await ssh('systemctl is-active multi-user.target')).stdout, {
+        timeout: 600_000,
+        interval: 3000,
+      })
+      .toBe('active\n');
+  };
+  const state = async () => (await ssh('ip -br address; ip route; ip -6 route')).stdout;
+  await booted();
+  const installed = await state();
+  expect(installed).toMatch(/^\S+\.301@\S+ +UP +10\.1\.8\.10\/24 fd00:1::10\/64/m);
+  expect(installed).toMatch(/^10\.2\.8\.0\/24 via 10\.1\.8\.1 .*^fd00:2::\/64 via fd00:1::1 /ms);
+
+  for (const words of ['role backup vm', 'role storage vm --remove', 'apply'])
+    await rackwake(`networking ${words} --yes`);
+  const expectChanged = (text) => {
+    expect(text).toMatch(/^backup0@bond7 +\w+ +10\.1\.9\.10\/24.*^10\.2\.9\.0\/24 via 10\.1\.9\.1 dev backup0/ms);
+    expect(text).not.toMatch(/\.301|10\.\d\.8\./);
+  };
+  expectChanged(await state());
+  machine.clearConsole();
+  await ssh('sudo systemctl reboot');
+  await booted();
+  expectChanged(await state());
+});
