@@ -23,6 +23,7 @@ describe('a deploy', () => {
     expect(commandLine).not.toContain(token);
     expect(kickstart).toContain(`liveimg --url=${web.url}/root.tar.gz --checksum=${web.info.image_checksum}\n`);
     expect(atob(/latest\/user_data <<\S+\n(.*)/.exec(kickstart)[1])).toBe(user_data);
+    await expect.poll(() => journal('n')).toContain('Waiting for the installer to fetch its second stage');
     for (const path of ['', '/images/install.img', '/LiveOS/squashfs.img'])
       expect((await get(param('inst.stage2') + path)).body).toBe('second stage');
     expect((await get(param('inst.ks').replace(/\w{32}/, '0'.repeat(32)))).status).toBe(404);
@@ -35,6 +36,7 @@ describe('a deploy', () => {
     expect((await report('end')).status).toBe(202);
     expect(await script()).toContain('going on to its disk');
     expect(await settled('n')).toMatchObject({ provision_state: 'active', power_state: 'power on', last_error: null });
+    expect((await node('n')).driver_internal_info).toMatchObject({ agent_status: 'end' });
     expect(await journal('n')).toContain('Boot device set to disk');
     expect([(await get(param('inst.ks'))).status, (await report('error')).status]).toEqual([404, 400]);
     expect((await journal('n')).join()).not.toMatch(new RegExp(`${token}|${/\w{32}/.exec(param('inst.ks'))}`));
@@ -82,10 +84,12 @@ describe('a deploy', () => {
     expect(await bytesAt(imageOf(kickstart))).toEqual(ARCHIVE);
   });
 
-  test('says how far a silent installer has got', async () => {
-    const { boot, settled } = await anacondaBench({ settings: { 'conductor.deploy_callback_timeout': 1 } });
-    await boot();
-    expect((await settled('n')).last_error).toMatch(/waiting for the installer to fetch its second stage\. It has/);
+  test('says what a silent installer has failed to do', async () => {
+    const { order, settled } = await anacondaBench({ settings: { 'conductor.deploy_callback_timeout': 1 } });
+    await order();
+    expect((await settled('n')).last_error).toMatch(
+      /the installer to boot and fetch its kickstart\. The journal shows/,
+    );
   });
 
   test('boots a CD with a static address, and lets the installer shut down by itself', async () => {
@@ -108,6 +112,15 @@ describe('a deploy', () => {
     expect(bench.bmc.system.host.boots).toBe(1);
     bench.machine.powerOff();
     expect(await bench.settled('vm')).toMatchObject({ provision_state: 'active', last_error: null });
+  });
+
+  test('can be called off, after which the installer is refused and cleaning boots the agent', async () => {
+    const { boot, patch, ok, script } = await anacondaBench();
+    await patch('n', 'add', '/automated_clean', true);
+    const { report, get, param } = await boot();
+    await ok('PUT', '/v1/nodes/n/states/provision', { target: 'deleted' });
+    expect([(await report('start')).status, (await get(param('inst.ks'))).status]).toEqual([400, 404]);
+    await expect.poll(script).toMatch(/agent\.kernel .*ipa-api-url=/);
   });
 
   test('goes on in a server that was restarted meanwhile', async () => {

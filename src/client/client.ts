@@ -19,6 +19,7 @@ export type ApiNode = Omit<
   | 'netboot'
   | 'agent'
   | 'installer'
+  | 'installer_report'
   | 'system_guid'
   | 'boot_disc'
   | 'media_inserted_at'

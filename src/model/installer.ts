@@ -1,5 +1,8 @@
 /** A distribution's own installer, which a deploy boots in place of the agent. */
+
 import type { Sealed } from './secrets.ts';
+import type { State } from './states.ts';
+import { STATES } from './states.ts';
 
 export interface InstallerReport {
   readonly status: 'start' | 'end' | 'error';
@@ -24,21 +27,23 @@ export interface Installer {
   readonly relayed: Readonly<Partial<Record<Relayed, Sealed>>>;
   /** What it has asked us for, which tells how far a silent one has got. */
   readonly fetched: readonly ('kickstart' | Relayed)[];
-  readonly report: InstallerReport | null;
 }
 
-/** The installer that the machine is to start or is running. One that has ended must not be started again. */
-export function runningInstaller({
-  netboot,
-  installer,
-}: {
+/** The fields of a node that concern this. */
+interface Installing {
+  readonly provision_state: State;
   readonly netboot: string | null;
   readonly installer: Installer | null;
-}): Installer | undefined {
-  return netboot === 'installer' && installer && (installer.report?.status ?? 'start') === 'start'
-    ? installer
-    : undefined;
+  readonly installer_report: InstallerReport | null;
 }
+
+/** The installer that the deploy under way has booted. An undeploy cuts in with the record still there. */
+export const bootedInstaller = ({ provision_state, netboot, installer }: Installing): Installer | undefined =>
+  netboot === 'installer' && installer && STATES[provision_state].activity === 'deploy' ? installer : undefined;
+
+/** The same, unless it has ended: then it must not be started again. */
+export const runningInstaller = (node: Installing): Installer | undefined =>
+  (node.installer_report?.status ?? 'start') === 'start' ? bootedInstaller(node) : undefined;
 
 /** Anaconda's words, or else the older ones: `success`, and `Error: ` with the message behind it. */
 export function parseReport(text: string): InstallerReport | undefined {

@@ -1,7 +1,7 @@
 import type { AgentSession } from './agent-session.ts';
 import type { Architecture } from './architecture.ts';
 import type { PreparedImage } from './image.ts';
-import type { Installer } from './installer.ts';
+import type { Installer, InstallerReport } from './installer.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
 import type { LastRoot } from './last-root.ts';
@@ -134,6 +134,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly netboot: 'agent' | 'installer' | null;
   readonly agent: AgentSession | null;
   readonly installer: Installer | null;
+  /** The last word of the instance's installer. */
+  readonly installer_report: InstallerReport | null;
   /** What the present deploy found out about its image. */
   readonly image: PreparedImage | null;
   /** The disk that the instance is on, if our agent wrote it. */
@@ -206,6 +208,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   netboot: null,
   agent: null,
   installer: null,
+  installer_report: null,
   image: null,
   root_disk: null,
   boot_disc: null,

@@ -2,7 +2,7 @@
 
 import { installerKey } from '../drivers/boot/installer.ts';
 import type { Installer, InstallerReport } from '../model/installer.ts';
-import { runningInstaller, supersedes } from '../model/installer.ts';
+import { bootedInstaller, runningInstaller, supersedes } from '../model/installer.ts';
 import { printable } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
@@ -15,8 +15,9 @@ import type { Services } from './services.ts';
 
 const WAKE_UP = { kind: 'heartbeat', session: null } as const;
 
-function installerFor({ vault }: Services, { netboot, installer }: Node, token: string): Installer {
-  if (netboot === 'installer' && installer && sameSecret(vault.open(installer.token), token)) return installer;
+function assertToken({ vault }: Services, node: Node, token: string): void {
+  const installer = bootedInstaller(node);
+  if (installer && sameSecret(vault.open(installer.token), token)) return;
   throw invalid('Invalid or missing agent token received.');
 }
 
@@ -28,18 +29,18 @@ export async function hearInstaller(
   said: InstallerReport | undefined,
 ): Promise<void> {
   const { store, conductor } = services;
-  installerFor(services, await findNode(store.read, ident), token);
+  assertToken(services, await findNode(store.read, ident), token);
   // Its logs quote the URLs that it was given.
   const message =
     said?.message && printable(maskUrls(said.message.replaceAll(token, MASK).replaceAll(installerKey(token), MASK)));
   const report = said && { status: said.status, message: message || null };
   await store.write(async (tx) => {
     const node = await findNode(tx, ident);
-    const installer = installerFor(services, node, token);
-    const last = installer.report;
+    assertToken(services, node, token);
+    const last = node.installer_report;
     const isNews = report && (report.status !== last?.status || report.message !== last.message);
     if (isNews && supersedes(report, last)) {
-      await nodes.update(tx, node, { ...node, installer: { ...installer, report } });
+      await nodes.update(tx, node, { ...node, installer_report: report });
       await record(tx, node.uuid, {
         kind: 'agent',
         severity: report.status === 'error' ? 'error' : 'info',

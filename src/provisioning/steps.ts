@@ -51,6 +51,7 @@ export const forgetInstance: ServerStep<NoArgs> = {
         ...info,
         root_disk: null,
         instance_uuid: null,
+        installer_report: null,
         instance_name: null,
         allocation_uuid: null,
         unreachable_since: null,

@@ -28,6 +28,8 @@ const render = readRoute(NODE, {
   path: '',
   summary: 'Check an Anaconda deploy and render its kickstart, with no secrets. Nothing is changed',
   rule: 'baremetal:node:update_instance_info',
+  // The node's owner is the process that must be able to reach the files.
+  callsBmc: true,
   body: z.strictObject({ instance_info: jsonObject.optional() }),
   answer: () =>
     z.object({

@@ -67,7 +67,7 @@ test('disks are named by identity, from the inventory or from an exact hint', ()
   const vague = { root_device: { size: '>= 100' }, skip_block_devices: [{ size: 900 }] };
   expect(limits(vague, { disks })).toEqual({ root: ['serial=os'], spared: [['serial=data1', 'wwn=0x5a']] });
   expect(limits({ root_device: { serial: 's== S-1' } })).toEqual({ root: ['serial=s1'], spared: [] });
-  for (const serial of ['<in> S', 's!= S', '<or> A <or> B', 's== '])
+  for (const serial of ['<in> S', 's!= S', '<or> A <or> B', 's== ', '--'])
     expect(() => limits({ root_device: { serial } })).toThrow(/cannot tell which disk|not a valid hint/);
   expect(() => limits(vague)).toThrow('Inspect the node');
 });

@@ -27,9 +27,12 @@ const NAME_IT = 'Inspect the node with the agent, or name the disk by one exact 
 /** The script does the same to what the disks say, so an identity is always one plain word. */
 const mark = (key: string, value: string): string => `${key}=${value.toLowerCase().replace(/[^a-z0-9]/g, '')}`;
 
+/** An empty one would match every disk that reports none. */
+const isTelling = (text: string): boolean => !text.endsWith('=');
+
 function identityOf(disk: Disk): Identity {
   const wwn = disk.wwn_with_extension ?? disk.wwn;
-  const marks = [...(disk.serial ? [mark('serial', disk.serial)] : []), ...(wwn ? [mark('wwn', wwn)] : [])];
+  const marks = [mark('serial', disk.serial ?? ''), mark('wwn', wwn ?? '')].filter(isTelling);
   if (disk.members)
     throw invalid(`Anaconda cannot be kept to the array ${describeDisk(disk)}. Use raid in the template.`);
   return marks.length > 0 ? marks : [mark('name', disk.name)];
@@ -38,7 +41,13 @@ function identityOf(disk: Disk): Identity {
 function identityIn(hints: Json, field: string): Identity {
   const [[key, value] = [], ...others] = Object.entries(isObject(hints) ? hints : {});
   const exact = /^(?:s==\s*|(?!s[!<>]))([^<>=!\s].*)$/s.exec(String(value).trim())?.[1];
-  if (key && exact && others.length === 0 && /^(serial|name|wwn(_with_extension)?)$/.test(key))
+  if (
+    key &&
+    exact &&
+    isTelling(mark(key, exact)) &&
+    others.length === 0 &&
+    /^(serial|name|wwn(_with_extension)?)$/.test(key)
+  )
     return [mark(key.replace('_with_extension', ''), exact)];
   throw invalid(`Anaconda cannot tell which disk ${field} means. ${NAME_IT}`);
 }

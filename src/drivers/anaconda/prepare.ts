@@ -48,7 +48,6 @@ export async function prepareInstall(call: Call, { preview = false } = {}): Prom
       ...(payload.relayed && { image: vault.seal(payload.relayed) }),
     },
     fetched: [],
-    report: null,
   };
   return { ...found, installer };
 }

@@ -26,12 +26,12 @@ export const prepareInstaller: DriverStep<NoArgs> = {
     }
     note({ kind: 'step', message: `The kickstart is valid for ${version}` });
     const insert = image ? [plan(cacheImage, {}, { title: 'Cache the image' })] : [];
-    return { kind: 'done', change: { installer, image }, insert };
+    return { kind: 'done', change: { installer, installer_report: null, image }, insert };
   },
 };
 
 /** What a silent installer is being waited for, and what it probably means if that never comes. */
-function awaited({ fetched, report, relayed }: Installer): { reason: string; advice: string } {
+function awaited({ fetched, relayed }: Installer, report: InstallerReport | null): { reason: string; advice: string } {
   if (report) {
     return {
       reason: `the installer to finish${report.message ? `, after "${report.message}"` : ''}`,
@@ -66,10 +66,10 @@ const failure = ({ message }: InstallerReport): Outcome<never> => ({
 export const awaitInstaller: DriverStep<NoArgs> = {
   name: 'anaconda.await',
   onCrash: 'repeat',
-  async run({ node: { installer } }): Promise<Outcome<never>> {
+  async run({ node: { installer, installer_report: report } }): Promise<Outcome<never>> {
     if (!installer) return { kind: 'failed', error: 'The record of the installer has gone. Start the deploy again.' };
-    if (installer.report?.status === 'error') return failure(installer.report);
-    return installer.report?.status === 'end' ? DONE : { kind: 'wait', ...awaited(installer) };
+    if (report?.status === 'error') return failure(report);
+    return report?.status === 'end' ? DONE : { kind: 'wait', ...awaited(installer, report) };
   },
 };
 
@@ -78,7 +78,7 @@ export const awaitShutdown: DriverStep<NoArgs, { since: number }> = {
   name: 'anaconda.shutdown',
   onCrash: 'repeat',
   async run({ node, memory, signal, note }, kit): Promise<Outcome<{ since: number }>> {
-    const report = node.installer?.report;
+    const report = node.installer_report;
     if (report?.status === 'error') return failure(report);
     const { power } = kit.interfacesOf(node);
     if ((await power.get({ kit, node, signal }).catch(() => null)) === 'power off')

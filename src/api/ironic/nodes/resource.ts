@@ -39,13 +39,11 @@ function stateFor({ version }: View, state: State): State | null {
 }
 
 /** Ironic keeps its working state in this field. We keep ours typed, and show the parts that clients read. */
-function internalInfo({ agent, installer, unreachable_since }: Node): JsonObject {
-  const info: JsonObject = unreachable_since ? { unreachable_since } : {};
-  if (installer) {
-    const { report } = installer;
-    const status = report && { agent_status: report.status, agent_status_message: report.message };
-    return { ...info, agent_secret_token: MASK, ...status };
-  }
+function internalInfo({ agent, installer_report: report, unreachable_since }: Node): JsonObject {
+  const info: JsonObject = {
+    ...(unreachable_since && { unreachable_since }),
+    ...(report && { agent_status: report.status, agent_status_message: report.message }),
+  };
   if (!agent) return info;
   const { url, version = null, at } = agent.contact ?? {};
   const contact = url && at && { agent_url: url, agent_version: version, agent_last_heartbeat: timestamp(at) };
