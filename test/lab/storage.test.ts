@@ -19,6 +19,8 @@ import { deployable } from './support/deploying.ts';
 const BUILDER = join(import.meta.dirname, 'support/make-root-archives');
 const ROOTS = join(TODAYS_CACHE, `roots-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
 const PATIENT = { RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '1800' };
+/** An emulated machine on a busy host is slower to find its disks than systemd expects. */
+const PARAMS = 'console=ttyS0 quiet systemd.default_device_timeout_sec=600 systemd.default_timeout_start_sec=600';
 const LONG = 60 * 60_000;
 
 const bootFiles = slimBootFiles();
@@ -40,7 +42,10 @@ function rewire(machine, change) {
 
 /** What the OS prints of itself. */
 async function report(machine, firmware) {
-  await machine.shows(`Debian is up on ${firmware}`);
+  await expect
+    .poll(machine.console, { timeout: LONG / 4, interval: 500 })
+    .toMatch(/Debian is up|\(initramfs\)|mergency/);
+  expect(machine.console()).toContain(`Debian is up on ${firmware}`);
   return machine.console().replaceAll('\r', '');
 }
 
@@ -78,7 +83,7 @@ const MIRRORED = `
 ignoredisk --drives=vdc
 zerombr
 clearpart --all --initlabel
-bootloader --append="console=ttyS0 quiet" --timeout=0
+bootloader --append="${PARAMS}" --timeout=0
 part raid.01 --size=320 --ondisk=vda
 part raid.02 --size=320 --ondisk=vdb
 part raid.11 --size=1 --grow --ondisk=vda
@@ -161,7 +166,7 @@ test(
     const { machine } = lab;
     const layout = `
       clearpart --all
-      bootloader --append="console=ttyS0 quiet rd.retry=30" --timeout=0
+      bootloader --append="${PARAMS} rd.retry=40" --timeout=0
       part raid.1 --grow
       part raid.2 --grow
       raid pv.1 --device=md0 --level=RAID1 raid.1 raid.2

@@ -55,14 +55,16 @@ const STALE_PARAM =
 export const withoutStale = (params: string): string[] =>
   params.split(/\s+/).filter((word) => word && !STALE_PARAM.test(word));
 
+/** Cloud images pin their root in GRUB's defaults. Unsetting these would also undo what grub-mkconfig has just probed. */
+export const unpinned = (defaults: string): string =>
+  defaults.replace(/^(export )?GRUB_(DEVICE|DEVICE_UUID|FORCE_PARTUUID|DISABLE_LINUX_UUID)=/gm, '# $&');
+
 /** What to put last in GRUB's defaults, which a shell reads. `own` is the image's GRUB_CMDLINE_LINUX. */
 export function grubDefaults(own: string, params: readonly string[], timeout: number | null): string {
   const line = [...withoutStale(own), ...params].join(' ');
   return asText([
     `GRUB_CMDLINE_LINUX="${line.replace(/["$`\\]/g, '\\$&')}"`,
     ...(timeout === null ? [] : [`GRUB_TIMEOUT=${timeout}`]),
-    // Cloud images pin their root's partition in these.
-    'unset GRUB_FORCE_PARTUUID GRUB_DEVICE GRUB_DEVICE_UUID GRUB_DISABLE_LINUX_UUID',
   ]);
 }
 

@@ -12,8 +12,9 @@ import type { Built } from './build.ts';
 import type { Made } from './file-systems.ts';
 import { editIn, namesInside, readIn } from './guest-files.ts';
 import { GENERATORS, generatorOf, kernelsOf, rebuildInitramfs } from './initramfs.ts';
-import { bootEntryFor, dracutParams, fstabFor, grubDefaults, mdadmConfFor } from './os-files.ts';
+import { bootEntryFor, dracutParams, fstabFor, grubDefaults, mdadmConfFor, unpinned } from './os-files.ts';
 
+const DEFAULTS = '/etc/default/grub';
 const ENTRIES = '/boot/loader/entries';
 
 async function assertComplete(guest: Guest, { arrays, groups, loader }: StoragePlan): Promise<void> {
@@ -57,7 +58,9 @@ async function setParams(
 ): Promise<void> {
   const own = await guest.run('sh', '-c', OWN_PARAMS);
   // Debian's GRUB reads that folder after the file.
-  const path = guest.has('/etc/default/grub.d') ? '/etc/default/grub.d/zz-storage.cfg' : '/etc/default/grub';
+  const dropIns = (await namesInside(guest, `${DEFAULTS}.d`)).filter((name) => name.endsWith('.cfg'));
+  for (const each of [DEFAULTS, ...dropIns.map((name) => `${DEFAULTS}.d/${name}`)]) await editIn(guest, each, unpinned);
+  const path = guest.has(`${DEFAULTS}.d`) ? `${DEFAULTS}.d/zz-storage.cfg` : DEFAULTS;
   await editIn(guest, path, (old) => `${old}\n${grubDefaults(own, params, loader.timeout)}`);
 
   const entryFor = (old: string): string =>
@@ -99,6 +102,8 @@ async function relabel(guest: Guest, made: readonly Made[]): Promise<string[]> {
   if (!/^\s*SELINUX="?(enforcing|permissive)/im.test(config)) return [];
   const policy = /^\s*SELINUXTYPE="?([\w-]+)/m.exec(config)?.[1] ?? 'targeted';
   const contexts = `/etc/selinux/${policy}/contexts/files/file_contexts`;
+  // Debian's tools bring the setting along, with no policy.
+  if (!guest.has(contexts)) return [];
   const mounts = made.flatMap(({ mount, type }) => (mount && type !== 'vfat' ? mount : []));
   try {
     await guest.run('setfiles', '-F', ...SYSTEM_FOLDERS.flatMap((folder) => ['-e', folder]), contexts, ...mounts);

@@ -244,6 +244,8 @@ describe('the unpacked OS', () => {
   const RED_HAT = {
     ...{ 'usr/bin/dracut': '', 'usr/sbin/grub2-mkconfig': '', 'lib/modules/5.14/x': '', 'boot/vmlinuz-5.14': '' },
     'etc/selinux/config': '# SELINUX=disabled\nSELINUX=enforcing\nSELINUXTYPE=targeted\n',
+    'etc/selinux/targeted/contexts/files/file_contexts': '',
+    'etc/default/grub': 'GRUB_DEVICE=LABEL=cloudimg-rootfs\n',
     'etc/lvm/devices/system.devices': 'IDNAME=/dev/vda2',
     'etc/kernel/cmdline': 'root=/dev/vda2 ro quiet\n',
     'boot/loader/entries/a.conf':
@@ -264,8 +266,8 @@ describe('the unpacked OS', () => {
       `title A\nlinux /vmlinuz-5.14\ninitrd /initramfs-5.14.img $tuned\noptions root=UUID=root-uuid ro ${params}\n`,
     );
     expect(read('etc/kernel/cmdline')).toBe(`root=UUID=root-uuid ro ${params}\n`);
-    const script = `${read('etc/default/grub')}echo "$GRUB_TIMEOUT $GRUB_CMDLINE_LINUX"`;
-    expect(execFileSync('sh', ['-c', script], { encoding: 'utf8' })).toBe(`3 ${params}\n`);
+    const script = `GRUB_DEVICE=probed\n${read('etc/default/grub')}echo "$GRUB_DEVICE $GRUB_TIMEOUT $GRUB_CMDLINE_LINUX"`;
+    expect(execFileSync('sh', ['-c', script], { encoding: 'utf8' })).toBe(`probed 3 ${params}\n`);
     expect(read('etc/mdadm.conf')).toContain('ARRAY /dev/md/os metadata=1.2 UUID=uuid-of-os\n');
     expect(existsSync(join(folder, 'mnt/rackwake/etc/lvm/devices/system.devices'))).toBe(false);
   });
