@@ -29,6 +29,11 @@ export default defineConfig({
           'test/{api*,auth*,console,deploy,ipmi-management,networking,periodic}.test.ts',
         ],
         globalSetup: 'test/lab/support/postgres.ts',
+        // These start no virtual machine, so they run as they do in `npm test`.
+        fileParallelism: true,
+        maxWorkers: 4,
+        isolate: false,
+        sequence: { groupOrder: 1 },
       }),
     ],
   },
