@@ -43,7 +43,7 @@ test('running hosts in two zones get their VNICs over SSH, reach each other, and
   await ok('role', 'storage', 'h1', 'h2', '--yes');
   const untouched = await stateOf(one, 'eth0');
 
-  sshTwo.trust((await keyPair()).public);
+  sshTwo.trust((await keyPair('ecdsa')).public);
   const refused = await networking('apply', '--yes');
   expect(refused).toMatchObject({
     status: 1,
