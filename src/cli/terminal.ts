@@ -1,5 +1,4 @@
 import { styleText } from 'node:util';
-import Table from 'cli-table3';
 import { printable } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 
@@ -14,20 +13,21 @@ export function paint(
 
 export const printJson = (value: unknown): void => console.log(JSON.stringify(value, null, 2));
 
-const NO_BORDERS = Object.fromEntries(
-  ['top', 'bottom', 'left', 'right', 'mid'].flatMap((side) =>
-    ['', '-mid', '-left', '-right'].map((part) => [side + part, '']),
-  ),
-);
+const DOUBLE_WIDTH = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
 
-/** Aligned columns with no frame, so that `grep` and `awk` work on them. Cells may be anyone's text. */
+const widthOf = (text: string): number => [...text.replace(/\p{Mn}/gu, '').replace(DOUBLE_WIDTH, '..')].length;
+
+/**
+ * Aligned columns with no frame, so that `grep` and `awk` work on them. Cells may be anyone's text.
+ * Not cli-table3: its time grows with the square of the rows, to seconds at 2,000.
+ */
 export function formatTable(rows: readonly (readonly string[])[]): string {
-  const table = new Table({
-    chars: { ...NO_BORDERS, middle: '  ' },
-    style: { 'padding-left': 0, 'padding-right': 0, head: [], border: [], compact: true },
-  });
-  for (const row of rows) table.push(row.map((cell) => printable(cell)));
-  return table.toString().replace(/ +$/gm, '');
+  const cells = rows.map((row) => row.map((cell) => printable(cell)));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(cell));
+  const padded = (cell: string, at: number): string => cell + ' '.repeat((widths[at] ?? 0) - widthOf(cell));
+  return cells.map((row) => row.map(padded).join('  ').trimEnd()).join('\n');
 }
 
 const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
