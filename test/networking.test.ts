@@ -91,6 +91,13 @@ test('all that is wrong with a description is named together', async () => {
   );
 });
 
+test('an empty VLAN is not taken for none, and a tag that nothing uses is pointed out', async () => {
+  const server = await site(1);
+  expect((await planOf(server, { kind: 'describe', description: twoZones(null) })).problems).toHaveLength(2);
+  const { warnings } = await planOf(server, { kind: 'tag', tags: [{ server: 'n1', nic: macOf(1), tag: 'MANTA' }] });
+  expect(warnings).toMatchObject([{ message: expect.stringContaining('Did you mean manta?') }]);
+});
+
 test('no document, however odd, does more than give problems', async () => {
   const { services } = await site(0);
   const key = fc.constantFrom(

@@ -1,5 +1,6 @@
 /** The files that `rackwake networking` takes. Only their syntax is judged here: the server checks what they say. */
 import { createReadStream } from 'node:fs';
+import { parse as parseCsv } from 'csv-parse/sync';
 import { parseDocument } from 'yaml';
 import { printable } from '../model/json.ts';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
@@ -40,19 +41,44 @@ export function parseStructured(text: string, path: string): unknown {
   }
 }
 
-const HEADING = /^(servers?|nodes?|hosts?|hostname|name|uuid)$/i;
+const HEADINGS: Readonly<Record<string, RegExp>> = {
+  server: /^(servers?|nodes?|hosts?|hostname|name|uuid)$/i,
+  NIC: /^(nic|mac|mac.address|port|interface|link)$/i,
+  tag: /^(nic.)?tags?$/i,
+};
 
-/** Lines of words, as typed or as a spreadsheet saves them. A heading, and whatever follows `#`, is passed over. */
-export function parseRows(text: string, path: string, columns: readonly string[]): string[][] {
-  const rows = text
-    .split('\n')
-    .map((line, index) => ({ number: index + 1, words: line.replace(/#.*|^sep=.$/, '').match(/[^\s,;"'|]+/g) ?? [] }))
-    .filter(({ words }) => words.length > 0)
-    .filter(({ words: [first = ''] }, index) => index > 0 || !HEADING.test(first));
-  const wrong = rows.filter(({ words }) => words.length !== columns.length).map(({ number }) => number);
-  if (wrong.length > 0) {
-    const lines = `${wrong.slice(0, 20).join(', ')}${wrong.length > 20 ? ' and more' : ''}`;
-    throw invalid(`Each line of ${path} must have just: ${columns.join(', ')}. These do not: ${lines}.`);
+type Row = { readonly number: number; readonly cells: readonly string[] };
+
+/** Under a heading that names every column, those may come in any order and among others. */
+function underHeading(lines: readonly string[], columns: readonly string[]): Row[] | undefined {
+  for (const [index, line] of lines.slice(0, 10).entries()) {
+    const delimiter = /[\t;,]/.exec(line)?.[0];
+    const names = line.split(delimiter ?? /\s+/).map((name) => name.replaceAll('"', '').trim());
+    const places = columns.map((column) => names.findIndex((name) => HEADINGS[column]?.test(name)));
+    if (places.includes(-1)) continue;
+    const options = { delimiter, trim: true, relax_quotes: true, skip_records_with_error: true };
+    return lines.slice(index + 1).flatMap((each, at) => {
+      if (/^[\s,;"]*(#|$)/.test(each)) return [];
+      const all: string[] = delimiter ? (parseCsv(each, options)[0] ?? []) : each.trim().split(/\s+/);
+      return [{ number: index + at + 2, cells: places.flatMap((place) => all[place] || []) }];
+    });
   }
-  return rows.map(({ words }) => [...words]);
+  return undefined;
+}
+
+/** Lines of words, or a spreadsheet's CSV. What follows `#` is a comment. */
+export function parseRows(text: string, path: string, columns: readonly string[]): string[][] {
+  const lines = text.split('\n');
+  const rows =
+    underHeading(lines, columns) ??
+    lines
+      .map((line, index) => ({ number: index + 1, cells: line.replace(/#.*/, '').match(/[^\s,;"'|]+/g) ?? [] }))
+      .filter(({ cells }) => cells.length > 0);
+  if (rows.length === 0) throw invalid(`${path} lists no servers.`);
+  const wrong = rows.filter(({ cells }) => cells.length !== columns.length).map(({ number }) => number);
+  if (wrong.length > 0) {
+    const numbers = `${wrong.slice(0, 20).join(', ')}${wrong.length > 20 ? ' and more' : ''}`;
+    throw invalid(`Each line of ${path} must have: ${columns.join(', ')}. These do not: ${numbers}.`);
+  }
+  return rows.map(({ cells }) => [...cells]);
 }

@@ -46,10 +46,7 @@ export function fieldsOf<Shape extends Record<string, z.ZodType>>(
   const known = Object.keys(shape);
   for (const key of Object.keys(given).filter((each) => !known.includes(each)))
     found.problem('The file', 'unknown key', `${at(key)} means nothing here. ${offer(key, known)}`);
-  const read = Object.entries(shape).map(([key, schema]) => [
-    key,
-    found.read(schema, own(given, key) ?? undefined, at(key)),
-  ]);
+  const read = Object.entries(shape).map(([key, schema]) => [key, found.read(schema, own(given, key), at(key))]);
   return Object.fromEntries(read);
 }
 

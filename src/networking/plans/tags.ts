@@ -2,6 +2,7 @@
 import type { Fleet, Link, Server } from '../../model/networks/fleet.ts';
 import { linkWith } from '../../model/networks/fleet.ts';
 import { change } from '../../model/plan.ts';
+import { offer } from '../../model/spelling.ts';
 import type { Findings } from '../findings.ts';
 import { tagName } from '../topology-input.ts';
 import type { FindServer } from './naming.ts';
@@ -37,6 +38,17 @@ function objection({ topology }: Fleet, { server, link, tag }: Located, remove: 
   return user && link.tags.includes(tag) ? `Its VNIC on ${user.network} needs the tag ${tag}.` : undefined;
 }
 
+function checkSpelling({ topology: { networks, roles } }: Fleet, located: readonly Located[], found: Findings): void {
+  const described = [
+    ...Object.values(networks).map(({ tag }) => tag),
+    ...Object.values(roles).flatMap(({ tags }) => tags),
+  ];
+  for (const tag of new Set(located.map((each) => each.tag))) {
+    if (described.length === 0 || described.includes(tag)) continue;
+    found.warn(tag, 'unused tag', `No network or role has this tag. ${offer(tag, [...new Set(described)])}`);
+  }
+}
+
 export function planTags(fleet: Fleet, taggings: readonly Tagging[], remove: boolean, found: Findings): void {
   const located = locate(taggings, serverFinder(fleet, found), found);
   if (!remove)
@@ -45,6 +57,7 @@ export function planTags(fleet: Fleet, taggings: readonly Tagging[], remove: boo
       located.map(({ tag }) => tag),
       found,
     );
+  if (!remove) checkSpelling(fleet, located, found);
   const wanted = new Map<Link, { server: Server; tags: Set<string> }>();
   const chosen = new Map<string, Link>();
   for (const each of located) {
