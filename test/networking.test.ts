@@ -209,6 +209,14 @@ test('a deploy adds the VNICs to the config drive, and keeps what else it has', 
   expect(merged).toMatchObject({ links: [{ id: 'a' }, { vlan_link: 'a' }], networks: [own, {}, {}] });
 });
 
+test('a VNIC whose role has gone is left out of the next deploy', async () => {
+  const server = await site(1);
+  await carryOut(server);
+  await loseRole(server, 'n1');
+  await server.move('n1', 'manage', 'provide', 'active');
+  expect(await driveOf(server, 'n1')).toBeUndefined();
+});
+
 test('a deployed machine that cannot be asked keeps its VNIC, and show says what it lacks', async () => {
   const server = await site(2);
   await server.move('n2', 'manage', 'provide', 'active');

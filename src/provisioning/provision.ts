@@ -44,7 +44,7 @@ export async function provision(job: Job, action: Action, wishes: Wishes = {}): 
   if (action === 'abort' && hasRun(node.provision_state)) return kit.conductor.abort(tx, node, actor, haltOf(node));
   const order: Order = action === 'abort' ? {} : await ORDERS[action](job, wishes);
   if (['deploy', 'rebuild', 'delete'].includes(action))
-    await noteNewOs(tx, node.uuid, action !== 'delete' && !DRIVELESS.includes(node.deploy_interface));
+    await noteNewOs(tx, node, action !== 'delete' && !DRIVELESS.includes(node.deploy_interface));
   return kit.conductor.order(
     tx,
     node,

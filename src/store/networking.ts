@@ -1,9 +1,11 @@
 import type { Wiring } from '../model/networks/host-data.ts';
 import { linksOf } from '../model/networks/links.ts';
-import type { VnicRecord } from '../model/networks/setup.ts';
+import { rolesIn } from '../model/networks/roles.ts';
+import type { Setup, VnicRecord } from '../model/networks/setup.ts';
 import { setupOf } from '../model/networks/setup.ts';
 import type { Topology } from '../model/networks/topology.ts';
-import { NO_TOPOLOGY, segmentsOf } from '../model/networks/topology.ts';
+import { admits, NO_TOPOLOGY, needsOf, segmentsOf } from '../model/networks/topology.ts';
+import type { Node } from '../model/node.ts';
 import type { State } from '../model/states.ts';
 import type { Reader, Tx } from './engine.ts';
 import { portgroups, ports } from './inventory.ts';
@@ -50,9 +52,15 @@ export async function wiringOf(db: Reader, node_uuid: string): Promise<Wiring | 
  * For a machine whose OS is about to go. If the next one gets a config drive, this fixes what that holds, so that the
  * drive and the records agree whatever changes during the deploy. The unit must have locked the node.
  */
-export async function noteNewOs(tx: Tx, node_uuid: string, getsDrive: boolean): Promise<void> {
-  const records = await vnics.list(tx, { node_uuid });
-  const setups = getsDrive && records.length > 0 ? (await wiringOf(tx, node_uuid))?.setups : undefined;
+export async function noteNewOs(tx: Tx, node: Node, getsDrive: boolean): Promise<void> {
+  const records = await vnics.list(tx, { node_uuid: node.uuid });
+  if (records.length === 0) return;
+  const topology = await storedTopology(tx);
+  // A VNIC that only awaits its removal must not be handed to the machine's next user.
+  const isDue = ({ network }: Setup): boolean =>
+    needsOf(topology, rolesIn(node.traits), 'networks').includes(network) &&
+    admits(topology.networks[network] ?? { owners: [] }, node.owner);
+  const setups = getsDrive ? (await wiringOf(tx, node.uuid))?.setups.filter(isDue) : undefined;
   for (const record of records) {
     const installed = setups?.find(({ network }) => network === record.network) ?? null;
     await vnics.update(tx, record, { ...record, installed, delivered: installed });

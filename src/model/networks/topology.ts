@@ -90,6 +90,10 @@ export const needsOf = ({ roles }: Topology, names: readonly string[], what: key
   ...new Set(names.flatMap((name) => own(roles, name)?.[what] ?? [])),
 ];
 
+/** A server with no owner is the operator's own. */
+export const admits = ({ owners }: Pick<Network, 'owners'>, owner: string | null): boolean =>
+  owner === null || owners.length === 0 || owners.includes(owner);
+
 /** The services of whichever roles need a network. */
 export const servicesOn = ({ roles }: Topology, network: string): string[] => [
   ...new Set(Object.values(roles).flatMap((role) => (role.networks.includes(network) ? role.services : []))),

@@ -2,6 +2,7 @@
 import { assertUnlocked } from '../../model/lifecycle.ts';
 import type { Operation } from '../../model/networks/backend.ts';
 import { tagsIn } from '../../model/networks/links.ts';
+import { isRoleTrait, traitOf } from '../../model/networks/roles.ts';
 import type { Port } from '../../model/port.ts';
 import type { Portgroup } from '../../model/portgroup.ts';
 import { invalid } from '../../model/problem.ts';
@@ -11,7 +12,6 @@ import { portgroups, ports } from '../../store/inventory.ts';
 import { record } from '../../store/journal.ts';
 import type { Table } from '../../store/table.ts';
 import { nodes, revise } from '../../store/tables.ts';
-import { isRoleTrait, traitOf } from './observe.ts';
 
 export async function setRoles(tx: Tx, { server, roles, zone, change }: Operation<'set roles'>): Promise<void> {
   const node = await nodes.require(tx, server.id);

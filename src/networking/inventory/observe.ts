@@ -4,6 +4,7 @@ import { parseIp } from '../../model/ip.ts';
 import type { Fleet, Server, Vnic } from '../../model/networks/fleet.ts';
 import type { NodeLink } from '../../model/networks/links.ts';
 import { linksOf } from '../../model/networks/links.ts';
+import { rolesIn } from '../../model/networks/roles.ts';
 import type { Setup, VnicRecord } from '../../model/networks/setup.ts';
 import { isSameSetup, setupOf } from '../../model/networks/setup.ts';
 import { FAMILIES, segmentsOf } from '../../model/networks/topology.ts';
@@ -20,12 +21,6 @@ import type { Table } from '../../store/table.ts';
 import { nodes } from '../../store/tables.ts';
 import { assignedAddresses } from '../addresses.ts';
 import type { Site } from './site.ts';
-
-const ROLE_TRAIT = 'CUSTOM_ROLE_';
-
-export const traitOf = (role: string): string => ROLE_TRAIT + role.toUpperCase();
-
-export const isRoleTrait = (trait: string): boolean => trait.startsWith(ROLE_TRAIT);
 
 /** Whether the machine may be running an OS that has its VNICs. */
 export function mayHaveOs(state: State): boolean {
@@ -91,7 +86,7 @@ export async function observe(site: Site): Promise<Fleet> {
       name: labelOf(node),
       zone: named ? `${named}` : (usual ?? (topology.zones.length === 1 ? topology.zones[0] : undefined)),
       owner: node.owner,
-      roles: node.traits.filter(isRoleTrait).map((trait) => trait.slice(ROLE_TRAIT.length).toLowerCase()),
+      roles: rolesIn(node.traits),
       links,
       vnics: (vnicsOf.get(node.uuid) ?? []).map((record) => vnicOf(record, node, links)),
       reachedBy: reachOf(node, ssh_key_file !== undefined),

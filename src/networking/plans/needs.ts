@@ -4,7 +4,7 @@ import { own } from '../../model/json.ts';
 import type { Fleet, Server, Vnic } from '../../model/networks/fleet.ts';
 import { linkWith } from '../../model/networks/fleet.ts';
 import type { Pool, Segment } from '../../model/networks/topology.ts';
-import { labelOfSegment, needsOf, segmentIn } from '../../model/networks/topology.ts';
+import { admits, labelOfSegment, needsOf, segmentIn } from '../../model/networks/topology.ts';
 import type { Finding } from '../../model/plan.ts';
 import { offer } from '../../model/spelling.ts';
 
@@ -57,8 +57,7 @@ export function assess(server: Server, { topology, families }: Fleet, segments: 
     if (!segment) return note('missing network', `${network} is not described in ${zone}.`);
     const pools = segment.pools.filter(({ range, family }) => range && families.includes(family));
     if (pools.length === 0) return note('missing network', `${labelOfSegment(segment)} has no usable range.`);
-    const isShutOut = owner !== null && segment.owners.length > 0 && !segment.owners.includes(owner);
-    if (isShutOut) return note('not an owner', `Its owner, ${owner}, is not among those of ${network}.`);
+    if (!admits(segment, owner)) return note('not an owner', `Its owner, ${owner}, is not among those of ${network}.`);
     const vnic = vnics.find((each) => each.network === network && !spare.includes(each));
     const lacking = pools.filter(({ cidr }) => !vnic?.addresses.some((address) => inCidr(cidr, address)));
     return [{ segment, vnic, lacking, possible: linkWith(links, segment.tag) !== undefined }];
