@@ -14,6 +14,7 @@ import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { KICKSTART_ROUTES } from './native/kickstart.ts';
+import { NAME_ROUTES } from './native/names.ts';
 import { NETWORKING_ROUTES } from './native/networking.ts';
 import { operationRoutes } from './native/operations.ts';
 import { RESUME_ROUTES } from './native/resume.ts';
@@ -42,6 +43,7 @@ const PRODUCT_ROUTES = [
   ...IMAGE_CHECK_ROUTES,
   ...KICKSTART_ROUTES,
   ...ADDRESS_ROUTES,
+  ...NAME_ROUTES,
   ...SWITCH_ROUTES,
   ...NETWORKING_ROUTES,
   ...TOKEN_ROUTES,

@@ -7,6 +7,7 @@ import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addDatabaseCommands } from './local/database-commands.ts';
 import { addLogCommands } from './log-commands.ts';
+import { addNameCommands } from './name-commands.ts';
 import { addNetworkingCommands } from './networking-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
@@ -25,6 +26,7 @@ addLogCommands(program);
 addBmcCommands(program);
 addKickstartCommands(program);
 addNetworkingCommands(program);
+addNameCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);
 

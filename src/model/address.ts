@@ -10,7 +10,16 @@ export interface Subnet<A extends Ip = Ip> {
   /** IPv6 has none here: router advertisements name it. */
   readonly router: A | undefined;
   readonly dnsServers: readonly A[];
+  readonly ntpServers: readonly A[];
+  readonly logServers: readonly A[];
+  readonly domain: string | undefined;
+  readonly search: readonly string[];
+  readonly mtu: number | undefined;
+  readonly timeZone: string | undefined;
+  /** For a client that has no wish of its own. */
   readonly leaseSeconds: number;
+  readonly minLeaseSeconds: number;
+  readonly maxLeaseSeconds: number;
 }
 
 /** The subnet that holds an address. All of a subnet's addresses are of one family. */

@@ -55,6 +55,8 @@ export interface Asker {
   note(text: string, severity?: Note['severity']): undefined;
   /** Whether it is to have an address. */
   isWelcome(): Promise<boolean>;
+  /** Whether it is to have a boot file. */
+  readonly mayBoot: boolean;
   bootFile(client: BootClient | undefined): string | undefined;
   /** Notes the answer that it gets. */
   gave(type: string, address: Ip | undefined, bootFile: string | undefined): void;
@@ -65,6 +67,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
   const { store, settings, folder } = site.services;
   const known = await recognise(store, mac, guid);
   const discovers = settings.auto_discovery.enabled;
+  const mayBoot = known ? known.port.pxe_enabled : discovers;
   const note: Asker['note'] = (text, severity) => {
     const message = `${what} from ${mac}: ${text}`;
     site.traffic.note(known?.node.uuid, { kind: 'dhcp', severity, message, detail: { mac } });
@@ -72,6 +75,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
   return {
     known,
     note,
+    mayBoot,
     isWelcome: async () =>
       Boolean(known) || discovers || settings.dhcp.unknown_clients || hasReservation(store.read, mac, site.address),
     gave(type, address, bootFile): void {
@@ -84,7 +88,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
       note(parts.filter(Boolean).join(' '));
     },
     bootFile(client): string | undefined {
-      if (!client || !(known ? known.port.pxe_enabled : discovers)) return undefined;
+      if (!client || !mayBoot) return undefined;
       const name = known?.node.boot_interface ?? settings.DEFAULT.default_boot_interface ?? '';
       const file = bootFileFor(client, {
         loader: own(IMPLEMENTATIONS.boot, name)?.loader ?? 'ipxe',

@@ -1,12 +1,14 @@
 /** What a DHCP answer says, and where it goes. Pure. */
 import type { Subnet } from '../model/address.ts';
 import { subnetHolding } from '../model/address.ts';
+import type { ClientRow } from '../model/dhcp-clients.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4, netmask } from '../model/ipv4.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
-import { OPTION, words } from '../protocols/dhcp/packet.ts';
+import { LONGEST_BOOT_FILE, OPTION, words } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, IPXE_NO_PROXY, PXE_NO_DISCOVERY } from '../protocols/dhcp/pxe.ts';
+import { encodeName } from '../protocols/dns/message.ts';
 
 /** The subnet that a client is on: its relay's, its own address's if it is renewing from afar, or the interface's. */
 export function subnetFor(request: DhcpPacket, server: Ipv4, subnets: readonly Subnet[]): Subnet<Ipv4> | undefined {
@@ -22,9 +24,34 @@ export interface Answer {
   /** Absent in a refusal, and for a client that has an address and asks only for the options. */
   readonly address?: Ipv4 | undefined;
   readonly bootFile?: string | undefined;
+  /** From the table of clients. They go out whether they were asked for or not. */
+  readonly options?: Iterable<readonly [number, Buffer]>;
+  readonly hostName?: string | undefined;
 }
 
-export function replyTo(request: DhcpPacket, { type, server, subnet, address, bootFile }: Answer): DhcpPacket {
+/** A subnet as one client has it: with the lease time that it wished for, as far as the subnet and its row allow. */
+export function withLeaseFor(request: DhcpPacket, subnet: Subnet<Ipv4>, row: ClientRow | undefined): Subnet<Ipv4> {
+  const wish = request.options.get(OPTION.leaseTime);
+  const asked = wish?.length === 4 ? Math.max(wish.readUInt32BE(), subnet.minLeaseSeconds) : subnet.leaseSeconds;
+  const leaseSeconds = Math.min(asked, subnet.maxLeaseSeconds, row?.max_lease_seconds ?? asked);
+  return leaseSeconds === subnet.leaseSeconds ? subnet : { ...subnet, leaseSeconds };
+}
+
+const text = (value: string | undefined): Buffer | undefined => (value ? Buffer.from(value) : undefined);
+
+/** These go only to a client that asks for them, or for nothing in particular: boot ROMs have room for little. */
+const ON_REQUEST: readonly (readonly [number, (answer: Answer) => Buffer | undefined])[] = [
+  [OPTION.logServers, ({ subnet }) => words(...subnet.logServers)],
+  [OPTION.hostName, ({ hostName }) => text(hostName)],
+  [OPTION.domain, ({ subnet }) => text(subnet.domain)],
+  [OPTION.mtu, ({ subnet: { mtu } }) => (mtu ? words(mtu).subarray(2) : undefined)],
+  [OPTION.ntpServers, ({ subnet }) => words(...subnet.ntpServers)],
+  [OPTION.timeZone, ({ subnet }) => text(subnet.timeZone)],
+  [OPTION.domainSearch, ({ subnet }) => Buffer.concat(subnet.search.map(encodeName))],
+];
+
+export function replyTo(request: DhcpPacket, answer: Answer): DhcpPacket {
+  const { type, server, subnet, address, bootFile } = answer;
   const options = new Map<number, Buffer>([[OPTION.serverId, words(server)]]);
   if (address !== undefined) {
     const lease = subnet.leaseSeconds;
@@ -38,6 +65,12 @@ export function replyTo(request: DhcpPacket, { type, server, subnet, address, bo
     options.set(OPTION.netmask, words(netmask(subnet.cidr.prefix)));
     if (router !== undefined) options.set(OPTION.router, words(router));
     if (subnet.dnsServers.length > 0) options.set(OPTION.dnsServers, words(...subnet.dnsServers));
+    const wanted = request.options.get(OPTION.wanted);
+    for (const [code, encode] of ON_REQUEST) {
+      const value = (wanted?.includes(code) ?? true) ? encode(answer) : undefined;
+      if (value?.length) options.set(code, value);
+    }
+    for (const [code, value] of answer.options ?? []) options.set(code, value);
   }
   const kind = bootFile && bootClientOf(request)?.kind;
   if (kind === 'iPXE') options.set(OPTION.ipxe, IPXE_NO_PROXY);
@@ -65,6 +98,8 @@ function packetFor(
   { type, server, address, bootFile }: Omit<Answer, 'subnet'>,
   options: Map<number, Buffer>,
 ): DhcpPacket {
+  const fits = (bootFile?.length ?? 0) <= LONGEST_BOOT_FILE;
+  if (bootFile && !fits) options.set(OPTION.bootFile, Buffer.from(bootFile));
   // Both come back unchanged (RFC 6842, RFC 3046), the relay's last.
   for (const code of [OPTION.clientId, OPTION.relayAgent]) {
     const value = request.options.get(code);
@@ -78,7 +113,7 @@ function packetFor(
     clientAddress: type === 'ack' ? request.clientAddress : 0,
     yourAddress: address ?? 0,
     nextServer: bootFile ? server : 0,
-    bootFile: bootFile ?? '',
+    bootFile: (fits && bootFile) || '',
     options,
   };
 }

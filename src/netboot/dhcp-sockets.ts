@@ -93,6 +93,7 @@ export function startDhcp(
   const leases = services.subnets.some(({ cidr }) => sameFamily(cidr.network, address));
 
   function wanted(): Service[] {
+    if (!services.settings.dhcp.enabled) return [];
     if (!isIpv4(address)) return leases ? [dhcp6(siteAt(address), device)] : [];
     if (services.settings.dhcp.proxy) return [dhcp(siteAt(address), device), bootService(siteAt(address))];
     return leases ? [dhcp(siteAt(address), device)] : [];

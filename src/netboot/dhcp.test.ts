@@ -1,88 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { testStore } from '../../test/support/database.ts';
-import { aNode } from '../../test/support/records.ts';
-import { settingsOf } from '../../test/support/server.ts';
+import { dhcpBench as bench, ipxe, mac, OWN, packet, rom, SERVER, wanting } from '../../test/support/dhcp.ts';
 import { guidKey } from '../model/guid.ts';
-import { parseCidr } from '../model/ip.ts';
-import { formatIpv4, parseIpv4 as ip } from '../model/ipv4.ts';
-import { reserveAddress } from '../networking/addresses.ts';
-import { resolveSubnets } from '../networking/subnets.ts';
+import { parseIpv4 as ip } from '../model/ipv4.ts';
 import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
-import { createPort } from '../provisioning/inventory/ports.ts';
 import { ports } from '../store/inventory.ts';
-import { nodes } from '../store/tables.ts';
-import { answerBootRequest, answerDhcp } from './dhcp.ts';
-import { destinationOf } from './dhcp-reply.ts';
-
-// No socket is opened here: packets go straight to the function that answers them.
-
-const mac = (number) => `52:54:00:00:00:${number.toString(16).padStart(2, '0')}`;
-const SERVER = ip('192.0.2.11');
-const OWN = 'http://server/boot/52-54-00-00-00-01';
-const rom = (architecture, protocol = 'PXE') => [
-  [OPTION.vendorClass, Buffer.from(`${protocol}Client:Arch`)],
-  [OPTION.architecture, Buffer.of(0, architecture)],
-];
-const ipxe = (...features) => [
-  ...rom(0),
-  [OPTION.userClass, Buffer.from('iPXE')],
-  [OPTION.ipxe, Buffer.of(...features)],
-];
-const wanting = (address) => [[OPTION.requestedAddress, words(ip(address))]];
-
-const packet = (type, number, { options = [], ...fields } = {}) => ({
-  ...{ type, transaction: 7, broadcast: false, mac: mac(number), bootFile: '' },
-  ...{ clientAddress: 0, yourAddress: 0, nextServer: 0, relayAddress: 0, ...fields },
-  options: new Map(options),
-});
-
-async function bench(values = {}) {
-  const store = await testStore();
-  const settings = settingsOf({
-    'subnet:near.range': '192.0.2.10-192.0.2.13',
-    'subnet:far.cidr': '198.51.100.0/24',
-    'subnet:far.range': '198.51.100.1-198.51.100.99',
-    ...values,
-  });
-  const subnets = resolveSubnets(settings.subnets, [parseCidr('192.0.2.0/24')]);
-  const notes = [];
-  const site = {
-    services: { store, settings, subnets, folder: { boot: '/nonexistent' } },
-    traffic: { note: (_, { message }) => notes.push(message) },
-    address: SERVER,
-    httpOrigin: 'http://server',
-  };
-  const answer = (request) => answerDhcp(site, request);
-  const ask = async (...args) => {
-    const reply = await answer(decodeDhcp(encodeDhcp(packet(...args))));
-    return (
-      reply && {
-        ...decodeDhcp(encodeDhcp(reply)),
-        address: formatIpv4(reply.yourAddress),
-        to: destinationOf(reply, settings.dhcp),
-      }
-    );
-  };
-  return {
-    store,
-    notes,
-    ask,
-    answer,
-    site,
-    reserve: (address, number) => store.write((tx) => reserveAddress(tx, subnets, ip(address), mac(number))),
-    async lease(number) {
-      const offer = await ask('discover', number);
-      return offer && (await ask('request', number, { options: wanting(offer.address) })).address;
-    },
-    enrol: (fields, port?) =>
-      store.write(async (tx) => {
-        const node = aNode(fields);
-        await nodes.insert(tx, node);
-        if (port) await createPort(tx, node, port);
-      }),
-  };
-}
+import { answerBootRequest } from './dhcp.ts';
 
 describe('addresses', () => {
   test("each client gets its own, never the server's, until the range runs out", async () => {

@@ -1,16 +1,20 @@
+import { parseDomain } from '../model/domain.ts';
 import { formatCidr } from '../model/ip.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
+import { merged } from '../model/json.ts';
 import type { Claimant } from '../networking/addresses.ts';
 import { leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
+import { serversOf, withOwnDns } from '../networking/subnets.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
 import { addressOption, OPTION, textOption } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, machineIdOf } from '../protocols/dhcp/pxe.ts';
 import type { Store } from '../store/engine.ts';
 import type { DhcpSite } from './dhcp-asker.ts';
 import { meet } from './dhcp-asker.ts';
+import { directionsFor, rowOf } from './dhcp-directions.ts';
 import type { Answer } from './dhcp-reply.ts';
-import { proxyReplyTo, replyTo, subnetFor } from './dhcp-reply.ts';
+import { proxyReplyTo, replyTo, subnetFor, withLeaseFor } from './dhcp-reply.ts';
 
 type Verdict = Pick<Answer, 'type' | 'address'> | { readonly warning: string } | undefined;
 
@@ -49,10 +53,9 @@ async function answerAsProxy(
   request: DhcpPacket,
   type: 'offer' | 'ack',
 ): Promise<DhcpPacket | undefined> {
-  const client = bootClientOf(request);
-  if (!client) return undefined;
+  if (!bootClientOf(request)) return undefined;
   const asker = await meet(site, `ProxyDHCP ${request.type}`, request.mac, machineIdOf(request));
-  const bootFile = asker.bootFile(client);
+  const { bootFile } = directionsFor(site, request, asker, rowOf(site, request));
   if (!bootFile) return asker.known ? undefined : asker.note('ignored, since no node has this MAC');
   asker.gave(type, undefined, bootFile);
   return proxyReplyTo(request, { type, server: site.address, bootFile });
@@ -66,8 +69,8 @@ export const answerBootRequest = async (site: DhcpSite<Ipv4>, request: DhcpPacke
 export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Promise<DhcpPacket | undefined> {
   const { store, settings, subnets } = site.services;
   const { mac, relayAddress } = request;
-  const subnet = subnetFor(request, site.address, subnets);
-  if (!subnet && settings.dhcp.proxy)
+  const network = subnetFor(request, site.address, subnets);
+  if (!network && settings.dhcp.proxy)
     return request.type === 'discover' ? answerAsProxy(site, request, 'offer') : undefined;
   const asker = await meet(site, `DHCP ${request.type}`, mac, machineIdOf(request));
 
@@ -75,10 +78,12 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
   if (chosenServer !== site.address) {
     return asker.known && asker.note(`it chose another DHCP server, ${formatIpv4(chosenServer)}`, 'warning');
   }
-  if (!subnet) return asker.note(`no subnet is configured for ${formatIpv4(relayAddress || site.address)}`, 'warning');
+  if (!network) return asker.note(`no subnet is configured for ${formatIpv4(relayAddress || site.address)}`, 'warning');
   if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
-  const taken = [site.address, relayAddress, subnet.router ?? 0, ...subnet.dnsServers];
+  const row = rowOf(site, request);
+  const subnet = withLeaseFor(request, withOwnDns(network, settings, site.address), row);
+  const taken = [site.address, relayAddress, ...serversOf(subnet)];
   const said = {
     vendor_class: textOption(request, OPTION.vendorClass),
     host_name: textOption(request, OPTION.hostName),
@@ -86,7 +91,9 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
   const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now(), said });
   if (!verdict || 'warning' in verdict) return verdict && asker.note(verdict.warning, 'warning');
 
-  const bootFile = verdict.type === 'nak' ? undefined : asker.bootFile(bootClientOf(request));
-  asker.gave(verdict.type, verdict.address, bootFile);
-  return replyTo(request, { ...verdict, server: site.address, subnet, bootFile });
+  const directions = verdict.type === 'nak' ? undefined : directionsFor(site, request, asker, row);
+  asker.gave(verdict.type, verdict.address, directions?.bootFile);
+  const name = settings.dns.zone && asker.known?.node.name;
+  const hostName = name ? parseDomain(name) : undefined;
+  return replyTo(request, merged(verdict, directions ?? {}, { server: site.address, subnet, hostName }));
 }

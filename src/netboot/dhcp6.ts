@@ -8,6 +8,7 @@ import type { Ipv6 } from '../model/ipv6.ts';
 import { ipv6ToBytes, ipv6ToNumber, isLinkLocal } from '../model/ipv6.ts';
 import type { Claimant } from '../networking/addresses.ts';
 import { leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
+import { serversOf, withOwnDns } from '../networking/subnets.ts';
 import { duidOfUuid, machineIdOf6, macOf6 } from '../protocols/dhcp/identity6.ts';
 import type { Dhcp6Packet, Lease6, Options6 } from '../protocols/dhcp/packet6.ts';
 import {
@@ -19,6 +20,7 @@ import {
   statusOption,
 } from '../protocols/dhcp/packet6.ts';
 import { bootClientOf6, HTTP_CLIENT_CLASS } from '../protocols/dhcp/pxe.ts';
+import { encodeName } from '../protocols/dns/message.ts';
 import type { Tx } from '../store/engine.ts';
 import type { DhcpSite } from './dhcp-asker.ts';
 import { meet } from './dhcp-asker.ts';
@@ -85,7 +87,7 @@ async function decide(tx: Tx, request: Dhcp6Packet, claimant: Claimant<Ipv6>): P
 function replyTo(
   request: Dhcp6Packet,
   serverId: Buffer,
-  { dnsServers }: Subnet<Ipv6>,
+  { dnsServers, search, ntpServers, timeZone }: Subnet<Ipv6>,
   own: Options6,
   bootUrl?: string,
 ): Dhcp6Packet {
@@ -96,6 +98,9 @@ function replyTo(
     ...own,
   ];
   if (dnsServers.length > 0) options.push([OPTION6.dnsServers, Buffer.concat(dnsServers.map(ipv6ToBytes))]);
+  if (search.length > 0) options.push([OPTION6.domainSearch, Buffer.concat(search.map(encodeName))]);
+  if (ntpServers.length > 0) options.push([OPTION6.timeServers, Buffer.concat(ntpServers.map(ipv6ToBytes))]);
+  if (timeZone) options.push([OPTION6.timeZone, Buffer.from(timeZone)]);
   if (bootUrl) options.push([OPTION6.bootFileUrl, Buffer.from(bootUrl)]);
   if (bootUrl && bootClientOf6(request)?.kind === 'HTTPClient') options.push([OPTION6.vendorClass, HTTP_CLIENT_CLASS]);
   return {
@@ -112,7 +117,7 @@ export async function answerDhcp6(
   request: Dhcp6Packet,
   sender: Ipv6,
 ): Promise<Dhcp6Packet | undefined> {
-  const { store, subnets } = site.services;
+  const { store, subnets, settings } = site.services;
   const serverId = serverIdOf(site.address);
   if (!isForUs(request, serverId)) return undefined;
   const what = `DHCPv6 ${request.type}`;
@@ -131,13 +136,13 @@ export async function answerDhcp6(
   if (!subnet) return asker.note(`no subnet is configured for ${formatIp(link)}`, 'warning');
   if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
-  const claimant = { subnet, mac, taken: [site.address, link, ...subnet.dnsServers], now: Date.now() };
+  const claimant = { subnet, mac, taken: [site.address, link, ...serversOf(subnet)], now: Date.now() };
   const verdict = await store.write((tx) => decide(tx, request, claimant));
   if (!verdict) return undefined;
   const { address, warning } = verdict;
   const file = address || request.type === 'information-request' ? asker.bootFile(bootClientOf6(request)) : undefined;
   const bootUrl = file && (isUrl(file) ? file : `tftp://[${formatIp(site.address)}]/${file}`);
-  const reply = replyTo(request, serverId, subnet, verdict.options, bootUrl);
+  const reply = replyTo(request, serverId, withOwnDns(subnet, settings, site.address), verdict.options, bootUrl);
   if (warning) asker.note(warning, 'warning');
   else asker.gave(reply.type, address, bootUrl);
   return reply;

@@ -31,12 +31,4 @@ export function parseBootPath(path: string): BootPath | undefined {
 export const pathTo = (mac: Mac, linux: Linux, part: 'kernel' | 'ramdisk'): string =>
   bootPath(mac, isUrl(linux[part]) ? relayed(part) : linux[part]);
 
-/** What DHCP sends switches to, on the machines' HTTP listener. */
-export const SWITCH_PATHS = {
-  /** Followed by `/` and the platform. Options 114 and 125. */
-  onie: '/onie',
-  /** The script that Cumulus runs. Option 239. */
-  script: '/ztp/script',
-  /** SONiC's ZTP document. Option 67. */
-  sonic: '/ztp/sonic.json',
-} as const;
+export { SWITCH_PATHS } from '../model/dhcp-clients.ts';

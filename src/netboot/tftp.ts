@@ -13,6 +13,7 @@ import type { Services } from '../provisioning/services.ts';
 import type { Attachment } from './attachments.ts';
 import type { Made } from './machine-files.ts';
 import { isMade, makeFile } from './machine-files.ts';
+import { findOnieFile } from './onie.ts';
 import { findOwnForTftp } from './own-files.ts';
 import type { BootPath } from './paths.ts';
 import { MADE, parseBootPath } from './paths.ts';
@@ -22,7 +23,7 @@ import { findBelow } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
 
 /** Loaders try these on the off chance, so their absence is no news. */
-const GUESSES = /^(pxelinux\.cfg|grub)\/|^(revocations|shim_certificate)\w*\.efi$/;
+const GUESSES = /^(pxelinux\.cfg|grub)\/|^(revocations|shim_certificate)\w*\.efi$|\bonie-/;
 
 /** Some boot ROMs leave a stray 0xFF at the end of the name. */
 const tidy = (asked: string): string => asked.replace(/\xff+$/, '').replace(/^\/+/, '');
@@ -59,6 +60,7 @@ export function startTftp(
     }
     const file =
       (await findBelow(folder.boot, path?.name ?? name)) ??
+      (await findOnieFile(settings, name)) ??
       (await findOwnForTftp(services, asked.replace(/\xff+$/, '')));
     if (file) return [file];
     return name === 'pxelinux.cfg/default' ? PXELINUX_TO_DISK : undefined;

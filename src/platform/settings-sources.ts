@@ -1,6 +1,10 @@
+import type { ClientRow } from '../model/dhcp-clients.ts';
+import { BUILT_IN_CLIENTS, matchesAll } from '../model/dhcp-clients.ts';
+import { own } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { invalid, problemsOf } from '../model/problem.ts';
 import type { Setting } from './settings/declare.ts';
+import { CLIENT_SETTINGS } from './settings/names.ts';
 import { SUBNET_SETTINGS } from './settings/netboot.ts';
 import type { Settings } from './settings.ts';
 import { SETTINGS } from './settings.ts';
@@ -44,6 +48,22 @@ function variablesIn(values: readonly Given[]): LookUp {
   return (section, key) => known.get(nameOf(section, key));
 }
 
+type Read = (section: string, declared: Readonly<Record<string, Setting>>) => Record<string, unknown>;
+
+/** The operator's own rows come first, in the order written. A section with a built-in row's name changes that row. */
+function readClients(written: readonly string[], read: Read): ClientRow[] {
+  const added = written.filter((name) => !own(BUILT_IN_CLIENTS, name));
+  return [...added, ...Object.keys(BUILT_IN_CLIENTS)].flatMap((name) => {
+    const preset: Readonly<Record<string, string>> = own(BUILT_IN_CLIENTS, name) ?? {};
+    const declared = Object.entries(CLIENT_SETTINGS).map(([key, one]) => [
+      key,
+      { ...one, fallback: preset[key] ?? one.fallback },
+    ]);
+    const { enabled, ...row } = read(`client:${name}`, Object.fromEntries(declared));
+    return enabled ? [{ name, ...row } as ClientRow] : [];
+  });
+}
+
 export interface Resolved {
   readonly settings: Settings;
   /** Given, but meaning nothing here, as `[section] key`. */
@@ -75,9 +95,19 @@ export function resolveSettings(values: readonly Given[]): Resolved {
   }
 
   const sections = Object.entries(SETTINGS).map(([name, declared]) => [name, read(name, declared)]);
-  const subnets = [...new Set(values.map((one) => sectionName(one.section)))]
-    .filter((name) => name.startsWith('subnet:'))
-    .map((name) => ({ name, ...read(name, SUBNET_SETTINGS) }));
+  const written = (kind: string): string[] =>
+    [...new Set(values.map((one) => sectionName(one.section)))].filter((name) => name.startsWith(`${kind}:`));
+  const subnets = written('subnet').map((name) => ({ name, ...read(name, SUBNET_SETTINGS) }));
+  const clients = readClients(
+    written('client').map((name) => name.slice('client:'.length)),
+    read,
+  );
   if (problems.length > 0) throw invalid(problems.join('\n'));
-  return { settings: { ...Object.fromEntries(sections), subnets }, unused: [...given.keys()] };
+  const greedy = clients.find((row) => row.name !== 'fallback' && matchesAll(row));
+  if (greedy) {
+    throw invalid(
+      `[client:${greedy.name}] would answer every client. Give it a vendor_class, user_class, architecture or asks_for, or call it [client:fallback].`,
+    );
+  }
+  return { settings: { ...Object.fromEntries(sections), subnets, clients }, unused: [...given.keys()] };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { CLIENT_SETTINGS } from './settings/names.ts';
 import { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { SETTINGS } from './settings.ts';
 
@@ -21,6 +22,8 @@ const section = ([name, settings]) => {
 };
 
 test('the reference page lists every setting', async () => {
-  const sections = Object.entries({ ...SETTINGS, 'subnet:NAME': SUBNET_SETTINGS }).map(section);
+  const sections = Object.entries({ ...SETTINGS, 'subnet:NAME': SUBNET_SETTINGS, 'client:NAME': CLIENT_SETTINGS }).map(
+    section,
+  );
   await expect(INTRODUCTION + sections.join('')).toMatchFileSnapshot('../../docs/settings.md');
 });

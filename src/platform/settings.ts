@@ -1,3 +1,4 @@
+import type { ClientRow } from '../model/dhcp-clients.ts';
 import { AGENT_SETTINGS } from './settings/agent.ts';
 import { ANACONDA_SETTINGS } from './settings/anaconda.ts';
 import { AUTH_SETTINGS } from './settings/auth.ts';
@@ -9,6 +10,7 @@ import { IMAGE_SETTINGS } from './settings/images.ts';
 import { INSPECTION_SETTINGS } from './settings/inspection.ts';
 import { LAYOUT_SETTINGS } from './settings/layout.ts';
 import { MEDIA_SETTINGS } from './settings/media.ts';
+import { NAME_SETTINGS } from './settings/names.ts';
 import type { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { NETBOOT_SETTINGS } from './settings/netboot.ts';
 import { NETWORKING_SETTINGS } from './settings/networking.ts';
@@ -28,6 +30,7 @@ const SUBJECTS = [
   INSPECTION_SETTINGS,
   NETBOOT_SETTINGS,
   NETWORKING_SETTINGS,
+  NAME_SETTINGS,
   REDFISH_SETTINGS,
   MEDIA_SETTINGS,
   CONSOLE_SETTINGS,
@@ -51,4 +54,5 @@ export type SubnetSettings = Values<typeof SUBNET_SETTINGS> & { readonly name: s
 
 export type Settings = { readonly [Section in keyof Declared]: Values<Declared[Section]> } & {
   readonly subnets: readonly SubnetSettings[];
+  readonly clients: readonly ClientRow[];
 };

@@ -12,13 +12,16 @@ import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
 import { startDhcp } from '../netboot/dhcp-sockets.ts';
+import { startDns } from '../netboot/dns.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
 import { addInstallerRoutes } from '../netboot/installer.ts';
 import { addMediaRoutes } from '../netboot/media.ts';
+import { addOnieRoutes } from '../netboot/onie.ts';
 import { addOwnFiles } from '../netboot/own-files.ts';
 import { startTftp } from '../netboot/tftp.ts';
 import { Traffic } from '../netboot/traffic.ts';
+import { primaryOf } from '../networking/dns-updates.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import type { Listener } from '../platform/listening.ts';
 import { hostPort, isLoopback, listenProblem } from '../platform/listening.ts';
@@ -43,6 +46,8 @@ export interface Server {
 
 const WILDCARDS = ['0.0.0.0', '::'];
 
+const NO_ADMISSION = (): Promise<never> => Promise.reject(new Problem('forbidden', 'Use the API port.'));
+
 function assertSafe({ DEFAULT, api, database, netboot, subnets, dhcp }: Settings): void {
   if (!database.connection?.startsWith('postgres') && ROLES.some((role) => !DEFAULT.roles.includes(role))) {
     throw invalid(
@@ -54,7 +59,7 @@ function assertSafe({ DEFAULT, api, database, netboot, subnets, dhcp }: Settings
       `Without authentication, anyone who reaches ${api.host_ip} could wipe machines. Drop --no-auth, listen on 127.0.0.1, or set [api] allow_remote_noauth = true.`,
     );
   }
-  if ((subnets.length > 0 || dhcp.proxy) && netboot.interfaces.length === 0)
+  if (dhcp.enabled && (subnets.length > 0 || dhcp.proxy) && netboot.interfaces.length === 0)
     throw invalid('DHCP needs an interface to answer on. Name one with --interface.');
 }
 
@@ -103,12 +108,13 @@ async function startListeners(
     const app = createApp({
       services,
       routes: MACHINE_ROUTES,
-      admit: () => Promise.reject(new Problem('forbidden', 'Use the API port.')),
+      admit: NO_ADMISSION,
     });
     addBootRoutes(app, services, traffic);
     addImageRoutes(app, services, traffic);
     addInstallerRoutes(app, services, traffic);
     addMediaRoutes(app, services, traffic);
+    addOnieRoutes(app, settings, traffic);
     addOwnFiles(app, services, traffic);
     const where = {
       service: 'boot files',
@@ -120,7 +126,14 @@ async function startListeners(
     machineUrls.push(origin);
     const tftp = settings.pxe.tftp_enabled && (await attempt(startTftp(services, traffic, attachment, origin)));
     const dhcp = await Promise.all(startDhcp(services, traffic, attachment, origin).map(attempt));
-    for (const started of [tftp, ...dhcp]) if (started) onClose(started.close);
+    const dns = await attempt(startDns(services, traffic, attachment));
+    if (settings.onie.installer_dir && settings.onie.http_port !== where.port) {
+      const installers = createApp({ services, routes: [], admit: NO_ADMISSION });
+      addOnieRoutes(installers, settings, traffic);
+      const onie = { service: "ONIE's default names", port: settings.onie.http_port, setting: '[onie] http_port' };
+      await attempt(listen(installers, { ...where, ...onie }, onClose));
+    }
+    for (const started of [tftp, dns, ...dhcp]) if (started) onClose(started.close);
   }
 
   const { host_ip, port, public_endpoint } = settings.api;
@@ -151,6 +164,7 @@ export async function startServer(
   assertSafe(settings);
   // A bad file is better found now than at the end of the first inspection.
   await builtInRules(settings.inspection_rules.built_in_rules);
+  if (settings.DEFAULT.roles.includes('conductor')) await primaryOf(settings);
   const tls = await loadTls(settings);
   const gate = settings.DEFAULT.auth_strategy === 'noauth' ? undefined : await openGate(settings, site.log);
   if (gate && !tls && !isLoopback(settings.api.host_ip) && !settings.api.public_endpoint?.startsWith('https:')) {
@@ -165,6 +179,7 @@ export async function startServer(
     // Other processes are not on those networks, and know only the subnets that state their own.
     settings.subnets.filter(({ cidr }) => cidr || roles.includes('netboot')),
     attachments.map(({ cidr }) => cidr),
+    settings.dns.zone,
   );
 
   const closers: (() => Promise<unknown>)[] = [];

@@ -5,6 +5,7 @@ import { authTables } from './migrations/001/auth.ts';
 import { discoveryTables } from './migrations/001/discovery.ts';
 import { inspectionTables } from './migrations/001/inspection.ts';
 import { inventoryTables } from './migrations/001/inventory.ts';
+import { nameTables } from './migrations/001/names.ts';
 import { nodeTables } from './migrations/001/nodes.ts';
 import { recipeTables } from './migrations/001/recipes.ts';
 import { recordTables } from './migrations/001/records.ts';
@@ -13,7 +14,7 @@ import { COLUMN_TYPES } from './migrations/columns.ts';
 
 /** The format version is the number of these that a database has had. Add to the end; never edit a released one. */
 const MIGRATIONS: readonly (readonly Statements[])[] = [
-  [nodeTables, inventoryTables, recipeTables, inspectionTables, recordTables, discoveryTables, authTables],
+  [nodeTables, inventoryTables, recipeTables, inspectionTables, recordTables, discoveryTables, nameTables, authTables],
 ];
 
 export const FORMAT_VERSION: number = MIGRATIONS.length;

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { dataFolder } from '../../src/platform/data-folder.ts';
 import { dump, withLink } from '../../src/store/backup/transfer.ts';
 import { sightings, slots } from '../../src/store/discovery.ts';
+import { publishedNames } from '../../src/store/names.ts';
 import { addresses } from '../../src/store/tables.ts';
 import { emptyDatabase, postgresServer } from './database.ts';
 import { agentReport, BOOT_MAC, inspectionBench } from './inspection.ts';
@@ -81,6 +82,13 @@ export async function furnishedSite(host) {
   // Through the API this would take a subnet, and so DHCP.
   const reservation = { address: 0xc000020b, kind: 'reserved', mac: BOOT_MAC, expires_at: null };
   await services.store.write((tx) => addresses.insert(tx, reservation));
+  const published = {
+    key: 'forward a.example 192.0.2.11',
+    direction: 'forward',
+    name: 'a.example',
+    address: 0xc000020b,
+  };
+  await services.store.write((tx) => publishedNames.insert(tx, published));
   await ok('POST', '/api/switches', { name: 'core', snmp: { version: '2c', community: PASSWORD } });
   const cable = { switch: 'core', port: '1' };
   const slot = { node_uuid, cable, address: null, mac: null, serial: 'SN1', bmc_cable: null, bmc_mac: null };

@@ -188,6 +188,7 @@ export const WHO_MAY = {
     (port_id) => ({ events: [{ event: 'network.bind_port', port_id, mac_address: MAC, status: 'ACTIVE' }] }),
   ],
 
+  ...each(['GET /api/exports/hosts', 'GET /api/exports/dhcpd'], systemReaders),
   'GET /api/addresses': [systemReaders],
   'PUT /api/addresses/:address': [systemMembers, { mac: MAC }],
   'DELETE /api/addresses/:address': [systemMembers],

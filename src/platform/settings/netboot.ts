@@ -1,10 +1,24 @@
 import * as z from 'zod';
+import { domainText } from '../../model/domain.ts';
 import { cidrText, ipText, rangeText } from '../../model/ip.ts';
 import { kernelParams } from '../../model/kernel-params.ts';
-import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
+import { commaList, flag, httpUrl, integer, textAs } from '../../model/parse.ts';
 import { alsoNamed, optional, port, setting, text } from './declare.ts';
 
 export const vlanId: z.ZodType<number> = integer(1, 4094);
+
+export const leaseSeconds: z.ZodType<number> = integer(60, 30 * 24 * 3600);
+
+const servers = commaList.pipe(z.array(ipText).max(8));
+
+function knownTimeZone(timeZone: string): string | undefined {
+  try {
+    Intl.DateTimeFormat('en', { timeZone });
+    return /^[A-Z][\w/+-]*$/.test(timeZone) ? timeZone : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export const NETBOOT_SETTINGS = {
   netboot: {
@@ -29,6 +43,7 @@ export const NETBOOT_SETTINGS = {
     http_root: optional(text, 'A folder of your own files to serve to machines over HTTP.'),
   },
   dhcp: {
+    enabled: setting(flag, 'true', 'Answer DHCP. Turn it off if the subnets are here only for `rackwake dhcp export`.'),
     port: setting(port, '67', "The server's port, which relays use too."),
     client_port: setting(port, '68', 'The port that clients listen on.'),
     v6_port: setting(port, '547', "The DHCPv6 server's port."),
@@ -67,6 +82,14 @@ export const SUBNET_SETTINGS = {
     'Addresses to lease, as `FIRST-LAST`. Without it, only reservations. Flag: `--dhcp-range`.',
   ),
   router: optional(ipText, 'The default gateway, for IPv4. Flag: `--dhcp-router`.'),
-  dns_servers: setting(commaList.pipe(z.array(ipText).max(8)), '', 'Name servers. Flag: `--dhcp-dns`.'),
-  lease_seconds: setting(integer(60, 30 * 24 * 3600), '3600', 'How long a lease lasts.'),
+  dns_servers: setting(servers, '', 'Name servers. By default this server, if it answers DNS. Flag: `--dhcp-dns`.'),
+  domain_name: optional(domainText, "The clients' domain. By default `[dns] zone`."),
+  domain_search: setting(commaList.pipe(z.array(domainText).max(6)), '', 'The search list. By default the domain.'),
+  ntp_servers: setting(servers, '', 'Time servers.'),
+  log_servers: setting(servers, '', 'Syslog servers, for IPv4.'),
+  mtu: optional(integer(68, 65535), "The link's MTU, for IPv4."),
+  time_zone: optional(textAs(knownTimeZone, 'a time zone such as America/New_York'), 'A name from the tz database.'),
+  lease_seconds: setting(leaseSeconds, '3600', 'How long a lease lasts.'),
+  min_lease_seconds: optional(leaseSeconds, 'The least that an IPv4 client may ask for. By default `lease_seconds`.'),
+  max_lease_seconds: optional(leaseSeconds, 'The most. By default `lease_seconds`.'),
 } as const;

@@ -69,6 +69,9 @@ export interface DhcpPacket {
 }
 
 const AT = { transaction: 4, flags: 10, addresses: 12, mac: 28, serverName: 44, file: 108, cookie: 236, options: 240 };
+export const LONGEST_BOOT_FILE: number = AT.cookie - AT.file - 1;
+/** One Ethernet frame. No client sends more, and its client identifier would come back in our answer. */
+const MAXIMUM_LENGTH = 1500;
 const MAGIC_COOKIE = 0x63825363;
 const ETHERNET = 1;
 const BROADCAST_FLAG = 0x8000;
@@ -91,7 +94,8 @@ function readOptions(bytes: Buffer, options: Map<number, Buffer>): boolean {
 
 /** `undefined` for anything but well-formed DHCP over Ethernet. */
 export function decodeDhcp(bytes: Buffer): DhcpPacket | undefined {
-  if (bytes.length < AT.options || bytes.readUInt32BE(AT.cookie) !== MAGIC_COOKIE) return undefined;
+  if (bytes.length < AT.options || bytes.length > MAXIMUM_LENGTH) return undefined;
+  if (bytes.readUInt32BE(AT.cookie) !== MAGIC_COOKIE) return undefined;
   if (bytes[1] !== ETHERNET || bytes[2] !== 6) return undefined;
 
   const options = new Map<number, Buffer>();
@@ -128,7 +132,7 @@ export function encodeDhcp(packet: DhcpPacket): Buffer {
   head.writeUInt16BE(packet.broadcast ? BROADCAST_FLAG : 0, AT.flags);
   head.set(words(packet.clientAddress, packet.yourAddress, packet.nextServer, packet.relayAddress), AT.addresses);
   head.set(macToBytes(packet.mac), AT.mac);
-  head.write(packet.bootFile, AT.file, AT.cookie - AT.file - 1, 'latin1');
+  head.write(packet.bootFile, AT.file, LONGEST_BOOT_FILE, 'latin1');
   head.writeUInt32BE(MAGIC_COOKIE, AT.cookie);
 
   const parts: Buffer[] = [head, Buffer.of(OPTION.messageType, 1, MESSAGE_TYPES.indexOf(packet.type) + 1)];

@@ -19,6 +19,11 @@ export const OPTION6 = {
   interfaceId: 18,
   /** RFC 3646. */
   dnsServers: 23,
+  domainSearch: 24,
+  /** RFC 4075. */
+  timeServers: 31,
+  /** RFC 4833. */
+  timeZone: 42,
   /** RFC 5970. */
   bootFileUrl: 59,
   architecture: 61,

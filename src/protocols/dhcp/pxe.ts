@@ -24,18 +24,39 @@ const BY_NUMBER: Readonly<Record<number, Architecture>> = {
   19: 'arm64',
 };
 
+function readClass(
+  vendorClass: Buffer | undefined,
+  number: Buffer | undefined,
+): { name: BootClient['kind'] | undefined; type: number | undefined } {
+  const [, name, inName = BIOS] =
+    /^(PXEClient|HTTPClient)(?::Arch:(\d+))?/.exec(vendorClass?.toString('latin1') ?? '') ?? [];
+  const type = number && number.length >= 2 ? number.readUInt16BE() : name ? Number(inName) : undefined;
+  return { name: name as BootClient['kind'] | undefined, type };
+}
+
+const clientLike = (kind: BootClient['kind'], type = BIOS): BootClient => ({
+  kind,
+  isBios: type === BIOS,
+  architecture: BY_NUMBER[type],
+});
+
 function clientOf(
   isIpxe: boolean,
   vendorClass: Buffer | undefined,
   number: Buffer | undefined,
 ): BootClient | undefined {
-  const [, name, inName = BIOS] =
-    /^(PXEClient|HTTPClient)(?::Arch:(\d+))?/.exec(vendorClass?.toString('latin1') ?? '') ?? [];
+  const { name, type } = readClass(vendorClass, number);
   // Telling iPXE apart is what ends the chain: given a loader, it would load itself for ever.
-  const kind = isIpxe ? 'iPXE' : (name as BootClient['kind'] | undefined);
-  const type = number && number.length >= 2 ? number.readUInt16BE() : Number(inName);
-  return kind && { kind, isBios: type === BIOS, architecture: BY_NUMBER[type] };
+  const kind = isIpxe ? 'iPXE' : name;
+  return kind && clientLike(kind, type);
 }
+
+/** The number of option 93, which some firmware gives only in its vendor class. */
+export const firmwareTypeOf = ({ options }: DhcpPacket): number | undefined =>
+  readClass(options.get(OPTION.vendorClass), options.get(OPTION.architecture)).type;
+
+/** Takes a client that does not call itself one, such as Etherboot, for a PXE ROM. */
+export const romOf = (packet: DhcpPacket): BootClient => clientLike('PXEClient', firmwareTypeOf(packet));
 
 /** iPXE lists its features inside option 175. */
 const FEATURE_HTTP = 0x13;

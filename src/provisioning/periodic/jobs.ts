@@ -11,6 +11,7 @@ import { queueKeeping } from '../queue.ts';
 import type { Services } from '../services.ts';
 import { leftoverMedia } from './leftover-media.ts';
 import { liveness } from './liveness.ts';
+import { namePublishing } from './names.ts';
 import { powerRecovery, powerSync } from './power-sync.ts';
 import type { PeriodicJob } from './rounds.ts';
 import { ifUnchanged, visitNodes } from './rounds.ts';
@@ -77,6 +78,7 @@ export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
   recordTrimming(kit),
   leftoverMedia(kit),
+  namePublishing(kit),
   sensorReading(kit),
   { name: 'resuming consoles', seconds: TEND_SECONDS, round: () => kit.shared(Consoles).resume() },
   queueKeeping(kit),
