@@ -102,7 +102,7 @@ function objectFor(schema, base = {}) {
 
 function bodyFor({ method, path, body, answer }) {
   if (!body) return fc.constant(undefined);
-  if (method !== 'PATCH' || !answer)
+  if (method !== 'PATCH' || !answer || body.shape)
     return fc.oneof(
       { weight: 9, arbitrary: objectFor(body, FIXTURES[path.slice('/v1/'.length)]) },
       { weight: 1, arbitrary: value },
