@@ -1,6 +1,10 @@
 /** What has been read from a node's hardware. It is bulky and seldom wanted, so it is stored apart from the node. */
+
 import type { StoredLogs } from './agent-logs.ts';
+import type { Check } from './hardware/check.ts';
+import type { TaskLog } from './hardware/scripts.ts';
 import type { JsonObject } from './json.ts';
+import type { Sealed } from './secrets.ts';
 import type { StorageOrder } from './storage/plan.ts';
 import type { Timestamp } from './time.ts';
 
@@ -48,6 +52,13 @@ export interface Facts {
   readonly firmware: readonly (FirmwareComponent & Dated)[];
   readonly inventory: { readonly inventory: JsonObject; readonly plugin_data: JsonObject };
   readonly fake: FakeHardware;
+  /** A `NodeHardware`: its parameters and profiles. */
+  readonly hardware: { readonly sealed: Sealed };
+  /** The last check for `universal-hardware`, which is what drift is, and the last for any other pipeline. */
+  readonly hardware_check: Check;
+  readonly hardware_preview: Check;
+  /** Oldest first. */
+  readonly task_logs: readonly TaskLog[];
   /** Oldest first. */
   readonly agent_logs: readonly StoredLogs[];
   readonly layout: {

@@ -104,4 +104,7 @@ export type PlannedVolume = {
   /** `null` for all that is left on the drives. */
   readonly bytes: number | null;
   readonly name: string | null;
+  /** Left to the controller unless given. */
+  readonly stripeBytes?: number;
+  readonly encrypted?: boolean;
 };

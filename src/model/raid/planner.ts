@@ -14,7 +14,7 @@ interface Geometry {
 }
 
 /** The nested parity levels have two spans. */
-const GEOMETRY: Readonly<Partial<Record<string, Geometry>>> = {
+export const GEOMETRY: Readonly<Partial<Record<string, Geometry>>> = {
   JBOD: { least: 1, most: 1, data: () => 1 },
   '0': { least: 1, data: (count) => count },
   '1': { least: 2, most: 2, data: () => 1 },
@@ -46,7 +46,7 @@ export interface RaidPlan {
   readonly existing: { readonly index: number; readonly controller: string; readonly volume: string }[];
 }
 
-const capacityOf = (level: string, drives: readonly Drive[]): number =>
+export const capacityOf = (level: string, drives: readonly Drive[]): number =>
   Math.min(...drives.map(({ bytes }) => bytes)) * (GEOMETRY[level]?.data(drives.length) ?? 0);
 
 const isCalled = ({ id, aliases }: Controller, name: string | undefined): boolean =>

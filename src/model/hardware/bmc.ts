@@ -1,0 +1,115 @@
+/** A BMC's own settings, whichever protocol reaches them. */
+import { parseIp } from '../ip.ts';
+import type { JsonObject } from '../json.ts';
+import { invalid } from '../problem.ts';
+import type { Difference } from './check.ts';
+import type { Params } from './params.ts';
+
+export type Addressing = {
+  readonly address: string | null;
+  /** For IPv6, the length of the prefix. */
+  readonly netmask: string | null;
+  /** `dhcp`, `static` or `slaac`. */
+  readonly ipsrc: string | null;
+  readonly gateway: string | null;
+};
+
+export const UNADDRESSED: Addressing = { address: null, netmask: null, ipsrc: null, gateway: null };
+
+export interface BmcNetwork {
+  readonly mac: string | null;
+  readonly v4: Addressing;
+  readonly v6: Addressing;
+}
+
+export const SERVICES = ['hostname', 'domain', 'dns-servers', 'ntp-servers', 'timezone'] as const;
+export type Services = Partial<Record<(typeof SERVICES)[number], string | string[]>>;
+
+export interface Account {
+  readonly username: string;
+  readonly password: string;
+  /** For a new one. */
+  readonly slot?: number | undefined;
+}
+
+/** Every change is harmless to repeat. */
+export interface BmcAdmin {
+  network(): Promise<BmcNetwork>;
+  setAddress(wanted: Addressing): Promise<void>;
+  /** Makes or changes an administrator. */
+  setAccount(account: Account): Promise<void>;
+  /** Throws if it is known that the BMC would not take the account. */
+  checkAccount(account: Account): Promise<void>;
+  /** IPMI has none. */
+  readonly services?: { read(): Promise<Services>; set(changes: Services): Promise<void> };
+}
+
+/** BMCs write zeros for no address, and one that is link-local leads nowhere. */
+export const usableAddress = (address: string | null | undefined): string | null =>
+  address && parseIp(address) !== undefined && !/^([0.:]+$|fe80:|169\.254\.)/i.test(address)
+    ? address.toLowerCase()
+    : null;
+
+/** The outputs of the IPMI inventory. `null` removes one. */
+export function inventoryOutputs({ mac, v4, v6 }: BmcNetwork, params: Params): JsonObject {
+  const prefersV6 = v6.address !== null && (params.get('ipmi/prefer-v6') || v4.address === null);
+  const protocol = params.get('ipmi/force-protocol') ?? (prefersV6 ? 'v6' : 'v4');
+  const named = (fields: Addressing, suffix: string): JsonObject =>
+    Object.fromEntries(Object.entries(fields).map(([field, value]) => [`ipmi/${field}${suffix}`, value]));
+  return {
+    'ipmi/enabled': (v4.address ?? v6.address) !== null,
+    'ipmi/macaddr': mac,
+    ...named(v4, '-v4'),
+    ...named(v6, '-v6'),
+    ...named(protocol === 'v6' ? v6 : v4, ''),
+  };
+}
+
+export function wantedAddress(params: Params): Addressing | undefined {
+  if (!params.get('ipmi/configure/network')) return undefined;
+  if (params.get('ipmi/configure/ip-mode') === 'dhcp') return { ...UNADDRESSED, ipsrc: 'dhcp' };
+  const [address, netmask] = [params.get('ipmi/configure/address'), params.get('ipmi/configure/netmask')];
+  if (!address || !netmask) throw invalid('A static address needs ipmi/configure/address and ipmi/configure/netmask.');
+  return { address, netmask, ipsrc: 'static', gateway: params.get('ipmi/configure/gateway') ?? null };
+}
+
+const KIND = 'BMC setting';
+
+export const addressDifferences = (have: Addressing, want: Addressing): Difference[] =>
+  (['ipsrc', 'address', 'netmask', 'gateway'] as const)
+    .filter((name) => want[name] !== null && want[name] !== have[name])
+    .map((name) => ({ kind: KIND, name, have: have[name], want: want[name] }));
+
+export const wantedServices = (params: Params): Services =>
+  Object.fromEntries(
+    SERVICES.map((name) => [name, params.get(`ipmi/configure/${name}`)]).filter(([, value]) => value !== undefined),
+  );
+
+export const serviceDifferences = (have: Services, want: Services): Difference[] =>
+  SERVICES.filter(
+    (name) => name in want && String(want[name]).toLowerCase() !== String(have[name] ?? '').toLowerCase(),
+  ).map((name) => ({ kind: KIND, name, have: have[name] ?? null, want: want[name] ?? null }));
+
+/** The prefixes of the keys in `driver_info` that hold a BMC's address and login. */
+const DIALECTS = ['redfish', 'ipmi', 'drac', 'ilo', 'irmc', 'xclarity'];
+const addressKey = (dialect: string): string => (dialect === 'xclarity' ? 'xclarity_manager_ip' : `${dialect}_address`);
+
+/** The keys under which a node keeps the login for one protocol. */
+export const dialectOf = (info: JsonObject, protocol: 'redfish' | 'ipmi'): string =>
+  protocol === 'ipmi' ? 'ipmi' : (DIALECTS.find((each) => each !== 'ipmi' && info[addressKey(each)]) ?? 'redfish');
+
+/** What changes in `driver_info` with an account: that dialect's login, and the password wherever else it is that user's. */
+export function loginKeys(info: JsonObject, dialect: string, { username, password }: Account): JsonObject {
+  const sharing = DIALECTS.filter((each) => each === dialect || info[`${each}_username`] === username);
+  return {
+    [`${dialect}_username`]: username,
+    ...Object.fromEntries(sharing.map((each) => [`${each}_password`, password])),
+  };
+}
+
+/** What changes in `driver_info` when the BMC moves. A host name is left to the DNS. */
+export function addressKeys(info: JsonObject, from: string | null, to: string): JsonObject {
+  const pattern = new RegExp(`(?<=^|//)${from?.replaceAll('.', '\\.')}(?=$|[:/])`);
+  const moved = DIALECTS.map(addressKey).filter((key) => from && pattern.test(String(info[key])));
+  return Object.fromEntries(moved.map((key) => [key, String(info[key]).replace(pattern, to)]));
+}
