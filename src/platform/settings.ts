@@ -6,6 +6,7 @@ import { CLEANING_SETTINGS } from './settings/cleaning.ts';
 import { CLUSTER_SETTINGS } from './settings/cluster.ts';
 import { CONSOLE_SETTINGS } from './settings/console.ts';
 import type { Sections, Setting } from './settings/declare.ts';
+import { HARDWARE_SETTINGS } from './settings/hardware.ts';
 import { IMAGE_SETTINGS } from './settings/images.ts';
 import { INSPECTION_SETTINGS } from './settings/inspection.ts';
 import { LAYOUT_SETTINGS } from './settings/layout.ts';
@@ -32,6 +33,7 @@ const SUBJECTS = [
   NETWORKING_SETTINGS,
   NAME_SETTINGS,
   REDFISH_SETTINGS,
+  HARDWARE_SETTINGS,
   MEDIA_SETTINGS,
   CONSOLE_SETTINGS,
   CLUSTER_SETTINGS,

@@ -4,6 +4,7 @@ import type { DiskFile } from '../agent/disks/files.ts';
 import { fileDisks } from '../agent/disks/files.ts';
 import type { Patience } from '../agent/download.ts';
 import { PATIENCE } from '../agent/download.ts';
+import type { System } from '../agent/system.ts';
 import type { Mac } from '../model/mac.ts';
 import { messageOf } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
@@ -22,6 +23,8 @@ export interface MachineOptions {
   /** Where DHCP would send it. The simulator has no DHCP: that would need root. */
   readonly bootUrl: string;
   readonly patience?: Patience;
+  /** What its ramdisk can run besides. By default no script: that would run on this host. */
+  readonly programs?: ((system: System) => Partial<System>) | undefined;
 }
 
 const RETRY_MS = 500;
@@ -88,7 +91,7 @@ export class SimulatedMachine implements Chassis, Machine {
       host: '127.0.0.1',
       port: 0,
       disks: fileDisks(disks),
-      system,
+      system: { ...system, ...this.options.programs?.(system) },
       patience,
       signal,
       log,

@@ -7,10 +7,11 @@ import { macFromBytes } from '../model/mac.ts';
 import { GiB } from '../model/size.ts';
 import { newUuid } from '../model/uuid.ts';
 import { SimulatedBmc } from './bmc.ts';
+import type { MachineOptions } from './machine.ts';
 import { SimulatedMachine } from './machine.ts';
+import type { Account } from './redfish/accounts.ts';
 import { SimulatedRedfish } from './redfish/bmc.ts';
 import type { Vendor } from './redfish/personalities.ts';
-import type { Account } from './redfish/sessions.ts';
 
 export interface SimulatedServer {
   readonly name: string;
@@ -33,6 +34,7 @@ export interface RackOptions {
   readonly count: number;
   readonly bootUrl: string;
   readonly patience?: Patience;
+  readonly programs?: MachineOptions['programs'];
   /** The servers take these in turn. By default all speak IPMI. */
   readonly bmcs?: readonly ('ipmi' | Vendor)[];
 }
@@ -74,7 +76,7 @@ async function behindRedfish(machine: SimulatedMachine, vendor: Vendor): Promise
 }
 
 async function startServer(
-  { folder, bootUrl, patience, bmcs = [] }: RackOptions,
+  { folder, bootUrl, patience, programs, bmcs = [] }: RackOptions,
   number: number,
 ): Promise<SimulatedServer> {
   const name = `node-${String(number).padStart(2, '0')}`;
@@ -89,6 +91,7 @@ async function startServer(
     uuid,
     bootUrl,
     patience,
+    programs,
     disks: [{ name: disk, serial: `SIM${number}`, tran: 'sata' }],
   });
   const kind = bmcs[(number - 1) % bmcs.length] ?? 'ipmi';

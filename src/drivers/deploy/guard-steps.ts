@@ -5,6 +5,7 @@ import type { Layout } from '../../model/disk-layout.ts';
 import { layoutOf } from '../../model/disk-layout.ts';
 import type { Facts } from '../../model/facts.ts';
 import { isArchive } from '../../model/image.ts';
+import type { Node } from '../../model/node.ts';
 import { invalid, Problem, problemsOf } from '../../model/problem.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
@@ -61,12 +62,20 @@ export const checkInstance: DriverStep<NoArgs> = {
   },
 };
 
-/** Unless it was booting or running the agent or in a deploy step, the deploy failed its checks, and a running OS is left running. */
+const isFlashing = ({ deploy_step }: Node): boolean =>
+  deploy_step.interface === 'firmware' || deploy_step.step === 'update_firmware';
+
+/**
+ * Unless it was booting or running the agent or in a deploy step, the deploy failed its checks, and a running OS is left
+ * running. So is a machine whose flash failed or timed out: the BMC may be writing still.
+ */
 export const haltDeploy: DriverStep<NoArgs> = {
   name: 'deploy.halt',
   onCrash: 'repeat',
   run: async ({ node }) =>
-    node.netboot || node.agent || node.deploy_step.step ? { kind: 'done', insert: [POWER_OFF] } : DONE,
+    (node.netboot || node.agent || node.deploy_step.step) && !isFlashing(node)
+      ? { kind: 'done', insert: [POWER_OFF] }
+      : DONE,
 };
 
 export const HALT: PlannedStep = plan(haltDeploy, {}, { title: 'Stop the machine if it was touched' });

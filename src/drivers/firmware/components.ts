@@ -18,7 +18,13 @@ const image = z.strictObject({
   wait: integer(0, 3600).optional(),
 });
 
-export type FirmwareImage = z.output<typeof image> & { component?: string };
+/** Only pipelines set the last two, or give a `file:` URL. */
+export type FirmwareImage = z.output<typeof image> & {
+  component?: string;
+  proxy?: string;
+  /** A BMC that pulls is to fetch it from us, and not from its source. */
+  relayed?: boolean;
+};
 
 /** The arguments of `firmware.update`. */
 export const firmwareUpdates = z.strictObject({

@@ -14,9 +14,9 @@ export const redfishImplementation: Implementation = {
   validate: (call) => problemsOf(() => infoOf(call)),
 };
 
-export function machineOf(call: Call): Machine {
+export function machineOf(call: Call, Kind: typeof Machine = Machine): Machine {
   const { kit, node, signal } = call;
   const { target, system } = infoOf(call);
   const client = kit.shared(RedfishPool).clientFor(node.uuid, target);
-  return new Machine(client, { timeoutMs: 1000 * kit.settings.redfish.request_timeout, signal }, system);
+  return new Kind(client, { timeoutMs: 1000 * kit.settings.redfish.request_timeout, signal }, system);
 }

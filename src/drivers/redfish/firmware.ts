@@ -16,6 +16,7 @@ import {
 import type { FirmwareImage } from '../firmware/components.ts';
 import { firmwareImages, firmwareUpdates, storeFirmware } from '../firmware/components.ts';
 import { withFirmwareFile } from '../firmware/download.ts';
+import { relayUrl } from '../firmware/relay.ts';
 import type { Call, Interfaces } from '../interfaces.ts';
 import { ON_REQUEST } from '../interfaces.ts';
 import { machineOf, redfishImplementation } from './bmc.ts';
@@ -73,10 +74,12 @@ function flashing(scene: Scene, image: FirmwareImage, transfer: Transfer | undef
     send: () =>
       transfer === 'push'
         ? push()
-        : pullFirmware(machine, url, component).catch((error: unknown) => {
-            if (transfer !== 'either' || !isDeclined(error)) throw error;
-            return push();
-          }),
+        : pullFirmware(machine, image.relayed ? relayUrl(callOf(scene), image) : url, component).catch(
+            (error: unknown) => {
+              if (transfer !== 'either' || !isDeclined(error)) throw error;
+              return push();
+            },
+          ),
     async lacking(before): Promise<string | undefined> {
       const now = await version();
       if (now !== null && now !== before) return undefined;

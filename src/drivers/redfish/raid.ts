@@ -58,9 +58,14 @@ type Job = {
   readonly create: PlannedVolume[];
 };
 
-type Plan = { readonly jobs: Job[]; readonly root: PlannedVolume | VolumeRef | null };
+export type Plan = { readonly jobs: Job[]; readonly root: PlannedVolume | VolumeRef | null };
 
-async function planJobs({ machine, context }: Scene, wanted: readonly LogicalDisk[], clear: boolean): Promise<Plan> {
+/** Reads only. */
+export async function planJobs(
+  { machine, context }: { machine: Machine; context: Pick<Scene['context'], 'node' | 'note'> },
+  wanted: readonly LogicalDisk[],
+  clear: boolean,
+): Promise<Plan> {
   const system = await machine.system();
   const storages = await readControllers(machine, system);
   if (storages.length === 0) throw machine.lacks('a storage controller. Some show theirs only while the machine is on');

@@ -27,8 +27,8 @@ const WORTH_RETRYING: readonly number[] = [COMPLETION.busy, COMPLETION.timedOut,
 export class CommandRefused extends Problem {
   readonly completion: number;
 
-  constructor(target: BmcTarget, command: Command, completion: number) {
-    super('upstream', `${nameOf(target)} refused ${command.name}: ${describeCompletion(completion)}.`);
+  constructor(bmc: string, command: Command, completion: number) {
+    super('upstream', `${bmc} refused ${command.name}: ${describeCompletion(completion)}.`);
     this.completion = completion;
   }
 }
@@ -72,7 +72,7 @@ export class IpmiClient {
       throw new BmcFailure(error, this.#target, timeoutMs);
     }
     if (response.completion === COMPLETION.ok) return response.data;
-    throw new CommandRefused(this.#target, command, response.completion);
+    throw new CommandRefused(nameOf(this.#target), command, response.completion);
   }
 
   /** Ends the session. A later call opens another. */

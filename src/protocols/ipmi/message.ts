@@ -14,6 +14,7 @@ const CHASSIS = 0x00;
 const SENSOR = 0x04;
 const APP = 0x06;
 const STORAGE = 0x0a;
+const TRANSPORT = 0x0c;
 
 export const COMMANDS = {
   getChassisStatus: { netFn: CHASSIS, code: 0x01, name: 'Get Chassis Status' },
@@ -31,6 +32,12 @@ export const COMMANDS = {
   getAuthCapabilities: { netFn: APP, code: 0x38, name: 'Get Channel Authentication Capabilities' },
   setPrivilege: { netFn: APP, code: 0x3b, name: 'Set Session Privilege Level' },
   closeSession: { netFn: APP, code: 0x3c, name: 'Close Session' },
+  getChannelInfo: { netFn: APP, code: 0x42, name: 'Get Channel Info' },
+  setUserAccess: { netFn: APP, code: 0x43, name: 'Set User Access' },
+  getUserAccess: { netFn: APP, code: 0x44, name: 'Get User Access' },
+  setUserName: { netFn: APP, code: 0x45, name: 'Set User Name' },
+  getUserName: { netFn: APP, code: 0x46, name: 'Get User Name' },
+  setUserPassword: { netFn: APP, code: 0x47, name: 'Set User Password' },
   activatePayload: { netFn: APP, code: 0x48, name: 'Activate Payload' },
   deactivatePayload: { netFn: APP, code: 0x49, name: 'Deactivate Payload' },
   getPayloadInstance: { netFn: APP, code: 0x4b, name: 'Get Payload Instance Info' },
@@ -42,6 +49,8 @@ export const COMMANDS = {
   reserveSel: { netFn: STORAGE, code: 0x42, name: 'Reserve SEL' },
   getSelEntry: { netFn: STORAGE, code: 0x43, name: 'Get SEL Entry' },
   clearSel: { netFn: STORAGE, code: 0x47, name: 'Clear SEL' },
+  setLanParameter: { netFn: TRANSPORT, code: 0x01, name: 'Set LAN Configuration Parameters' },
+  getLanParameter: { netFn: TRANSPORT, code: 0x02, name: 'Get LAN Configuration Parameters' },
 } as const satisfies Record<string, Command>;
 
 export const COMPLETION = {

@@ -112,7 +112,7 @@ function typed(given: BiosValue, current: Json | undefined, entry: Doc | undefin
 }
 
 /** Supermicro ends each name in a number that changes with the BIOS's release, so that may be left out. */
-const stemOf = (name: string): string => name.replace(/[_#][0-9A-F]{4}$/, '');
+export const stemOf = (name: string): string => name.replace(/[_#][0-9A-F]{4}$/, '');
 
 function namesFor(given: string, known: readonly string[]): string[] {
   if (known.includes(given)) return [given];

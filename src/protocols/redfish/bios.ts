@@ -1,11 +1,10 @@
 import type { JsonObject } from '../../model/json.ts';
 import { own } from '../../model/json.ts';
-import { MASK } from '../../model/secrets.ts';
 import type { CheckedSetting, Registry } from './bios-registry.ts';
 import { parseRegistry } from './bios-registry.ts';
 import type { Doc } from './doc.ts';
 import { lastSegment, sameWord } from './doc.ts';
-import { Refused } from './errors.ts';
+import { hiding, Refused } from './errors.ts';
 import type { Machine } from './machine.ts';
 import { jobQueue, statusOf, taskIn } from './tasks.ts';
 
@@ -58,13 +57,9 @@ export async function stageSettings(machine: Machine, settings: readonly Checked
     ...(onReset && { '@Redfish.SettingsApplyTime': { ApplyTime: 'OnReset' } }),
   };
   const answer = await machine.change(pending, body).catch((error: unknown) => {
-    if (!(error instanceof Refused)) throw error;
-    // A BMC repeats the value that it objects to.
-    for (const { secret, value } of settings) {
-      if (secret && value) error.message = error.message.replaceAll(String(value), MASK);
-    }
-    if (error.mentions(/SYS011/)) error.message += ' Reboot the machine, or run management.clear_job_queue.';
-    throw error;
+    if (error instanceof Refused && error.mentions(/SYS011/))
+      error.message += ' Reboot the machine, or run management.clear_job_queue.';
+    return hiding(...settings.filter(({ secret }) => secret).map(({ value }) => String(value)))(error);
   });
   return taskIn(answer) ?? (queue ? taskIn(await machine.post(queue, { TargetSettingsURI: pending.path })) : null);
 }

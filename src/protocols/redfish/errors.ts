@@ -1,6 +1,6 @@
 import { printable } from '../../model/json.ts';
 import { Problem } from '../../model/problem.ts';
-import { maskUrls } from '../../model/secrets.ts';
+import { MASK, maskUrls } from '../../model/secrets.ts';
 import type { Doc } from './doc.ts';
 
 /** No answer came. */
@@ -50,6 +50,15 @@ export class Refused extends Problem {
 
 export const refusedWith = (error: unknown, ...statuses: number[]): error is Refused =>
   error instanceof Refused && statuses.includes(error.status);
+
+/** For `catch`. A BMC repeats the value that it objects to. */
+export const hiding =
+  (...secrets: string[]) =>
+  (error: unknown): never => {
+    if (error instanceof Refused)
+      for (const secret of secrets.filter(Boolean)) error.message = error.message.replaceAll(secret, MASK);
+    throw error;
+  };
 
 /** The BMC will not take this request in this form. Another form may do. */
 export const isDeclined = (error: unknown): error is Refused => refusedWith(error, 400, 404, 405, 422, 501);

@@ -59,11 +59,12 @@ export async function readControllers(machine: Machine, system: Doc): Promise<St
   return [...smart, ...(await readStorages(machine, system)).filter(isOther)];
 }
 
-const entryFor = ({ level, drives, bytes, name }: PlannedVolume): JsonObject => ({
+const entryFor = ({ level, drives, bytes, name, stripeBytes }: PlannedVolume): JsonObject => ({
   Raid: `Raid${level.replace('+', '')}`,
   DataDrives: drives,
   CapacityGiB: bytes === null ? -1 : Math.ceil(bytes / GiB),
   ...(name !== null && { LogicalDriveName: name }),
+  ...(stripeBytes && { StripSizeBytes: stripeBytes }),
   ...((level === '5+0' || level === '6+0') && { ParityGroupCount: 2 }),
 });
 

@@ -137,7 +137,7 @@ export function applyTimeOf({ collection }: Storage, running: boolean): ApplyTim
 export async function createVolume(
   machine: Machine,
   { collection, driveDocs }: Storage,
-  { level, drives, bytes, name }: PlannedVolume,
+  { level, drives, bytes, name, stripeBytes, encrypted }: PlannedVolume,
   when: ApplyTime,
 ): Promise<string | null> {
   if (!collection) throw machine.lacks('volumes on that controller');
@@ -151,6 +151,8 @@ export async function createVolume(
     Links: { Drives },
     ...(bytes !== null && { CapacityBytes: bytes }),
     ...(name !== null && { Name: name }),
+    ...(stripeBytes && { StripSizeBytes: stripeBytes }),
+    ...(encrypted && { Encrypted: true }),
     ...(when && { '@Redfish.OperationApplyTime': when }),
   };
   // Fields that other firmware has under another name. Each is swapped only when a refusal names it.

@@ -35,6 +35,7 @@ const ATTRIBUTES: readonly Attribute[] = [
   { AttributeName: 'PowerOnDelay', DefaultValue: 0, Type: 'Integer', LowerBound: 0, UpperBound: 600 },
   { AttributeName: 'AssetTag', DefaultValue: '', Type: 'String', MinLength: 0, MaxLength: 16 },
   { AttributeName: 'QuietBoot', DefaultValue: true, Type: 'Boolean' },
+  { AttributeName: 'SriovFunctions', DefaultValue: 8, Type: 'Integer', LowerBound: 1, UpperBound: 64 },
   { AttributeName: 'SystemModelName', DefaultValue: 'Simulated', Type: 'String', ReadOnly: true },
 ];
 
@@ -75,6 +76,8 @@ export class Bios {
   readonly #context: Context;
   readonly #tasks: Tasks;
   readonly #schema: z.ZodType;
+  /** `SriovFunctions` is there only once SR-IOV is in force. */
+  readonly #isShown: (name: string) => boolean;
   #job: Task | undefined;
   #resetting = false;
 
@@ -90,6 +93,13 @@ export class Bios {
       .partial();
     this.attributes = { ...defaults };
 
+    const [sriov, functions] = ['SriovGlobalEnable', 'SriovFunctions'].map(
+      (name) => name + (personality.bios.suffix ?? ''),
+    );
+    this.#isShown = (name) => name !== functions || this.attributes[sriov ?? ''] === 'Enabled';
+    const shown = (): JsonObject =>
+      Object.fromEntries(Object.entries(this.attributes).filter(([name]) => this.#isShown(name)));
+
     const path = `${systemPath}/Bios`;
     const pendingPath = `${path}/${pendingId}`;
     const clear = (): void => {
@@ -99,7 +109,7 @@ export class Bios {
     const dell = personality.jobs && { Actions: { Oem: tree.action(pendingPath, 'DellManager.ClearPending', clear) } };
     const SettingsObject = tree.add(pendingPath, {
       type: 'Bios.v1_2_0',
-      get: () => ({ Attributes: { ...(pendingListsAll && this.attributes), ...this.pending }, ...dell }),
+      get: () => ({ Attributes: { ...(pendingListsAll && shown()), ...this.pending }, ...dell }),
       patch: ({ body }) => this.#stage(body),
     });
     const Actions = tree.action(path, 'Bios.ResetBios', () => {
@@ -109,7 +119,7 @@ export class Bios {
       type: 'Bios.v1_2_0',
       get: () => ({
         AttributeRegistry: REGISTRY,
-        Attributes: this.attributes,
+        Attributes: shown(),
         '@Redfish.Settings': { SettingsObject, ...(applyTimes && { SupportedApplyTimes: ['OnReset'] }) },
         Actions,
       }),
@@ -128,6 +138,8 @@ export class Bios {
     const applyTime = z.object({ ApplyTime: z.literal('OnReset') }).optional();
     const timing = personality.bios.applyTimes && { '@Redfish.SettingsApplyTime': applyTime };
     accept(z.strictObject({ Attributes: faults.acceptsAnyBiosSetting ? z.object({}) : this.#schema, ...timing }), body);
+    const hidden = Object.keys(body.Attributes as JsonObject).find((name) => !this.#isShown(name));
+    if (hidden) throw new Refusal(400, 'PropertyUnknown', `The property ${hidden} is not known here.`, hidden);
     this.#assertNoJob();
     this.pending = { ...this.pending, ...(body.Attributes as JsonObject) };
     return personality.jobs && body['@Redfish.SettingsApplyTime'] ? this.#scheduleJob().accepted : undefined;

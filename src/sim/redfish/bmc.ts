@@ -6,7 +6,7 @@
  *     bmc.faults.pageSize = 1;         // faults.ts lists them; each can be switched at any time
  *     bmc.requests                     // all that it was sent, with the status of each answer
  *     bmc.system                       // .host (machine, boot, boots, nmis), .bios, .raid, .slots, .log, .secureBoot
- *     bmc.sessions, bmc.tasks, bmc.firmware
+ *     bmc.sessions, bmc.tasks, bmc.firmware, bmc.accounts, bmc.network
  *     bmc.intercept = (request) => ... // answers in its place, for any other fault
  *     await bmc.close();
  *
@@ -25,15 +25,17 @@ import { MiB } from '../../model/size.ts';
 import { newUuid } from '../../model/uuid.ts';
 import { sleep } from '../../platform/clock.ts';
 import { readBody } from '../../protocols/http.ts';
+import type { Account } from './accounts.ts';
+import { Accounts } from './accounts.ts';
 import { addRegistries } from './bios.ts';
 import type { Context } from './context.ts';
 import { addEventService } from './events.ts';
 import type { Faults } from './faults.ts';
 import { checkPrecondition, distort, etagOf } from './faults.ts';
 import { Firmware } from './firmware.ts';
+import { Network } from './network.ts';
 import type { Personality, Vendor } from './personalities.ts';
 import { PERSONALITIES } from './personalities.ts';
-import type { Account } from './sessions.ts';
 import { SESSIONS, Sessions } from './sessions.ts';
 import type { SystemOptions } from './system.ts';
 import { SimulatedSystem } from './system.ts';
@@ -64,7 +66,10 @@ export class SimulatedRedfish {
   readonly tree = new Tree();
   readonly personality: Personality;
   readonly faults: Faults;
+  /** The one that it started with. */
   readonly account: Account;
+  readonly accounts: Accounts;
+  readonly network: Network;
   readonly sessions: Sessions;
   readonly tasks: Tasks;
   readonly firmware: Firmware;
@@ -96,7 +101,11 @@ export class SimulatedRedfish {
       signal: this.#closing.signal,
       restart: () => this.restart(),
     };
-    this.sessions = new Sessions(context, this.account, options.sessionLimit ?? 8);
+    this.accounts = new Accounts(context, this.account);
+    const present = (pem: string): unknown =>
+      this.#server instanceof https.Server && this.#server.setSecureContext({ cert: pem, key: pem });
+    this.network = new Network(context, { moveTo: (address) => this.#moveTo(address), present }, tls?.cert);
+    this.sessions = new Sessions(context, this.accounts, options.sessionLimit ?? 8);
     this.tasks = new Tasks(context, options.taskMs ?? 20);
     this.firmware = new Firmware(context, this.tasks);
     const [first = {}, ...others] = systems;
@@ -114,6 +123,8 @@ export class SimulatedRedfish {
       Managers: tree.collection(`${ROOT}/Managers`, 'Manager'),
       Registries: addRegistries(context),
       EventService: addEventService(context),
+      AccountService: this.accounts.link,
+      CertificateService: this.network.certificateService,
       SessionService: this.sessions.link,
       Tasks: this.tasks.link,
       UpdateService: this.firmware.link,
@@ -135,7 +146,7 @@ export class SimulatedRedfish {
   }
 
   get url(): string {
-    return `${this.#server instanceof https.Server ? 'https' : 'http'}://127.0.0.1:${this.port}`;
+    return `${this.#server instanceof https.Server ? 'https' : 'http'}://${this.network.ipv4.Address}:${this.port}`;
   }
 
   /** What an operator would enrol it with. */
@@ -156,6 +167,13 @@ export class SimulatedRedfish {
     const closed = new Promise((resolve) => this.#server.close(resolve));
     this.#server.closeAllConnections();
     await closed;
+  }
+
+  /** As on a real one, the request that moves it gets no answer. */
+  #moveTo(address: string): void {
+    const { port } = this;
+    this.#server.close().closeAllConnections();
+    this.#server.listen(port, address);
   }
 
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {

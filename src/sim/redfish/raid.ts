@@ -40,6 +40,8 @@ const refuse = (message: string): Refusal => new Refusal(400, 'PropertyValueInco
 export class Controller {
   readonly drives: readonly Drive[];
   volumes: readonly Volume[] = [];
+  /** For self-encrypting drives. */
+  key: { readonly id: string; readonly password: string } | undefined;
   /** Each is called with a volume that has come or gone, to keep its resource in step. */
   readonly watchers: ((volume: Volume, exists: boolean) => void)[] = [];
   #count = 0;
@@ -70,6 +72,11 @@ export class Controller {
     this.volumes = [...this.volumes, volume];
     for (const tell of this.watchers) tell(volume, true);
     return volume;
+  }
+
+  setKey(id: string, password: string): void {
+    if (this.key) throw refuse('The controller has a key already.');
+    this.key = { id, password };
   }
 
   delete(volume: Volume): void {

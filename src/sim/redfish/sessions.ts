@@ -1,15 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import type { JsonObject } from '../../model/json.ts';
+import type { Accounts } from './accounts.ts';
 import type { Context } from './context.ts';
 import type { Reply, Request } from './tree.ts';
 import { Refusal, ROOT } from './tree.ts';
 
 export const SESSIONS = `${ROOT}/SessionService/Sessions`;
-
-export interface Account {
-  readonly username: string;
-  readonly password: string;
-}
 
 const unauthorized = (): Refusal => new Refusal(401, 'NoValidSession', 'The credentials are missing or wrong.');
 
@@ -20,12 +16,12 @@ export class Sessions {
   limit: number;
   readonly link: JsonObject;
   readonly #context: Context;
-  readonly #account: Account;
+  readonly #accounts: Accounts;
   readonly #tokens = new Set<string>();
 
-  constructor(context: Context, account: Account, limit: number) {
+  constructor(context: Context, accounts: Accounts, limit: number) {
     this.#context = context;
-    this.#account = account;
+    this.#accounts = accounts;
     this.limit = limit;
     const { tree } = context;
     this.link = tree.fixed(`${ROOT}/SessionService`, 'SessionService.v1_1_8', {
@@ -46,16 +42,16 @@ export class Sessions {
   }
 
   admit({ headers }: Request): void {
-    const { username, password } = this.#account;
     const token = headers['x-auth-token'];
-    const basic = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
-    if (!(token ? this.#tokens.has(String(token)) : headers.authorization === basic)) throw unauthorized();
+    const basic = Buffer.from(headers.authorization?.replace(/^Basic /, '') ?? '', 'base64').toString();
+    const [, username, password] = /^(.*?):(.*)$/s.exec(basic) ?? [];
+    if (!(token ? this.#tokens.has(String(token)) : this.#accounts.admits(username, password))) throw unauthorized();
   }
 
   #logIn({ UserName, Password }: JsonObject): Reply {
     const { tree, faults, personality } = this.#context;
     if (faults.noSessions) throw new Refusal(405, 'OperationNotAllowed', 'This service has no sessions.');
-    if (UserName !== this.#account.username || Password !== this.#account.password) throw unauthorized();
+    if (!this.#accounts.admits(UserName, Password)) throw unauthorized();
     if (this.open >= this.limit) {
       const id = personality.oem === 'Dell' ? 'IDRAC.2.7.RAC0218' : 'SessionLimitExceeded';
       throw new Refusal(503, id, 'The maximum number of user sessions is reached.');
@@ -65,7 +61,7 @@ export class Sessions {
     this.#tokens.add(token);
     tree.add(location, {
       type: 'Session.v1_3_0',
-      get: () => ({ UserName }),
+      get: () => ({ UserName: String(UserName) }),
       delete: () => {
         this.#tokens.delete(token);
         tree.remove(location);

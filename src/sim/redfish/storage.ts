@@ -90,7 +90,21 @@ export function addStorage(
     }),
   );
   const support = { '@Redfish.OperationApplyTimeSupport': { SupportedValues: [...applyTimes] } };
-  tree.fixed(path, 'Storage.v1_10_1', {
+  const setKey = ({ body }: Request): void => {
+    const key = accept(z.object({ EncryptionKey: z.string(), EncryptionKeyIdentifier: z.string() }), body);
+    controller.setKey(key.EncryptionKeyIdentifier, key.EncryptionKey);
+  };
+  const Actions = smartArray || personality.jobs ? {} : tree.action(path, 'Storage.SetEncryptionKey', setKey);
+  const security = (): JsonObject =>
+    personality.jobs
+      ? {
+          Oem: {
+            Dell: { DellController: { SecurityStatus: controller.key ? 'SecurityKeyAssigned' : 'EncryptionCapable' } },
+          },
+        }
+      : { LocalEncryptionKeyIdentifier: controller.key?.id ?? null };
+  const unchanging = {
+    Actions,
     Status: HEALTHY,
     StorageControllers: [
       {
@@ -108,6 +122,23 @@ export function addStorage(
       post: smartArray ? undefined : create,
       more: applyTimes.length > 0 ? support : {},
     }),
-  });
+  };
+  tree.add(path, { type: 'Storage.v1_14_0', get: () => ({ ...unchanging, ...security() }) });
   return tree.collection(`${systemPath}/Storage`, 'Storage');
+}
+
+/** Returns the entry for the system's `Links.Oem.Dell`. */
+export function addDellRaidService(
+  { tree, personality }: Context,
+  systemPath: string,
+  controller: Controller,
+  tasks: Tasks,
+): JsonObject {
+  const path = `${systemPath}/Oem/Dell/DellRaidService`;
+  const order = z.strictObject({ TargetFQDD: z.literal(personality.storage.id), Key: z.string(), Keyid: z.string() });
+  const Actions = tree.action(path, 'DellRaidService.SetControllerKey', ({ body }: Request): Reply => {
+    const { Key, Keyid } = accept(order, body);
+    return tasks.start('RealTimeNoRebootConfiguration', () => controller.setKey(Keyid, Key)).accepted;
+  });
+  return { DellRaidService: tree.fixed(path, 'DellRaidService.v1_5_1', { Actions }) };
 }

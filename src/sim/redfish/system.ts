@@ -1,4 +1,5 @@
 /** One machine behind a BMC: its ComputerSystem, its chassis and its manager. */
+
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import type { BootMode, Health } from '../../model/node.ts';
@@ -11,11 +12,12 @@ import type { Machine } from './host.ts';
 import { Host, RESET_TYPES } from './host.ts';
 import type { Slot } from './media.ts';
 import { addSlots } from './media.ts';
+import type { Network } from './network.ts';
 import { addParts, addSensors } from './parts.ts';
 import type { Drive } from './raid.ts';
 import { Controller, USUAL_DRIVES } from './raid.ts';
 import { addSmartArray } from './smart-array.ts';
-import { addStorage } from './storage.ts';
+import { addDellRaidService, addStorage } from './storage.ts';
 import type { Tasks } from './tasks.ts';
 import { accept, HEALTHY, link, Refusal, ROOT } from './tree.ts';
 
@@ -31,6 +33,7 @@ export interface SystemOptions {
 interface Services {
   readonly tasks: Tasks;
   readonly firmware: Firmware;
+  readonly network: Network;
 }
 
 function idleMachine(): Machine {
@@ -145,6 +148,9 @@ export class SimulatedSystem {
       Bios: this.bios.link,
       SecureBoot: this.#addSecureBoot(),
       Storage: addStorage(context, path, { controller: raid, host, tasks }),
+      ...(personality.jobs && {
+        Links: { ...(given.Links as JsonObject), Oem: { Dell: addDellRaidService(context, path, raid, tasks) } },
+      }),
       Actions: tree.action(path, 'ComputerSystem.Reset', ({ body }) => host.reset(body), allowed),
     };
     tree.add(path, {
@@ -204,7 +210,7 @@ export class SimulatedSystem {
     });
   }
 
-  #addManager(path: string, { firmware }: Services, given: JsonObject): void {
+  #addManager(path: string, { firmware, network }: Services, given: JsonObject): void {
     const { tree, personality, restart } = this.#context;
     const reset = ({ body }: { body: JsonObject }): void => {
       accept(z.strictObject({ ResetType: z.enum(MANAGER_RESETS).optional() }), body);
@@ -215,12 +221,17 @@ export class SimulatedSystem {
       type: 'Manager.v1_10_0',
       get: () => ({
         ...given,
+        ...network.managerLinks,
+        TimeZoneName: network.timezone,
         ManagerType: 'BMC',
         Model: personality.managerModel,
         FirmwareVersion: firmware.versions.bmc,
         Status: HEALTHY,
         Actions,
       }),
+      patch({ body }) {
+        network.timezone = accept(z.strictObject({ TimeZoneName: z.string() }), body).TimeZoneName;
+      },
     });
   }
 }
