@@ -11,6 +11,7 @@ import { ADDRESS_ROUTES } from './native/addresses.ts';
 import { AGENT_LOG_ROUTES } from './native/agent-logs.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
+import { HARDWARE_ROUTES } from './native/hardware/routes.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { KICKSTART_ROUTES } from './native/kickstart.ts';
@@ -48,6 +49,7 @@ const PRODUCT_ROUTES = [
   ...NETWORKING_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,
+  ...HARDWARE_ROUTES,
   ...CLUSTER_ROUTES,
   ...RESUME_ROUTES,
 ];

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
 import { addConsoleCommands } from './console-commands.ts';
+import { addHardwareCommands } from './hardware/commands.ts';
 import { addKickstartCommands } from './kickstart-commands.ts';
 import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
@@ -27,6 +28,7 @@ addBmcCommands(program);
 addKickstartCommands(program);
 addNetworkingCommands(program);
 addNameCommands(program);
+addHardwareCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);
 

@@ -1,9 +1,11 @@
 /** What each request to change a node's provision state sets in motion. */
+
 import type { Order } from '../conductor/conductor.ts';
 import { plan } from '../conductor/step.ts';
 import { logSteps } from '../drivers/agent/logs.ts';
 import { planConsole } from '../drivers/console/steps.ts';
 import type { Work } from '../drivers/interfaces.ts';
+import { beforeDeploy } from '../hardware/occasions.ts';
 import { diskPolicyOf } from '../model/disk-choice.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
@@ -86,10 +88,8 @@ async function deploy(job: Job, { steps = [], configdrive }: Wishes): Promise<Or
   assertDistinct(steps, 'The deploy_steps');
   const { deploy } = kit.interfacesOf(node);
   const agenda = await automaticAgenda(job, 'deploy', [...steps, ...(await templateSteps(tx, job))]);
-  return {
-    change,
-    workflow: { finish: 'done', ...inTurn(kit.settings, 'deploy', deploy.work(job, agenda)) },
-  };
+  const work = await beforeDeploy(tx, job, deploy.work(job, agenda));
+  return { change, workflow: { finish: 'done', ...inTurn(kit.settings, 'deploy', work) } };
 }
 
 const verification: Workflow = {

@@ -13,6 +13,7 @@ import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
 import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { startDns } from '../netboot/dns.ts';
+import { addFirmwareRoutes } from '../netboot/firmware.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
 import { addInstallerRoutes } from '../netboot/installer.ts';
@@ -113,6 +114,7 @@ async function startListeners(
     addBootRoutes(app, services, traffic);
     addImageRoutes(app, services, traffic);
     addInstallerRoutes(app, services, traffic);
+    addFirmwareRoutes(app, services);
     addMediaRoutes(app, services, traffic);
     addOnieRoutes(app, settings, traffic);
     addOwnFiles(app, services, traffic);

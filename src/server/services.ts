@@ -5,6 +5,7 @@ import { FAMILIES } from '../drivers/families.ts';
 import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
 import type { Closable, Kit } from '../drivers/interfaces.ts';
+import { HARDWARE_STEPS } from '../hardware/steps.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Activity } from '../model/states.ts';
@@ -33,6 +34,7 @@ export interface Site {
 export const ALL_STEPS: readonly ServerStep<JsonObject, Json>[] = [
   ...FAMILIES.flatMap(({ steps = [] }) => steps),
   ...PROVISIONING_STEPS,
+  ...HARDWARE_STEPS,
   awaitTurn,
 ];
 

@@ -1,5 +1,7 @@
 /** Ends the pause of a restored database, once an operator has seen what would go on. */
+
 import type { Actor } from '../model/caller.ts';
+import { steered } from '../model/hardware/rollout.ts';
 import type { Note } from '../model/journal.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
@@ -9,6 +11,7 @@ import { ABANDONED, abandoned, pendingRun } from '../model/resumption.ts';
 import { sha256 } from '../platform/vault.ts';
 import { findNode } from '../provisioning/nodes.ts';
 import type { Reader, Store, Tx, Unit } from '../store/engine.ts';
+import { rollouts } from '../store/hardware.ts';
 import { record } from '../store/journal.ts';
 import { clearMeta, readMeta, takeTurn } from '../store/meta.ts';
 import { allocations, nodes, revise, runs } from '../store/tables.ts';
@@ -81,6 +84,12 @@ async function restartWaits(tx: Tx): Promise<void> {
   }
 }
 
+/** What was agreed to before the backup was made may not be wanted now. */
+async function pauseRollouts(tx: Tx): Promise<void> {
+  for (const rollout of await rollouts.list(tx, { live: true, state: 'running' }))
+    await revise(tx, rollouts, rollout, { ...steered(rollout, 'paused'), reason: 'The database was restored.' });
+}
+
 /** In short writes, since it may be every node. Power sync then takes each machine as it finds it. */
 async function forgetPower(store: Store): Promise<void> {
   for await (const page of nodes.scan(store.read, { power_state: { not: null } }, PAGE)) {
@@ -111,6 +120,7 @@ export async function resume(
     for (const allocation of resolve.abandon_all ? await allocations.list(tx, PENDING) : [])
       await revise(tx, allocations, allocation, { state: 'error', last_error: 'Abandoned after a restore.' });
     await restartWaits(tx);
+    await pauseRollouts(tx);
     await clearMeta(tx, 'paused');
     return { abandoned: [...chosen] };
   });

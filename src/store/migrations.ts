@@ -3,6 +3,7 @@ import type { Store, Tx } from './engine.ts';
 import { clearMeta, readMeta, takeTurn, writeMeta } from './meta.ts';
 import { authTables } from './migrations/001/auth.ts';
 import { discoveryTables } from './migrations/001/discovery.ts';
+import { hardwareTables } from './migrations/001/hardware.ts';
 import { inspectionTables } from './migrations/001/inspection.ts';
 import { inventoryTables } from './migrations/001/inventory.ts';
 import { nameTables } from './migrations/001/names.ts';
@@ -14,7 +15,17 @@ import { COLUMN_TYPES } from './migrations/columns.ts';
 
 /** The format version is the number of these that a database has had. Add to the end; never edit a released one. */
 const MIGRATIONS: readonly (readonly Statements[])[] = [
-  [nodeTables, inventoryTables, recipeTables, inspectionTables, recordTables, discoveryTables, nameTables, authTables],
+  [
+    nodeTables,
+    inventoryTables,
+    recipeTables,
+    inspectionTables,
+    hardwareTables,
+    recordTables,
+    discoveryTables,
+    nameTables,
+    authTables,
+  ],
 ];
 
 export const FORMAT_VERSION: number = MIGRATIONS.length;

@@ -6,6 +6,7 @@ import { sightings, slots } from '../../src/store/discovery.ts';
 import { publishedNames } from '../../src/store/names.ts';
 import { addresses } from '../../src/store/tables.ts';
 import { emptyDatabase, postgresServer } from './database.ts';
+import { hardwareOf } from './hardware.ts';
 import { agentReport, BOOT_MAC, inspectionBench } from './inspection.ts';
 import { carryOut } from './networking.ts';
 import { scratch } from './scratch.ts';
@@ -76,6 +77,10 @@ export async function furnishedSite(host) {
 
   await ok('POST', '/v1/deploy_templates', { name: 'CUSTOM_LOCKED', steps: [{ ...SECRET_STEP, priority: 150 }] });
   await ok('POST', '/v1/runbooks', { name: 'CUSTOM_WIPE', steps: [{ ...SECRET_STEP, order: 1 }] });
+  const hardware = hardwareOf(server);
+  await hardware.define({ kind: 'profile', name: 'locked', params: { 'ipmi/configure/password': PASSWORD } });
+  await hardware.set('tenant', { 'raid-encryption-password': PASSWORD }, { attach: ['locked'] });
+  await hardware.apply('tenant', { pipeline: 'universal-discover' });
   await server.rule({ actions: [{ op: 'log', args: ['seen'] }] });
   await server.inspect(agentReport(), {}, [BOOT_MAC]);
   await ok('POST', '/api/tokens', { name: 'ci', roles: ['reader'] });

@@ -189,6 +189,16 @@ export const WHO_MAY = {
   ],
 
   ...each(['GET /api/exports/hosts', 'GET /api/exports/dhcpd'], systemReaders),
+  ...gets('/api/hardware', 'content nodes plan drift rollouts rollouts/:rollout', systemReaders),
+  'POST /api/hardware/content': [systemAdmins, { items: [{ kind: 'profile', name: 'a' }] }],
+  'GET /api/hardware/content/:kind/:name': [systemAdmins],
+  'DELETE /api/hardware/content/:kind/:name': [systemAdmins],
+  'POST /api/hardware/rollouts': [systemMembers, { select: ['absent'], digest: '' }],
+  'PUT /api/hardware/rollouts/:rollout/state': [systemMembers, { state: 'paused' }],
+  ...gets('/api/nodes/:node', 'hardware hardware/check', 'reader no no hidden'),
+  'GET /api/nodes/:node/hardware/logs': ['admin no no hidden'],
+  'POST /api/nodes/:node/hardware': ['admin no no hidden'],
+
   'GET /api/addresses': [systemReaders],
   'PUT /api/addresses/:address': [systemMembers, { mac: MAC }],
   'DELETE /api/addresses/:address': [systemMembers],

@@ -1,5 +1,7 @@
 /** Prometheus's view of the server. Loaded by the first scrape. */
+
 import { AggregatorRegistry, collectDefaultMetrics, Registry } from 'prom-client';
+import { VERDICTS } from '../../model/hardware/check.ts';
 import { STATE_NAMES } from '../../model/states.ts';
 import { VERSION } from '../../platform/installation.ts';
 import type { NodeReading } from '../../provisioning/periodic/sensors.ts';
@@ -7,6 +9,7 @@ import { SensorReadings } from '../../provisioning/periodic/sensors.ts';
 import type { Services } from '../../provisioning/services.ts';
 import { countAllocations, countNodes, countRuns } from '../../store/census.ts';
 import type { Reader } from '../../store/engine.ts';
+import { countVerdicts } from '../../store/hardware.ts';
 import type { Tally } from '../observe.ts';
 import { LATENCY_BOUNDS, talliesOf } from '../observe.ts';
 import { databaseAnswers } from './health.ts';
@@ -88,6 +91,13 @@ async function fleetFamilies(db: Reader): Promise<object[]> {
     nodesBy('power_state', ['power on', 'power off', 'unknown'], 'unknown'),
     nodesBy('maintenance', ['true', 'false']),
     nodesBy('fault', ['none', 'power failure', 'clean failure']),
+    gaugeBy(
+      'nodes_by_drift',
+      'Nodes, by their last check against their profiles.',
+      'verdict',
+      VERDICTS,
+      await countVerdicts(db),
+    ),
     gaugeBy('runs', 'Workflows under way.', 'state', [], Object.entries(runs)),
     gauge('run_lag_seconds', 'How long the oldest due run has waited for a conductor.', lagMs / 1000),
     gaugeBy('allocations', 'Allocations, by state.', 'state', ['allocating', 'active', 'error'], allocations),

@@ -29,19 +29,21 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
      node:update_owner_provisioned node:disable_cleaning chassis:create chassis:delete driver:vendor_passthru
      events:post deploy_template:create deploy_template:update deploy_template:delete
      inspection_rule:create inspection_rule:update inspection_rule:delete
+     rackwake:hardware:define rackwake:hardware:get_secrets
      rackwake:networking:update rackwake:audit:get rackwake:token:get rackwake:token:create rackwake:token:delete`,
   ],
   [
     SYSTEM_MEMBER,
     `node:update:owner node:update:conductor_group node:update:parent_node chassis:update
-     allocation:create_restricted runbook:update:owner runbook:update:public rackwake:address:update`,
+     allocation:create_restricted runbook:update:owner runbook:update:public
+     rackwake:hardware:apply rackwake:address:update`,
   ],
   [
     SYSTEM_READER,
     `node:list_all node:get:filter_threshold port:list_all portgroup:list_all volume:list_all allocation:list_all
      runbook:list_all shards:get chassis:get conductor:get deploy_template:get inspection_rule:get
      inspection_rule:list_all driver:get driver:get_properties driver:get_raid_logical_disk_properties
-     rackwake:address:get rackwake:networking:get rackwake:metrics:get`,
+     rackwake:address:get rackwake:networking:get rackwake:hardware:get rackwake:metrics:get`,
   ],
   [SYSTEM_READER, 'rackwake:switch:get rackwake:discovery:get'],
   [SYSTEM_ADMIN, 'rackwake:switch:update rackwake:discovery:update'],

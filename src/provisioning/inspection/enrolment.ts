@@ -1,5 +1,7 @@
 /** Makes a node of a machine that nobody has enrolled. Anyone on the provisioning network can ask for that. */
+
 import { PROCESS_INVENTORY } from '../../drivers/inspect/steps.ts';
+import { onDiscovery } from '../../hardware/occasions.ts';
 import { ramdiskOf } from '../../model/fast-track.ts';
 import { bmcHostsOf, shareAddress } from '../../model/inspection/identity.ts';
 import type { Report } from '../../model/inspection/inventory.ts';
@@ -69,10 +71,12 @@ export async function enrolMachine(kit: Services, report: Report): Promise<strin
     });
     const mode = wordOf(objectOf(report.inventory.boot).current_boot_mode);
     const session = { id: newUuid(), token: vault.seal(newToken()), issuedAt: Date.now() };
-    const agent = settings.deploy.fast_track
-      ? { ...session, unclaimed: true, standby: { ramdisk: ramdiskOf(node, mode) } }
-      : null;
-    await act({ tx, kit, node, actor: null }, [PROCESS_INVENTORY], { agent });
+    const pipelines = await onDiscovery(tx, { kit, node });
+    const agent =
+      settings.deploy.fast_track || pipelines.length > 0
+        ? { ...session, unclaimed: true, standby: { ramdisk: ramdiskOf(node, mode) } }
+        : null;
+    await act({ tx, kit, node, actor: null }, [PROCESS_INVENTORY, ...pipelines], { agent });
     return node.uuid;
   });
 }

@@ -1,4 +1,5 @@
 /** The conductor's periodic work. Time-outs are not here: a waiting run is woken at its own deadline. */
+
 import { Consoles, TEND_SECONDS } from '../../drivers/console/consoles.ts';
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
 import { formatDuration } from '../../model/time.ts';
@@ -9,6 +10,7 @@ import { allocations, nodes } from '../../store/tables.ts';
 import { settleAllocation } from '../allocations.ts';
 import { queueKeeping } from '../queue.ts';
 import type { Services } from '../services.ts';
+import { driftChecking, rollingOut } from './hardware.ts';
 import { leftoverMedia } from './leftover-media.ts';
 import { liveness } from './liveness.ts';
 import { namePublishing } from './names.ts';
@@ -82,4 +84,6 @@ export const periodicJobs = (kit: Services): PeriodicJob[] => [
   sensorReading(kit),
   { name: 'resuming consoles', seconds: TEND_SECONDS, round: () => kit.shared(Consoles).resume() },
   queueKeeping(kit),
+  rollingOut(kit),
+  driftChecking(kit),
 ];

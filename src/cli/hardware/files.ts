@@ -1,0 +1,68 @@
+/** Content as people keep it: YAML files, and folders of them. */
+import { readdir, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import type { Document } from 'yaml';
+import { parseAllDocuments, visit } from 'yaml';
+import type { Json } from '../../model/json.ts';
+import { isObject, printable } from '../../model/json.ts';
+import { invalid, messageOf } from '../../model/problem.ts';
+import { formatSize, MiB } from '../../model/size.ts';
+import { readTextFile } from '../../platform/files.ts';
+
+const MAX_BYTES = 8 * MiB;
+const FOLDERS: Readonly<Record<string, string>> = {
+  profiles: 'profile',
+  tasks: 'task',
+  params: 'param',
+  releases: 'release',
+};
+
+/** A version such as 2.10 and a code such as 007 would not survive as numbers, so they stay as they were written. */
+function plainValue(document: Document.Parsed, source: string): Json {
+  const [error] = document.errors;
+  if (error) throw invalid(`${source} is not valid YAML: ${printable(error.message.split(/:?\n/)[0] ?? '')}.`);
+  visit(document, {
+    Scalar(_, scalar): void {
+      if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
+    },
+  });
+  try {
+    return document.toJS();
+  } catch (cause) {
+    throw invalid(`${source} is not valid YAML: ${printable(messageOf(cause))}.`);
+  }
+}
+
+export const parseYaml = (text: string, source: string): Json[] =>
+  parseAllDocuments(text, { merge: true }).map((document) => plainValue(document, source));
+
+/** An item takes its kind from its folder and its name from its file, unless it says otherwise. */
+async function itemsIn(path: string, folder: string): Promise<Json[]> {
+  if (((await stat(path).catch(() => undefined))?.size ?? 0) > MAX_BYTES)
+    throw invalid(`${path} is larger than ${formatSize(MAX_BYTES)}.`);
+  const items = parseYaml(await readTextFile(path), path)
+    .flat()
+    .filter((item) => item !== null);
+  return items.map((item) => {
+    if (!isObject(item)) throw invalid(`${path} must hold objects, each with a name and its fields.`);
+    const has = (field: string): boolean => Object.keys(item).some((key) => key.toLowerCase() === field);
+    return {
+      ...(!has('kind') && { kind: Object.hasOwn(FOLDERS, folder) ? String(FOLDERS[folder]) : 'profile' }),
+      ...(!has('name') && items.length === 1 && { name: basename(path).replace(/\.\w+$/, '') }),
+      ...item,
+    };
+  });
+}
+
+export async function readContent(path: string): Promise<{ items: Json[]; pack: string | null }> {
+  const root = resolve(path);
+  const isPack = (await stat(root).catch(() => undefined))?.isDirectory();
+  const items: Json[] = isPack ? [] : await itemsIn(path, basename(dirname(root)));
+  for (const name of isPack ? (await readdir(root, { recursive: true })).sort() : []) {
+    const parts = name.split(sep);
+    if (!/\.(ya?ml|json)$/i.test(name) || parts.some((part) => part.startsWith('.'))) continue;
+    items.push(...(await itemsIn(join(path, name), parts[0] ?? '')));
+  }
+  if (items.length === 0) throw invalid(`${path} has nothing to import.`);
+  return { items, pack: isPack ? basename(root) : null };
+}

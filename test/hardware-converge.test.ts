@@ -1,0 +1,194 @@
+import { X509Certificate } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { selfSign } from '../src/formats/x509.ts';
+import { sha256 } from '../src/platform/vault.ts';
+import { errorsOf, firmware, hardwareServer, messages } from './support/hardware.ts';
+import { refusal, serving, servingFiles, volumesOf, writesTo } from './support/redfish.ts';
+
+const VOLUMES = [
+  { RaidLevel: 'raid1', Type: 'ssd', Bootable: true },
+  { RaidLevel: 'raid5', DiskCount: 'max', StripeSize: '256 KB' },
+];
+const ACCOUNT = { 'ipmi/configure/user': true, 'ipmi/configure/username': 'ops' };
+
+test('all that cannot be done is refused at once, before any change', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  const url = await servingFiles({ a: firmware('', 'bios', '2').bytes });
+  await h.set('n', {
+    'bios-target-configuration': { LogicalProk: 'Disabled', PowerOnDelay: 601, QuietBoot: false },
+    'raid-target-config': [{ RaidLevel: 'raid6', Type: 'ssd' }],
+    'flash-list': [{ File: `${url}/a`, Sha256: sha256('other') }, { File: `${url}/absent` }],
+    ...ACCOUNT,
+    'ipmi/configure/password': 'short',
+  });
+  const { problems, digest } = await h.plan('n');
+  for (const part of [
+    'Did you mean LogicalProc?',
+    'from 0 to 600',
+    'Volume 1 (raid6) does not fit',
+    'has the checksum',
+    'HTTP 404',
+    'at least 8 characters',
+  ])
+    expect(messages(problems)).toContain(part);
+  expect((await h.call('POST', '/api/hardware/rollouts', { select: ['n'], digest })).fault).toContain(
+    'nothing was changed',
+  );
+  expect(writesTo(bmc)).toEqual([]);
+});
+
+test('a setting that never sticks is named, left alone by the next apply, and tried again by maintenance', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n', { faults: { droppedBiosSettings: ['PowerProfile'] } });
+  await h.set('n', { 'bios-target-configuration': { PowerProfile: 'Performance' } });
+  expect(errorsOf(await h.attempt('n'))).toEqual([
+    'bios-configure failed: Progress stopped on these settings: PowerProfile is Balanced, not Performance.',
+  ]);
+  await h.ok('DELETE', '/v1/nodes/n/maintenance');
+  await h.move('n', 'manage');
+  const again = await h.plan('n');
+  expect([again.changes, messages(again.warnings)]).toEqual([[], expect.stringContaining('did not take last time')]);
+
+  bmc.faults.droppedBiosSettings = [];
+  await h.set('n', { 'raid-target-config': VOLUMES, 'raid-skip-config': true });
+  await h.apply('n', { pipeline: 'universal-maintenance' });
+  expect([bmc.system.bios.attributes.PowerProfile, volumesOf(bmc)]).toEqual(['Performance', []]);
+  await h.apply('n', { pipeline: 'universal-rebuild' });
+  expect(volumesOf(bmc)).toEqual(['RAID1 01', 'RAID5 2345']);
+});
+
+test('a deployed machine is rebooted only on request, and its RAID never changes', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  bmc.system.raid.create({ level: 'RAID0', drives: [0] });
+  await h.move('n', 'adopt');
+  await h.set('n', {
+    'ipmi/configure/timezone': 'CET',
+    'bios-target-configuration': { QuietBoot: false },
+    'raid-target-config': VOLUMES,
+    'raid-clear-config': true,
+  });
+  expect(messages((await h.plan('n')).warnings)).toMatch(/RAID is left alone.*needs a reboot/s);
+  await h.apply('n');
+  expect([bmc.network.timezone, bmc.system.host.boots]).toEqual(['CET', 0]);
+  await h.apply('n', { reboot_deployed: true, pipeline: 'universal-rebuild' });
+  expect([bmc.system.bios.attributes.QuietBoot, volumesOf(bmc)]).toEqual([false, ['RAID0 0']]);
+  expect((await h.journal('n')).filter((line) => line.includes('→')).slice(-2)).toEqual([
+    'active → servicing',
+    'servicing → active',
+  ]);
+});
+
+test.each([
+  ['dell', { 'raid-encryption-password-save': true }],
+  ['generic', { 'raid-encryption-key': 'key-1', 'raid-encryption-password': 'Given-pass1' }],
+])('encryption on %s follows the key and password rules', async (vendor, params) => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n', { vendor });
+  expect((await h.plan('n')).changes).toEqual([]);
+  await h.set('n', params);
+  await h.apply('n');
+  const values = await h.values('n', 'secrets=true');
+  const serial = bmc.tree.render(bmc.system.path).SerialNumber;
+  expect(bmc.system.raid.key).toEqual({
+    id: params['raid-encryption-key'] ?? serial,
+    password: values['raid-encryption-password'],
+  });
+  expect(await h.values('n')).toMatchObject({ 'raid-skip-encryption': true, 'raid-encryption-password': '******' });
+});
+
+test('a list is flashed through the proxy once, goes back only by force, and keeps the power on meanwhile', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  bmc.intercept = ({ path }) => (/Tasks\/\d/.test(path) ? { status: 202, body: { TaskState: 'Running' } } : undefined);
+  const asked = [];
+  const proxy = await serving(({ url }, response) => {
+    asked.push(url);
+    response.end(firmware('', 'bios', '0.9').bytes);
+  });
+  const File = `${await servingFiles({})}/old.bin`;
+  await h.set('n', {
+    'proxy-servers': [proxy],
+    'flash-list': [{ Type: 'bin', File, Component: 'bios', Version: '0.9' }, { Type: 'reboot' }],
+  });
+  expect(messages((await h.plan('n')).warnings)).toContain('older version needs force');
+  await h.set('n', { 'flash-list-force': true });
+  const rollout = await h.start('n');
+  await expect.poll(async () => (await h.look(rollout)) && bmc.tasks.all.length).toBe(1);
+  expect((await h.call('PUT', '/v1/nodes/n/states/power', { target: 'power off' })).status).toBe(400);
+  expect(bmc.system.host.boots).toBe(0);
+  bmc.intercept = () => undefined;
+  expect(errorsOf(await h.follow(rollout))).toEqual([]);
+  expect([bmc.firmware.versions.bios, new Set(asked), (await h.plan('n')).changes]).toEqual([
+    '0.9',
+    new Set([File]),
+    [],
+  ]);
+});
+
+test("the node follows its BMC's new address and pinned certificate", async () => {
+  const h = await hardwareServer();
+  const [first, second] = [selfSign('old', ['127.0.0.1']), selfSign('new', ['127.0.0.1'])];
+  const fingerprintOf = ({ cert }) => new X509Certificate(cert).fingerprint256;
+  const bmc = await h.machine('n', { tls: first }, { driver_info: { redfish_fingerprint: fingerprintOf(first) } });
+  const at = (name, value) => ({ [`ipmi/configure/${name}`]: value });
+  await h.set('n', { ...at('certificate', second.cert), ...at('key', first.key) });
+  expect(messages((await h.plan('n')).problems)).toContain("not that certificate's key");
+  await h.set('n', {
+    ...at('key', second.key),
+    ...at('network', true),
+    ...at('ip-mode', 'static'),
+    ...at('address', '127.0.0.9'),
+    ...at('netmask', '255.0.0.0'),
+  });
+  await h.apply('n');
+  expect((await h.node('n')).driver_info).toMatchObject({
+    redfish_address: `https://127.0.0.9:${bmc.port}`,
+    redfish_fingerprint: fingerprintOf(second),
+  });
+  await h.set('n', at('ip-mode', 'dhcp'));
+  expect(messages((await h.plan('n')).problems)).toContain('could leave 127.0.0.9 for anywhere');
+});
+
+test('a password that the BMC took in a run that failed is found by the next', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.set('n', { ...ACCOUNT, 'ipmi/configure/username': 'admin', 'ipmi/configure/generate-random-password': true });
+  bmc.intercept = async (request) => {
+    if (request.method !== 'PATCH') return undefined;
+    await bmc.tree.find(request.path).patch(request);
+    bmc.sessions.expire();
+    return refusal(500, 'InternalError', `Cannot log ${request.body.Password}`);
+  };
+  expect(errorsOf(await h.attempt('n'))).toEqual([expect.stringContaining('Cannot log ******')]);
+  bmc.intercept = () => undefined;
+  await h.ok('DELETE', '/v1/nodes/n/maintenance');
+  await h.move('n', 'manage');
+  await h.apply('n');
+  expect(await h.call('GET', '/v1/nodes/n/management/boot_device')).toMatchObject({ status: 200 });
+  expect([writesTo(bmc, /Accounts/).length, bmc.accounts.refusals]).toEqual([1, 0]);
+});
+
+test('discovery reads every inventory and leaves the provision state alone', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n', { vendor: 'dell' });
+  bmc.network.ipv6.push({ Address: '2001:DB8::7', PrefixLength: 64, AddressOrigin: 'DHCPv6' });
+  await h.set('n', { 'ipmi/prefer-v6': true, 'rs-debug-enable': true });
+  await h.apply('n', { pipeline: 'universal-discover' });
+  expect(await h.values('n')).toMatchObject({
+    'ipmi/enabled': true,
+    'ipmi/macaddr': '52:54:00:fd:00:01',
+    'ipmi/address-v4': '127.0.0.1',
+    'ipmi/address': '2001:db8::7',
+    'ipmi/netmask': '64',
+    'ipmi/ipsrc': 'dhcp',
+    'bios-driver': 'dell',
+    'bios-current-configuration': { LogicalProc: 'Enabled' },
+    'raid-current-config': [{ id: 'RAID.SL.3-1', volumes: [] }],
+    'flash-current-config': { bios: '1.0.0', bmc: '1.0.0' },
+  });
+  const journal = (await h.journal('n')).join('\n');
+  expect(journal).toContain('Debug: ipmi-inventory has the tasks ipmi-inventory. ipmi/prefer-v6=true (node)');
+  expect(journal).not.toContain('cleaning');
+});
