@@ -22,6 +22,7 @@ import { readSensors } from '../../src/protocols/redfish/sensors.ts';
 import { readControllers } from '../../src/protocols/redfish/smart-array.ts';
 import { survey } from '../../src/protocols/redfish/survey.ts';
 import { readTask, taskLinks } from '../../src/protocols/redfish/tasks.ts';
+import { hardwareOf } from '../support/hardware.ts';
 import { CHECKOUT } from '../support/programs.ts';
 import { machineAt, serving } from '../support/redfish.ts';
 import { testServer } from '../support/server.ts';
@@ -241,4 +242,28 @@ test("Dell's finished jobs are found and read", async () => {
   const { machine } = await replay(load('dell'));
   const job = (await taskLinks(machine)).find((link) => link.endsWith('JID_102241909559'));
   expect(await readTask(machine, job)).toEqual({ state: 'done', said: 'Job completed successfully.' });
+});
+
+test.each([
+  ['dell', '192.168.247.199'],
+  ['hpe', '192.168.198.84'],
+  ['lenovo', '192.168.155.147'],
+  ['supermicro', '192.168.133.92'],
+])("a %s fits its own baseline, which has nothing that is that machine's alone", async (name, address) => {
+  const { url, writes } = await replay(load(name));
+  const h = hardwareOf(await testServer());
+  await h.enrol({ name: 'n', driver: 'redfish', driver_info: { redfish_address: url } });
+  await h.move('n', 'manage');
+  await h.apply('n', { pipeline: 'universal-discover' });
+  await h.apply('n', { pipeline: 'universal-baseline' });
+  await h.set('n', {}, { attach: ['baseline-n'] });
+  expect(await h.plan('n')).toMatchObject({ changes: [], problems: [], warnings: [] });
+  expect(await h.values('n')).toMatchObject({ 'ipmi/address': address, 'ipmi/ipsrc': 'dhcp', 'bios-driver': name });
+
+  const { params } = await h.ok('GET', '/api/hardware/content/profile/baseline-n');
+  const { identity } = await h.ok('GET', '/api/nodes/n/hardware');
+  if (process.env.PL_SHOW) (await import('node:fs')).writeFileSync(`/tmp/pl-base-${name}.json`, JSON.stringify(params));
+  expect(Object.keys(params['bios-target-configuration']).length).toBeGreaterThan(50);
+  expect(JSON.stringify(params)).not.toMatch(new RegExp(`${identity.serial}|${address}`));
+  expect(writes).toEqual([]);
 });

@@ -5,7 +5,7 @@ const MINUTE = 60_000;
 
 /** Each test file here is one name for `npm run test:lab -- NAME`, and so is each folder of them. */
 const files = readdirSync(import.meta.dirname).filter((file) => file.endsWith('.test.ts'));
-const folders = ['lifecycle'];
+const folders = ['pipelines', 'lifecycle'];
 const project = (test) => ({ extends: true, test });
 
 export default defineConfig({
@@ -26,6 +26,7 @@ export default defineConfig({
           'src/store/{store,migrations}.test.ts',
           'test/{backup,formats,resume,rotate-key}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
+          'test/hardware-{converge,rollouts}.test.ts',
           'test/{api*,auth*,console,deploy,ipmi-management,networking,periodic}.test.ts',
         ],
         globalSetup: 'test/lab/support/postgres.ts',

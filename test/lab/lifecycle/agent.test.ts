@@ -7,7 +7,7 @@ import { selfSign } from '../../../src/formats/x509.ts';
 import { GiB } from '../../../src/model/size.ts';
 import { scratch } from '../../support/scratch.ts';
 import { dataFolderWith, slimBootFiles } from '../support/boot-files.ts';
-import { BMC, MAC, virtualMachine } from '../support/machine.ts';
+import { BMC, MAC, startInnerBmc, virtualMachine } from '../support/machine.ts';
 import { SERVER_ADDRESS } from '../support/network.ts';
 import { osImage, site } from '../support/site.ts';
 
@@ -84,28 +84,6 @@ function startSwitch(net) {
   ]);
   // Killed outright, it would leave its second process behind.
   onTestFinished(() => child.kill() && ended);
-}
-
-/** A second `ipmi_sim`, wired to the guest's own IPMI port. Returns QEMU's arguments for that. */
-async function startInnerBmc(net, address) {
-  const cwd = scratch();
-  const lan = `#!/bin/sh\nshift\nfor key; do case $key in
-    ip_addr) echo ip_addr:${address} ;; ip_addr_src) echo $key:static ;; *mac*) echo $key:52:54:00:77:0b:0c ;; *) echo $key:0.0.0.0 ;;
-  esac; done\n`;
-  writeFileSync(join(cwd, 'lan'), lan, { mode: 0o755 });
-  const settings = `name "inner"\nset_working_mc 0x20\nstartlan 1\n addr 127.0.0.1 6231\n lan_config_program "${cwd}/lan"\nendlan\nserial 15 127.0.0.1 9002 codec VM\n`;
-  writeFileSync(join(cwd, 'lan.conf'), settings);
-  writeFileSync(
-    join(cwd, 'sim.emu'),
-    'mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\nmc_enable 0x20\n',
-  );
-  mkdirSync(join(cwd, 'state'));
-  net.start(['ipmi_sim', '-n', '-c', 'lan.conf', '-f', 'sim.emu', '-s', 'state'], { cwd });
-  await expect.poll(() => net.run(['ss', '-tln'])).toContain(':9002 ');
-  return [
-    ...['-chardev', 'socket,id=ipmi,host=127.0.0.1,port=9002,reconnect=1'],
-    ...['-device', 'ipmi-bmc-extern,id=bmc,chardev=ipmi', '-device', 'isa-ipmi-kcs,bmc=bmc'],
-  ];
 }
 
 test('one boot inspects, cleans and deploys a machine whose clock is years behind, with TLS both ways', async () => {

@@ -43,6 +43,28 @@ user 2 true "${BMC.username}" "${BMC.password}" admin 10 md5
   await expect.poll(() => net.run(['ss', '-uln'])).toContain(`:${BMC.port} `);
 }
 
+/** A second `ipmi_sim`, wired to the guest's own IPMI port. Returns QEMU's arguments for that. */
+export async function startInnerBmc(net, address) {
+  const cwd = scratch();
+  const lan = `#!/bin/sh\nshift\nfor key; do case $key in
+    ip_addr) echo ip_addr:${address} ;; ip_addr_src) echo $key:static ;; *mac*) echo $key:52:54:00:77:0b:0c ;; *) echo $key:0.0.0.0 ;;
+  esac; done\n`;
+  writeFileSync(join(cwd, 'lan'), lan, { mode: 0o755 });
+  const settings = `name "inner"\nset_working_mc 0x20\nstartlan 1\n addr 127.0.0.1 6231\n priv_limit admin\n allowed_auths_admin md5\n guid ${'a1'.repeat(16)}\n lan_config_program "${cwd}/lan"\nendlan\nserial 15 127.0.0.1 9002 codec VM\n`;
+  writeFileSync(join(cwd, 'lan.conf'), settings);
+  writeFileSync(
+    join(cwd, 'sim.emu'),
+    'mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\nmc_enable 0x20\n',
+  );
+  mkdirSync(join(cwd, 'state'));
+  net.start(['ipmi_sim', '-n', '-c', 'lan.conf', '-f', 'sim.emu', '-s', 'state'], { cwd });
+  await expect.poll(() => net.run(['ss', '-tln'])).toContain(':9002 ');
+  return [
+    ...['-chardev', 'socket,id=ipmi,host=127.0.0.1,port=9002,reconnect=1'],
+    ...['-device', 'ipmi-bmc-extern,id=bmc,chardev=ipmi', '-device', 'isa-ipmi-kcs,bmc=bmc'],
+  ];
+}
+
 /** Our own Redfish simulator, as a program on the namespace's loopback. Returns the node's driver_info. */
 async function startRedfish(net, folder, vendor, firmware) {
   const outfile = join(folder, 'bmc.mjs');
