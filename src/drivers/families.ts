@@ -9,6 +9,7 @@ import { GENERIC } from './generic-family.ts';
 import { IMAGES } from './images/family.ts';
 import { IPMI } from './ipmi/family.ts';
 import { MEDIA } from './media/family.ts';
+import { VLANS } from './network/vlan.ts';
 import { OVIRT } from './ovirt/family.ts';
 import { AGENT_RAID } from './raid/agent-family.ts';
 import { REDFISH } from './redfish/family.ts';
@@ -28,4 +29,5 @@ export const FAMILIES: readonly Family[] = [
   REDFISH,
   MEDIA,
   OVIRT,
+  VLANS,
 ];

@@ -4,6 +4,7 @@ import { setConsole } from './console/steps.ts';
 import type { Family } from './family.ts';
 import { ALWAYS_VALID } from './interfaces.ts';
 import { attachMedia, detachMedia, setBootMode, setSecureBoot } from './management/steps.ts';
+import { unswitched } from './network/unswitched.ts';
 import { resetPower, setPower } from './power/steps.ts';
 import { runTask } from './tasks.ts';
 import { callVendorMethod } from './vendor/steps.ts';
@@ -25,7 +26,7 @@ export const GENERIC: Family = {
     console: { 'no-console': absent('console') },
     firmware: { 'no-firmware': absent('firmware') },
     inspect: { 'no-inspect': absent('inspect') },
-    network: { noop: ALWAYS_VALID, flat: ALWAYS_VALID },
+    network: { noop: unswitched, flat: unswitched },
     raid: { 'no-raid': absent('raid') },
     rescue: { 'no-rescue': absent('rescue') },
     storage: { noop: ALWAYS_VALID },

@@ -2,6 +2,7 @@ import { own } from '../model/json.ts';
 import type { InterfaceKind, Node } from '../model/node.ts';
 import { perKind } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
+import type { PlannedStep } from '../model/step.ts';
 import { FAMILIES } from './families.ts';
 import type { Interfaces } from './interfaces.ts';
 
@@ -20,7 +21,19 @@ export function implementation<Kind extends InterfaceKind>(kind: Kind, name: str
 
 export function interfacesOf(node: Node): Interfaces {
   const all = perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
-  const { boot, deploy } = all;
+  const { boot, deploy, network } = all;
   // Whatever hands the machine back to its instance, such as servicing or an unrescue, then need not know its kind.
-  return deploy.diskless && boot.diskless ? { ...all, boot: { ...boot, toDisk: boot.diskless.steps } } : all;
+  const toDisk = deploy.diskless && boot.diskless ? boot.diskless.steps : boot.toDisk;
+  if (toDisk === boot.toDisk && network.toService.length === 0) return all;
+  const whileOff = (steps: readonly PlannedStep[], move: readonly PlannedStep[]): PlannedStep[] =>
+    steps.toSpliced(1, 0, ...move);
+  return {
+    ...all,
+    boot: {
+      ...boot,
+      toAgent: whileOff(boot.toAgent, network.toService),
+      toInstaller: whileOff(boot.toInstaller, network.toService),
+      toDisk: whileOff(toDisk, network.toTenant),
+    },
+  };
 }

@@ -14,7 +14,7 @@ import type { DataFolder } from '../platform/data-folder.ts';
 import type { Log } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Vault } from '../platform/vault.ts';
-import type { Store } from '../store/engine.ts';
+import type { Reader, Store } from '../store/engine.ts';
 
 export interface Closable {
   close(): Promise<unknown>;
@@ -171,7 +171,7 @@ export interface ManagementInterface extends Implementation {
 export type LoaderKind = 'ipxe' | 'native';
 
 export interface BootInterface extends Implementation {
-  /** Steps that end with the machine starting the agent, whatever it was doing before. */
+  /** Steps that end with the machine starting the agent, whatever it was doing before. The first powers it off. */
   readonly toAgent: readonly PlannedStep[];
   /** The same for the node's `installer`. */
   readonly toInstaller: readonly PlannedStep[];
@@ -181,6 +181,20 @@ export interface BootInterface extends Implementation {
   readonly loader?: LoaderKind;
   /** How it starts an instance that runs from a ramdisk or an ISO, now and at each restart. */
   readonly diskless?: Pick<Implementation, 'validate'> & { readonly steps: readonly PlannedStep[] };
+}
+
+/** Which network the machine is on. `interfacesOf` puts the first two into the boot interface's steps, where it is off. */
+export interface NetworkInterface extends Implementation {
+  /** To where an agent or installer reaches us, for whatever work the node is in, and off every other network. */
+  readonly toService: readonly PlannedStep[];
+  /** To the networks of its VIFs and no other. Also for an active node whose VIFs have changed. */
+  readonly toTenant: readonly PlannedStep[];
+  /** For an instance that ends. */
+  readonly leave: readonly PlannedStep[];
+  /** After work that had `toService` in it has failed, at whatever step. */
+  readonly afterFailure: readonly PlannedStep[];
+  /** Throws if the node's ports and VIFs rule out a provisioning verb, or `attach`. It asks no hardware. */
+  check?(call: Call, db: Reader, action: string): Promise<void>;
 }
 
 export type Work = Omit<Workflow, 'finish'>;
@@ -239,6 +253,7 @@ interface Specialised {
   readonly power: PowerInterface;
   readonly management: ManagementInterface;
   readonly boot: BootInterface;
+  readonly network: NetworkInterface;
   readonly deploy: DeployInterface;
   readonly inspect: InspectInterface;
   readonly rescue: RescueInterface;

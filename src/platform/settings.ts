@@ -18,6 +18,7 @@ import { NETWORKING_SETTINGS } from './settings/networking.ts';
 import { PROVISIONING_SETTINGS } from './settings/provisioning.ts';
 import { REDFISH_SETTINGS } from './settings/redfish.ts';
 import { SERVER_SETTINGS } from './settings/server.ts';
+import { VLAN_SETTINGS } from './settings/vlans.ts';
 
 const SUBJECTS = [
   SERVER_SETTINGS,
@@ -32,6 +33,7 @@ const SUBJECTS = [
   NETBOOT_SETTINGS,
   NETWORKING_SETTINGS,
   NAME_SETTINGS,
+  VLAN_SETTINGS,
   REDFISH_SETTINGS,
   HARDWARE_SETTINGS,
   MEDIA_SETTINGS,

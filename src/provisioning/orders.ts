@@ -16,6 +16,7 @@ import type { Workflow } from '../model/run.ts';
 import type { Agenda } from '../model/task.ts';
 import { assertDistinct, automaticAgenda, listedAgenda, templateSteps } from './agenda.ts';
 import { inspectionOrder } from './inspection/order.ts';
+import { withNetwork } from './network.ts';
 import { assertUnprotected } from './nodes.ts';
 import { inTurn } from './queue.ts';
 import type { Job } from './services.ts';
@@ -158,6 +159,7 @@ const MAKERS = {
       // The next tenant's console must not be open to this one.
       ...(node.console_enabled ? [planConsole(false)] : []),
       ...kit.interfacesOf(node).deploy.tearDown(job),
+      ...kit.interfacesOf(node).network.leave,
       plan(forgetInstance, {}, { title: 'Forget the instance', enter: 'clean' }),
       ...cleaning.steps,
     ];
@@ -166,13 +168,16 @@ const MAKERS = {
 } satisfies Record<string, Maker>;
 
 /** Whatever the work, if it fails while an agent is running, that agent's logs are fetched. */
-const withInquest =
-  (make: Maker): Maker =>
+const completed =
+  (verb: string, make: Maker): Maker =>
   async (job, wishes) => {
     const { workflow, ...order } = await make(job, wishes);
-    return { ...order, workflow: workflow && { ...workflow, inquest: logSteps(job.kit, 'failure') } };
+    return {
+      ...order,
+      workflow: workflow && { ...(await withNetwork(job, verb, workflow)), inquest: logSteps(job.kit, 'failure') },
+    };
   };
 
 export const ORDERS = Object.fromEntries(
-  Object.entries(MAKERS).map(([verb, make]) => [verb, withInquest(make)]),
+  Object.entries(MAKERS).map(([verb, make]) => [verb, completed(verb, make)]),
 ) as Record<keyof typeof MAKERS, Maker>;

@@ -37,6 +37,12 @@ export const ports: Table<Port> = new NodeParts<Port>({
   defaults: PORT_DEFAULTS,
 });
 
+/** For ports: those whose cable ends in a port of this name, on whatever switch. */
+export const leadingTo = (name: string): Clause => ({
+  sql: `doc -> 'local_link_connection' ->> 'port_id' = ?`,
+  params: [name],
+});
+
 export const portgroups: Table<Portgroup> = new NodeParts<Portgroup>({
   name: 'portgroups',
   noun: 'Portgroup',

@@ -1,5 +1,5 @@
 import { DONE } from '../../model/step.ts';
-import type { DeployInterface, OfferedStep } from '../interfaces.ts';
+import type { DeployInterface, OfferedStep, Work } from '../interfaces.ts';
 import { ALWAYS_VALID } from '../interfaces.ts';
 import { planTask } from '../tasks.ts';
 
@@ -17,6 +17,9 @@ export const fakeDeploy: DeployInterface = {
     erase_devices: pretend({ clean: 0, service: 0 }),
     erase_devices_metadata: pretend({ clean: 99, service: 0 }),
   },
-  work: (_, { tasks }) => ({ steps: tasks.map(planTask) }),
+  work({ kit, node }, { kind, tasks }): Work {
+    const { toService, toTenant } = kit.interfacesOf(node).network;
+    return { steps: [...toService, ...tasks.map(planTask), ...(kind === 'clean' ? [] : toTenant)] };
+  },
   tearDown: () => [],
 };

@@ -3,8 +3,9 @@ import { parse } from '../../../model/parse.ts';
 import { invalid } from '../../../model/problem.ts';
 import { uuidText } from '../../../model/uuid.ts';
 import { attachVif, detachVif, vifsOf } from '../../../provisioning/inventory/attachments.ts';
+import { followVifs } from '../../../provisioning/network.ts';
 import type { Route } from '../../route.ts';
-import { NODE } from '../nodes/resource.ts';
+import { jobOf, NODE } from '../nodes/resource.ts';
 import { readRoute, writeRoute } from '../records.ts';
 
 const SINCE = 28;
@@ -33,11 +34,13 @@ export const VIF_ROUTES: readonly Route[] = [
     rule: 'baremetal:node:vif:attach',
     // Ironic has always handed the whole body to the network interface, so no version refuses a key.
     body: z.looseObject({ id: vifId, port_uuid: uuidText.optional(), portgroup_uuid: uuidText.optional() }),
-    write(tx, node, { body, version }): Promise<void> {
+    async write(tx, node, request): Promise<void> {
+      const { body, version } = request;
       if (version >= PLACEMENT_SINCE && body.port_uuid && body.portgroup_uuid) {
         throw invalid('Give port_uuid or portgroup_uuid, not both.');
       }
-      return attachVif(tx, node, body.id, body);
+      await attachVif(tx, node, body.id, body);
+      await followVifs(jobOf(tx, node, request), 'attach');
     },
   }),
 
@@ -47,6 +50,9 @@ export const VIF_ROUTES: readonly Route[] = [
     summary: 'Detach a VIF from a node',
     since: SINCE,
     rule: 'baremetal:node:vif:detach',
-    write: (tx, node, { param }) => detachVif(tx, node, parse(vifId, param('vif'), 'The VIF')),
+    async write(tx, node, request): Promise<void> {
+      await detachVif(tx, node, parse(vifId, request.param('vif'), 'The VIF'));
+      await followVifs(jobOf(tx, node, request), 'detach');
+    },
   }),
 ];
