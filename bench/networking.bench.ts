@@ -12,6 +12,9 @@ import { call } from './load.ts';
 import { postgres } from './postgres.ts';
 import { report, run, scratch, serve } from './support.ts';
 
+// Each server and folder has a listener that ends it.
+process.setMaxListeners(20);
+
 const LATENCY_MS = 100;
 const NODES = 10_000;
 const NO_SYNC = { RACKWAKE_CONDUCTOR__SYNC_POWER_STATE_INTERVAL: '0' };

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { buildConfigDrive } from '../../src/formats/config-drive.ts';
 import { fileWith, twoZones } from '../support/networking.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
@@ -41,12 +42,9 @@ test('Debian gets one VLAN from its config drive and one over SSH, on a bond, an
     '-device',
     `virtio-net-pci,netdev=m${at},mac=${mac},romfile=`,
   ]);
-  const { deploy, images, file, net, machine, api, rackwake } = await deployable(
-    bootFiles,
-    { firmware: 'bios', extra },
-    {},
-    settings,
-  );
+  const drive = join(scratch(), 'drive.iso');
+  const hardware = { firmware: 'bios', extra: [...extra, '-drive', `file=${drive},format=raw,if=virtio`] };
+  const { net, machine, api, rackwake } = await deployable(bootFiles, hardware, { driver: 'fake-hardware' }, settings);
   const description = { ...twoZones(), roles: { storage: { networks: ['manta'] }, backup: { networks: ['backup'] } } };
   const placed = (zone) => ({
     vlan: 400,
@@ -60,8 +58,16 @@ test('Debian gets one VLAN from its config drive and one over SSH, on a bond, an
   for (const address of MEMBERS)
     await api('POST', '/v1/ports', { node_uuid, address, portgroup_uuid, pxe_enabled: false });
 
-  await run([MAKE_DISK_IMAGE, debian, join(images, 'debian.raw'), 'gpt']);
-  await deploy('debian.raw', `--ssh-key ${key.path}.pub --user-data ${file('user-data', USER_DATA)}`);
+  // The disks are filled here, which saves booting the agent. The test `cloud-image` has it write a drive.
+  for (const target of ['manage', 'provide', 'active']) {
+    await api('PUT', '/v1/nodes/vm/states/provision', { target });
+    await expect.poll(async () => (await api('GET', '/v1/nodes/vm')).target_provision_state).toBeNull();
+  }
+  const network_data = JSON.parse(await rackwake('networking export vm --format network_data'));
+  const meta_data = { uuid: node_uuid, public_keys: { lab: key.public } };
+  writeFileSync(drive, buildConfigDrive({ meta_data, network_data, user_data: Buffer.from(USER_DATA) }));
+  await run([MAKE_DISK_IMAGE, debian, machine.disks[0].path, 'gpt']);
+  await machine.powerOn();
   const options = [
     'BatchMode=yes',
     'ConnectTimeout=30',
@@ -79,17 +85,14 @@ test('Debian gets one VLAN from its config drive and one over SSH, on a bond, an
       'debian@10.77.0.100',
       command,
     ]);
-  const booted = async () => {
+  const booted = async (unit) => {
     await machine.shows('Debian is up on bios');
     await expect
-      .poll(async () => (await ssh('systemctl is-active multi-user.target')).stdout, {
-        timeout: 600_000,
-        interval: 3000,
-      })
+      .poll(async () => (await ssh(`sudo systemctl is-active ${unit}`)).stdout, { timeout: 600_000, interval: 5000 })
       .toBe('active\n');
   };
   const state = async () => (await ssh('ip -br address; ip route; ip -6 route')).stdout;
-  await booted();
+  await booted('network-online.target');
   const installed = await state();
   expect(installed).toMatch(/^\S+\.301@\S+ +UP +10\.1\.8\.10\/24 fd00:1::10\/64/m);
   expect(installed).toMatch(/^10\.2\.8\.0\/24 via 10\.1\.8\.1 .*^fd00:2::\/64 via fd00:1::1 /ms);
@@ -102,7 +105,7 @@ test('Debian gets one VLAN from its config drive and one over SSH, on a bond, an
   };
   expectChanged(await state());
   machine.clearConsole();
-  await ssh('sudo systemctl reboot');
-  await booted();
+  await ssh('sync; sudo systemctl reboot --force');
+  for (const network of ['backup', 'manta']) await booted(`rackwake-vnic-${network}`);
   expectChanged(await state());
 });
