@@ -41,12 +41,18 @@ export interface Running {
   stop(signal?: NodeJS.Signals): Promise<unknown>;
 }
 
-/** `rackwake serve` on a free loopback port, asking for no credentials. Its log goes to a file in `data`. */
-export async function serve(data: string, args: readonly string[] = [], env: NodeJS.ProcessEnv = {}): Promise<Running> {
+/** `rackwake serve` on a free loopback port, asking for no credentials. Its log goes to a file in `data`. `prefix` runs it. */
+export async function serve(
+  data: string,
+  args: readonly string[] = [],
+  env: NodeJS.ProcessEnv = {},
+  prefix: readonly string[] = [],
+): Promise<Running> {
   const began = performance.now();
   const command = ['bin/rackwake.js', 'serve', '--no-auth', '--data', data, '--listen', '127.0.0.1:0', ...args];
   const log = join(data, `serve-${Math.round(began)}.log`);
-  const child = spawn(process.execPath, command, {
+  const [program = '', ...words] = [...prefix, process.execPath, ...command];
+  const child = spawn(program, words, {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', openSync(log, 'a')],
   });

@@ -11,9 +11,10 @@ import { own } from '../model/json.ts';
 import type { Mac } from '../model/mac.ts';
 import { hasReservation } from '../networking/addresses.ts';
 import type { BootClient } from '../protocols/dhcp/pxe.ts';
-import type { Recognised } from '../provisioning/recognition.ts';
 import { recognise } from '../provisioning/recognition.ts';
 import type { Services } from '../provisioning/services.ts';
+import type { OnRecord } from './dhcp-lookup.ts';
+import { lookUp } from './dhcp-lookup.ts';
 import { bootPath, MADE } from './paths.ts';
 import type { Traffic } from './traffic.ts';
 
@@ -50,8 +51,7 @@ export interface DhcpSite<A extends Ip> {
 }
 
 /** The sender of one DHCP message, as the inventory knows it. */
-export interface Asker {
-  readonly known: Recognised | undefined;
+export interface Asker extends OnRecord {
   note(text: string, severity?: Note['severity']): undefined;
   /** Whether it is to have an address. */
   isWelcome(): Promise<boolean>;
@@ -65,7 +65,8 @@ export interface Asker {
 /** `what` begins each note, as in "DHCP discover". */
 export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buffer | undefined): Promise<Asker> {
   const { store, settings, folder } = site.services;
-  const known = await recognise(store, mac, guid);
+  const { known: enrolled, reservations } = await lookUp(store.read, mac);
+  const known = enrolled ?? (guid && (await recognise(store, mac, guid)));
   const discovers = settings.auto_discovery.enabled;
   const mayBoot = known ? known.port.pxe_enabled : discovers;
   const note: Asker['note'] = (text, severity) => {
@@ -74,6 +75,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
   };
   return {
     known,
+    reservations,
     note,
     mayBoot,
     isWelcome: async () =>

@@ -1,16 +1,16 @@
 import { parseDomain } from '../model/domain.ts';
-import { formatCidr } from '../model/ip.ts';
+import { formatCidr, inCidr } from '../model/ip.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import { merged } from '../model/json.ts';
 import type { Claimant } from '../networking/addresses.ts';
-import { leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
+import { isNews, leaseAddress, offerAddress, returnAddress } from '../networking/addresses.ts';
 import { serversOf, withOwnDns } from '../networking/subnets.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
 import { addressOption, OPTION, textOption } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, machineIdOf } from '../protocols/dhcp/pxe.ts';
 import type { Store } from '../store/engine.ts';
-import type { DhcpSite } from './dhcp-asker.ts';
+import type { Asker, DhcpSite } from './dhcp-asker.ts';
 import { meet } from './dhcp-asker.ts';
 import { directionsFor, rowOf } from './dhcp-directions.ts';
 import type { Answer } from './dhcp-reply.ts';
@@ -18,15 +18,23 @@ import { proxyReplyTo, replyTo, subnetFor, withLeaseFor } from './dhcp-reply.ts'
 
 type Verdict = Pick<Answer, 'type' | 'address'> | { readonly warning: string } | undefined;
 
-async function decide(store: Store, request: DhcpPacket, claimant: Claimant<Ipv4>): Promise<Verdict> {
+async function decide(
+  store: Store,
+  request: DhcpPacket,
+  claimant: Claimant<Ipv4>,
+  { reservations }: Asker,
+): Promise<Verdict> {
   const wanted = addressOption(request, OPTION.requestedAddress) ?? request.clientAddress;
+  // A reservation is on disk already, so its holder waits for no write, and for no lock in a cluster.
+  const reserved = reservations.find(({ address }) => inCidr(claimant.subnet.cidr, address));
   switch (request.type) {
     case 'discover': {
-      const address = await store.write((tx) => offerAddress(tx, claimant, wanted));
+      const address = reserved?.address ?? (await store.write((tx) => offerAddress(tx, claimant, wanted)));
       if (address !== undefined) return { type: 'offer', address };
       return { warning: `no address is free on ${formatCidr(claimant.subnet.cidr)}. Widen its range, or reserve one` };
     }
     case 'request': {
+      if (reserved?.address === wanted && !isNews(reserved, claimant.said)) return { type: 'ack', address: wanted };
       const result = await store.write((tx) => leaseAddress(tx, claimant, wanted));
       return result === 'granted'
         ? { type: 'ack', address: wanted }
@@ -88,7 +96,7 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
     vendor_class: textOption(request, OPTION.vendorClass),
     host_name: textOption(request, OPTION.hostName),
   };
-  const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now(), said });
+  const verdict = await decide(store, request, { subnet, mac, taken, now: Date.now(), said }, asker);
   if (!verdict || 'warning' in verdict) return verdict && asker.note(verdict.warning, 'warning');
 
   const directions = verdict.type === 'nak' ? undefined : directionsFor(site, request, asker, row);

@@ -20,6 +20,8 @@ const FORWARD_MS = 2000;
 /** Far fewer than the server takes at once, so that a dead forwarder does not keep the fleet's names from it. */
 const MAX_FORWARDED = 200;
 const DATAGRAM = { plain: 512, extended: 1232 };
+/** EDNS (RFC 6891), in which the class is the size of datagram that we take. */
+const OUR_EXTENSION = { name: '', type: TYPE.OPT, class: DATAGRAM.extended, ttl: 0, data: Buffer.alloc(0) };
 
 /** Calls `read` again only once its last result is stale. Callers in between share it, and its failure too. */
 function recent<T>(read: () => Promise<T>): () => Promise<T> {
@@ -47,11 +49,14 @@ function objectionTo({ opcode, questions: [question, ...more] }: Message): Findi
 /** What is too long for a datagram is left out whole, and the client asks again over TCP. */
 function replyTo(query: Required<Message>, transport: Transport, flags: number, finding: Finding): Buffer {
   const extension = query.additionals.find(({ type }) => type === TYPE.OPT);
-  const head = {
-    ...{ id: query.id, opcode: query.opcode, rcode: finding.rcode, questions: query.questions.slice(0, 1) },
+  const head: Message = {
+    id: query.id,
+    opcode: query.opcode,
     flags: FLAG.response | (query.flags & FLAG.recurse) | flags,
-    additionals: extension && [{ name: '', type: TYPE.OPT, class: DATAGRAM.extended, ttl: 0, data: Buffer.alloc(0) }],
-  } as Message;
+    rcode: finding.rcode,
+    questions: query.questions.slice(0, 1),
+    additionals: extension ? [OUR_EXTENSION] : [],
+  };
   const whole = encodeDns({ ...head, ...finding });
   const room = Math.max(DATAGRAM.plain, Math.min(extension?.class ?? 0, DATAGRAM.extended));
   return whole.length <= (transport === 'tcp' ? 0xffff : room)

@@ -6,12 +6,16 @@ import { holderOf } from '../networking/addresses.ts';
 import type { Log } from '../platform/log.ts';
 import { nodeWithMac } from '../provisioning/recognition.ts';
 import type { Store } from '../store/engine.ts';
-import { recordAlone } from '../store/journal.ts';
+import { recordEach } from '../store/journal.ts';
+import { lockNodes } from '../store/networking.ts';
 
 const WINDOW_MS = 30_000;
 /** Per window. A boot takes about ten, and one through GRUB a few more. */
 const NOTES_PER_NODE = 20;
 const NOTES_ABOUT_STRANGERS = 200;
+/** Each commit waits for the disk, so DHCP's notes wait this long for others to share one with. */
+const GATHER_MS = 50;
+const NOTES_PER_WRITE = 200;
 
 /**
  * Carries what machines ask for into their journals, and what strangers ask for into the log.
@@ -21,6 +25,8 @@ export class Traffic {
   readonly #store: Store;
   readonly #log: Log;
   readonly #seen = new Map<string | undefined, Set<string>>();
+  readonly #unwritten: [nodeUuid: string, Note][] = [];
+  #timer: NodeJS.Timeout | undefined;
   #windowEnds = 0;
 
   constructor(store: Store, log: Log) {
@@ -30,9 +36,31 @@ export class Traffic {
 
   note(nodeUuid: string | undefined, note: Note): void {
     if (!this.#admits(nodeUuid, note.message)) return;
-    if (nodeUuid) recordAlone(this.#store, nodeUuid, note).catch(this.failed);
-    else this.#log[note.severity ? 'warn' : 'info']({ kind: note.kind, ...note.detail }, printable(note.message));
+    if (!nodeUuid)
+      this.#log[note.severity ? 'warn' : 'info']({ kind: note.kind, ...note.detail }, printable(note.message));
+    else if (this.#unwritten.push([nodeUuid, note]) >= NOTES_PER_WRITE || note.kind !== 'dhcp') void this.flush();
+    else this.#timer ??= setTimeout(this.flush, GATHER_MS);
   }
+
+  /** Notes about a node that has gone meanwhile are dropped. */
+  readonly flush = async (): Promise<void> => {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const notes = this.#unwritten.splice(0);
+    if (notes.length === 0) return;
+    await this.#store
+      .write(async (tx) => {
+        const present = await lockNodes(
+          tx,
+          notes.map(([uuid]) => uuid),
+        );
+        await recordEach(
+          tx,
+          notes.filter(([uuid]) => present.has(uuid)),
+        );
+      })
+      .catch(this.failed);
+  };
 
   /** For protocols that may tell only the client's IP address. A connection that has closed no longer tells even that. */
   noteFrom(client: string | undefined, note: Note, mac?: Mac): void {

@@ -46,7 +46,7 @@ async function holding(tx: Tx, claimant: Claimant): Promise<Assignment | undefin
   return held.find(({ kind }) => kind === 'reserved') ?? held.find(({ address }) => isDynamic(claimant, address));
 }
 
-const isNews = (held: Assignment, said: Introduction | undefined): boolean =>
+export const isNews = (held: Assignment, said: Introduction | undefined): boolean =>
   said !== undefined && (said.vendor_class !== held.vendor_class || said.host_name !== held.host_name);
 
 async function assign(tx: Tx, assignment: Assignment): Promise<void> {

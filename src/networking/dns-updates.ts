@@ -90,7 +90,8 @@ export class NamePublisher {
     for (const [above, batch] of batchesOf(stale)) {
       for (const { key } of batch) this.#confirmed.delete(key);
       const within = await zoneOf(above);
-      if (!within || (await send('remove', within, batch)))
+      // A zone that is missing may only be loading, so its records stay noted.
+      if (within && (await send('remove', within, batch)))
         await store.write((tx) => publishedNames.delete(tx, among(batch)));
     }
     for (const [above, batch] of batchesOf(wanted.filter(({ key }) => !this.#confirmed.has(key)))) {

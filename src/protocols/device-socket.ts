@@ -9,6 +9,11 @@ const SOCK_DGRAM = 2;
 const SOCK_CLOEXEC = 0o2000000;
 const SOL_SOCKET = 1;
 const SO_BINDTODEVICE = 25;
+const SO_RCVBUFFORCE = 33;
+const SET_OPTION = 'int setsockopt(int, int, int, const void *, unsigned int)';
+
+/** The default holds under 200 requests, which a row of racks that is powered on sends while one commit is synced. */
+const RECEIVE_BYTES = 2 ** 20;
 
 /**
  * A UDP socket that hears broadcasts on one network interface, and sends its own there.
@@ -31,14 +36,7 @@ export async function bindToDevice(device: string, port: number, type: SocketTyp
   const fd = call('int socket(int, int, int)', family.number, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   try {
     const name = Buffer.from(`${device}\0`);
-    call(
-      'int setsockopt(int, int, int, const void *, unsigned int)',
-      fd,
-      SOL_SOCKET,
-      SO_BINDTODEVICE,
-      name,
-      name.length,
-    );
+    call(SET_OPTION, fd, SOL_SOCKET, SO_BINDTODEVICE, name, name.length);
     const anyAddress = Buffer.alloc(family.addressSize);
     anyAddress.writeUInt16LE(family.number, 0);
     anyAddress.writeUInt16BE(port, 2);
@@ -53,5 +51,8 @@ export async function bindToDevice(device: string, port: number, type: SocketTyp
   socket.bind({ fd, exclusive: true });
   await listening;
   socket.setBroadcast(true);
+  // Without CAP_NET_ADMIN the kernel gives at most net.core.rmem_max.
+  if (libc.func(SET_OPTION)(fd, SOL_SOCKET, SO_RCVBUFFORCE, Int32Array.of(RECEIVE_BYTES), 4) < 0)
+    socket.setRecvBufferSize(RECEIVE_BYTES);
   return socket;
 }

@@ -104,6 +104,7 @@ async function startListeners(
     });
 
   const traffic = new Traffic(store, log);
+  onClose(traffic.flush);
   const machineUrls: string[] = [];
   for (const attachment of attachments) {
     const app = createApp({

@@ -2,8 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { RACKWAKE, run, serve } from '../support/programs.ts';
+import { freePort } from '../../bench/support.ts';
+import { RACKWAKE, run, serve, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { clusterOn, ownPostgres } from './support/cluster.ts';
 import { hostOn, namespace, SERVER_ADDRESS } from './support/network.ts';
 
 const MAC = '52:54:00:00:0a:01';
@@ -155,18 +157,18 @@ installer_dir = ${installers}
 
 const ZONE_FILE = '$TTL 60\n@ SOA ns.invalid. root.example. 1 60 60 60 60\n@ NS ns.invalid.\n';
 
-async function bind(net, key, zones) {
+async function bind(net, key, zones, port = 53) {
   const folder = scratch();
   const statements = Object.entries(zones).map(([zone, records]) => {
     writeFileSync(join(folder, zone), ZONE_FILE + records);
     return `zone "${zone}" { type primary; file "${zone}"; allow-update { key fleet; }; allow-transfer { any; }; };`;
   });
   const options = `options { directory "${folder}"; pid-file none; session-keyfile none; recursion no; notify no;
-    dnssec-validation no; listen-on { 127.0.0.1; }; listen-on-v6 { none; }; }; controls { };`;
+    dnssec-validation no; listen-on port ${port} { 127.0.0.1; }; listen-on-v6 { none; }; }; controls { };`;
   const named = net.start(['named', '-g', '-n', '1', '-c', written([options, key, ...statements].join('\n'))]);
   await named.printed(/ running\n/);
   return async (zone) =>
-    (await net.run(['dig', '@127.0.0.1', '+noall', '+answer', 'axfr', zone]))
+    (await net.run(['dig', '@127.0.0.1', '-p', `${port}`, '+noall', '+answer', 'axfr', zone]))
       .split('\n')
       .flatMap((line) => /^(\S+)\s+\d+\s+IN\s+(?:A|PTR)\s+(\S+)/.exec(line)?.slice(1).join(' ') ?? [])
       .sort();
@@ -213,4 +215,22 @@ test('a wrong key is explained and never logged, and the right one needs no rest
   await server.printed(/knows no key of that name/);
   writeFileSync(keyFile, right);
   await expect.poll(() => records('fleet.example')).toEqual(['web1.fleet.example. 10.77.0.100']);
+});
+
+test('in a cluster, another conductor takes the updates over, and removes what the dead one had published', async () => {
+  const [postgres, port, key] = [await ownPostgres(), await freePort(), await run(['tsig-keygen', 'fleet'])];
+  await postgres.create();
+  const records = await bind({ start, run }, key, { 'fleet.example': '', '10.in-addr.arpa': '' }, port);
+  const args = [
+    '--no-auth',
+    '--config',
+    written(`${updating(written(key))}remote_port = ${port}\n[dhcp]\nenabled = false\n`),
+  ];
+  const member = clusterOn(`${postgres.url}/postgres`);
+  const [first, second] = [await member('a', 'conductor', { args }), await member('b', 'api,conductor', { args })];
+  await second.ok('POST', '/api/switches', { name: 'leaf1', address: '10.78.0.5' });
+  await expect.poll(() => records('fleet.example')).toEqual(['leaf1.fleet.example. 10.78.0.5']);
+  await first.stop();
+  await second.ok('PATCH', '/api/switches/leaf1', { address: '10.78.0.6' });
+  await expect.poll(() => records('fleet.example')).toEqual(['leaf1.fleet.example. 10.78.0.6']);
 });

@@ -26,6 +26,7 @@ export default defineConfig({
           'src/store/{store,migrations}.test.ts',
           'test/{backup,formats,resume,rotate-key}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
+          'test/{names,vlans}.test.ts',
           'test/hardware-{converge,rollouts}.test.ts',
           'test/{api*,auth*,console,deploy,ipmi-management,networking,periodic}.test.ts',
         ],
