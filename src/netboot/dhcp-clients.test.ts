@@ -3,7 +3,8 @@ import { dhcpBench, mac, OWN, packet, rom, wanting } from '../../test/support/dh
 import { settingsOf } from '../../test/support/server.ts';
 import { parseIpv4 as ip } from '../model/ipv4.ts';
 import { assignmentAt } from '../networking/addresses.ts';
-import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
+import { decodeDhcp, encodeDhcp, OPTION } from '../protocols/dhcp/packet.ts';
+import { words } from '../protocols/numbers.ts';
 
 const vendor = (text) => [OPTION.vendorClass, Buffer.from(text, 'latin1')];
 const user = (text) => [OPTION.userClass, Buffer.from(text)];

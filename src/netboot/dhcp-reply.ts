@@ -6,9 +6,10 @@ import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4, netmask } from '../model/ipv4.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
-import { LONGEST_BOOT_FILE, OPTION, words } from '../protocols/dhcp/packet.ts';
+import { LONGEST_BOOT_FILE, OPTION } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, IPXE_NO_PROXY, PXE_NO_DISCOVERY } from '../protocols/dhcp/pxe.ts';
 import { encodeName } from '../protocols/dns/message.ts';
+import { words } from '../protocols/numbers.ts';
 
 /** The subnet that a client is on: its relay's, its own address's if it is renewing from afar, or the interface's. */
 export function subnetFor(request: DhcpPacket, server: Ipv4, subnets: readonly Subnet[]): Subnet<Ipv4> | undefined {

@@ -3,7 +3,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { dhcpBench as bench, ipxe, mac, OWN, packet, rom, SERVER, wanting } from '../../test/support/dhcp.ts';
 import { guidKey } from '../model/guid.ts';
 import { parseIpv4 as ip } from '../model/ipv4.ts';
-import { decodeDhcp, encodeDhcp, OPTION, words } from '../protocols/dhcp/packet.ts';
+import { decodeDhcp, encodeDhcp, OPTION } from '../protocols/dhcp/packet.ts';
+import { words } from '../protocols/numbers.ts';
 import { ports } from '../store/inventory.ts';
 import { answerBootRequest } from './dhcp.ts';
 

@@ -15,8 +15,8 @@ import {
   OPTION6,
   optionIn,
   STATUS6,
-  shorts,
 } from '../protocols/dhcp/packet6.ts';
+import { shorts } from '../protocols/numbers.ts';
 import { createPort } from '../provisioning/inventory/ports.ts';
 import { nodes } from '../store/tables.ts';
 import { answerDhcp6 } from './dhcp6.ts';

@@ -1,6 +1,8 @@
 /** The subnets, the table of clients and the reservations, as a configuration for ISC's dhcpd. Pure. */
 import { BOOT_FILES, FILES_FOR, PXELINUX } from '../artifacts/boot-files.ts';
 import { IMPLEMENTATIONS } from '../drivers/implementations.ts';
+import type { Branch, Lines } from '../formats/dhcpd.ts';
+import { block, chain, hex, joined, quoted } from '../formats/dhcpd.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Blanks, ClientOption, ClientRow } from '../model/dhcp-clients.ts';
 import { ANY_PLATFORM, fillIn, LOADER, matchesAll } from '../model/dhcp-clients.ts';
@@ -23,28 +25,6 @@ export interface DhcpdSite {
   /** Addresses that dhcpd must not lease, since we have given them out for good. */
   readonly taken: readonly Ipv4[];
 }
-
-type Lines = readonly string[];
-type Branch = readonly [condition: string | undefined, body: Lines];
-
-const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
-const hex = (bytes: Buffer): string => bytes.toString('hex').replace(/..(?!$)/g, '$&:');
-const indented = (lines: Lines): string[] => lines.map((line) => `  ${line}`);
-const block = (head: string, body: Lines): string[] => [`${head} {`, ...indented(body), '}'];
-
-/** A branch with no condition is the last. */
-function chain(branches: readonly Branch[]): string[] {
-  if (branches[0]?.[0] === undefined) return [...(branches[0]?.[1] ?? [])];
-  const lines = branches.flatMap(([condition, body], at) => [
-    condition ? `${at > 0 ? '} else ' : ''}if ${condition} {` : '} else {',
-    ...indented(body),
-  ]);
-  return [...lines, '}'];
-}
-
-/** dhcpd has no precedence among its operators, and ends a condition where the parenthesis that began it closes. */
-const joined = (tests: Lines, word: 'and' | 'or'): string =>
-  tests.length === 1 ? tests.join() : `(${tests.map((test) => `(${test})`).join(` ${word} `)})`;
 
 const startsWith = (option: string, start: string, from = 0): string =>
   `substring(option ${option}, ${from}, ${start.length}) = ${quoted(start)}`;

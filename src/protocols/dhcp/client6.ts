@@ -4,6 +4,7 @@ import type { Socket } from 'node:dgram';
 import type { Ipv6 } from '../../model/ipv6.ts';
 import { ipv6FromBytes } from '../../model/ipv6.ts';
 import type { Mac } from '../../model/mac.ts';
+import { shorts } from '../numbers.ts';
 import { bindUdp, closeUdp, sendUdp } from '../udp.ts';
 import { duidOfMac } from './identity6.ts';
 import type { Dhcp6Packet, Lease6, MessageType6, Options6 } from './packet6.ts';
@@ -17,7 +18,6 @@ import {
   optionIn,
   SERVER_PORT6,
   SERVERS_ON_LINK,
-  shorts,
 } from './packet6.ts';
 
 const ATTEMPTS = 5;

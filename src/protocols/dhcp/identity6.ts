@@ -3,8 +3,9 @@ import type { Ipv6 } from '../../model/ipv6.ts';
 import { macInIpv6 } from '../../model/ipv6.ts';
 import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, macToBytes } from '../../model/mac.ts';
+import { shorts } from '../numbers.ts';
 import type { Dhcp6Packet } from './packet6.ts';
-import { OPTION6, optionIn, shorts } from './packet6.ts';
+import { OPTION6, optionIn } from './packet6.ts';
 
 const DUID = { macAndTime: 1, mac: 3, uuid: 4 } as const;
 const ETHERNET = 1;

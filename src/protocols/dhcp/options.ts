@@ -2,8 +2,9 @@
 import type { Blanks, ClientOption, Traits } from '../../model/dhcp-clients.ts';
 import { fillIn } from '../../model/dhcp-clients.ts';
 import { parseIpv4 } from '../../model/ipv4.ts';
+import { words } from '../numbers.ts';
 import type { DhcpPacket } from './packet.ts';
-import { OPTION, words } from './packet.ts';
+import { OPTION } from './packet.ts';
 import { firmwareTypeOf } from './pxe.ts';
 
 export const traitsOf = (packet: DhcpPacket): Traits => ({

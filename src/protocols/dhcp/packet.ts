@@ -3,6 +3,7 @@ import type { Ipv4 } from '../../model/ipv4.ts';
 import { printable } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, macToBytes } from '../../model/mac.ts';
+import { words } from '../numbers.ts';
 
 export const OPTION = {
   pad: 0,
@@ -144,13 +145,6 @@ export function encodeDhcp(packet: DhcpPacket): Buffer {
   }
   const bytes = Buffer.concat([...parts, Buffer.of(OPTION.end)]);
   return Buffer.concat([bytes], Math.max(bytes.length, MINIMUM_LENGTH));
-}
-
-/** Addresses and times, as options carry them. */
-export function words(...values: number[]): Buffer {
-  const bytes = Buffer.alloc(4 * values.length);
-  for (const [index, value] of values.entries()) bytes.writeUInt32BE(value, 4 * index);
-  return bytes;
 }
 
 export function addressOption(packet: DhcpPacket, code: number): Ipv4 | undefined {

@@ -1,7 +1,7 @@
 /** DHCPv6 on the wire (RFC 8415). */
 import type { Ipv6 } from '../../model/ipv6.ts';
 import { ipv6FromBytes, ipv6ToBytes } from '../../model/ipv6.ts';
-import { words } from './packet.ts';
+import { shorts, words } from '../numbers.ts';
 
 export const OPTION6 = {
   clientId: 1,
@@ -82,9 +82,6 @@ function readOptions(bytes: Buffer): Options6 | undefined {
   }
   return options;
 }
-
-export const shorts = (...values: number[]): Buffer =>
-  Buffer.from(values.flatMap((value) => [value >> 8, value & 255]));
 
 const writeOptions = (options: Options6): Buffer =>
   Buffer.concat(options.flatMap(([code, value]) => [shorts(code, value.length), value]));

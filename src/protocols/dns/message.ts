@@ -1,4 +1,5 @@
 /** DNS on the wire (RFC 1035). It is our own because updates and TSIG need the class NONE and the offsets of records. */
+import { shorts, words } from '../numbers.ts';
 
 export const TYPE = {
   A: 1,
@@ -61,15 +62,6 @@ const POINTER = 0xc0;
 const LONGEST_NAME = 255;
 /** A dot inside a label is kept as this, which no byte can be. */
 const INNER_DOT = '\u2024';
-
-export function shorts(...values: number[]): Buffer {
-  const bytes = Buffer.allocUnsafe(2 * values.length);
-  for (const [index, value] of values.entries()) bytes.writeUInt16BE(value, 2 * index);
-  return bytes;
-}
-
-export const longs = (...values: number[]): Buffer =>
-  shorts(...values.flatMap((value) => [value >>> 16, value & 0xffff]));
 
 export function encodeName(name: string): Buffer {
   const labels = name ? name.split('.') : [];
@@ -148,7 +140,7 @@ export function decodeDns(bytes: Buffer): Required<Message> | undefined {
 const encodeQuestion = (one: Question): Buffer => Buffer.concat([encodeName(one.name), shorts(one.type, one.class)]);
 
 export const encodeRecord = (one: DnsRecord): Buffer =>
-  Buffer.concat([encodeQuestion(one), longs(one.ttl), shorts(one.data.length), one.data]);
+  Buffer.concat([encodeQuestion(one), words(one.ttl), shorts(one.data.length), one.data]);
 
 export function encodeDns(message: Message): Buffer {
   const { id, opcode, flags, rcode, questions, answers = [], authorities = [], additionals = [] } = message;

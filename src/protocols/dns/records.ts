@@ -1,12 +1,13 @@
 import type { Ip } from '../../model/ip.ts';
 import { isIpv4 } from '../../model/ip.ts';
 import { ipv6ToBytes } from '../../model/ipv6.ts';
+import { words } from '../numbers.ts';
 import type { DnsRecord } from './message.ts';
-import { CLASS, encodeName, longs, TYPE } from './message.ts';
+import { CLASS, encodeName, TYPE } from './message.ts';
 
 export const addressRecord = (name: string, ttl: number, address: Ip): DnsRecord =>
   isIpv4(address)
-    ? { name, ttl, class: CLASS.IN, type: TYPE.A, data: longs(address) }
+    ? { name, ttl, class: CLASS.IN, type: TYPE.A, data: words(address) }
     : { name, ttl, class: CLASS.IN, type: TYPE.AAAA, data: ipv6ToBytes(address) };
 
 export const nameRecord = (name: string, ttl: number, type: 'PTR' | 'NS', target: string): DnsRecord => ({
@@ -25,5 +26,5 @@ export const soaRecord = (name: string, ttl: number, server: string): DnsRecord 
   ttl,
   class: CLASS.IN,
   type: TYPE.SOA,
-  data: Buffer.concat([encodeName(server), encodeName(server), longs(...TIMERS, ttl)]),
+  data: Buffer.concat([encodeName(server), encodeName(server), words(...TIMERS, ttl)]),
 });

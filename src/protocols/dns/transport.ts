@@ -3,8 +3,9 @@ import { createSocket } from 'node:dgram';
 import { on, once } from 'node:events';
 import type { Socket } from 'node:net';
 import { connect, createServer } from 'node:net';
+import { shorts } from '../numbers.ts';
 import { bindUdp, closeUdp, sendUdp } from '../udp.ts';
-import { HEADER_LENGTH, shorts } from './message.ts';
+import { HEADER_LENGTH } from './message.ts';
 
 export type Transport = 'udp' | 'tcp';
 

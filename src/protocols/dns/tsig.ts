@@ -2,8 +2,9 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { own } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
+import { shorts, words } from '../numbers.ts';
 import type { Message } from './message.ts';
-import { CLASS, Cursor, encodeDns, encodeName, longs, shorts, TYPE } from './message.ts';
+import { CLASS, Cursor, encodeDns, encodeName, TYPE } from './message.ts';
 
 export interface TsigKey {
   readonly name: string;
@@ -39,7 +40,7 @@ const algorithmOf = ({ hash }: TsigKey): Buffer => encodeName(ALGORITHMS[hash] ?
 const macOf = (key: TsigKey, covered: readonly Buffer[], timers: Buffer, tail: Buffer): Buffer =>
   createHmac(key.hash, key.secret)
     .update(
-      Buffer.concat([...covered, encodeName(key.name), shorts(CLASS.ANY), longs(0), algorithmOf(key), timers, tail]),
+      Buffer.concat([...covered, encodeName(key.name), shorts(CLASS.ANY), words(0), algorithmOf(key), timers, tail]),
     )
     .digest();
 
