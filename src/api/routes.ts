@@ -12,6 +12,7 @@ import { AGENT_LOG_ROUTES } from './native/agent-logs.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { HARDWARE_ROUTES } from './native/hardware/routes.ts';
+import { DISCOVERY_ROUTES } from './native/discovery.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { KICKSTART_ROUTES } from './native/kickstart.ts';
@@ -46,6 +47,7 @@ const PRODUCT_ROUTES = [
   ...ADDRESS_ROUTES,
   ...NAME_ROUTES,
   ...SWITCH_ROUTES,
+  ...DISCOVERY_ROUTES,
   ...NETWORKING_ROUTES,
   ...TOKEN_ROUTES,
   ...BMC_ROUTES,

@@ -4,7 +4,7 @@ import { readTextFile } from '../platform/files.ts';
 import type { BmcOptions } from './bmc-options.ts';
 import { askSecret } from './terminal.ts';
 
-async function passwordIn(file: string): Promise<string> {
+export async function passwordIn(file: string): Promise<string> {
   const [password, ...more] = (await readTextFile(file)).split('\n').filter((line) => line.trim() !== '');
   if (password === undefined) throw invalid(`${file} is empty. It must hold the password.`);
   if (more.length > 0) throw invalid(`${file} has several lines. It must hold the password alone.`);

@@ -3,6 +3,7 @@ import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
 import { addConsoleCommands } from './console-commands.ts';
 import { addHardwareCommands } from './hardware/commands.ts';
+import { addDiscoveryCommands } from './discovery-commands.ts';
 import { addKickstartCommands } from './kickstart-commands.ts';
 import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
@@ -11,6 +12,7 @@ import { addLogCommands } from './log-commands.ts';
 import { addNameCommands } from './name-commands.ts';
 import { addNetworkingCommands } from './networking-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
+import { addSwitchCommands } from './switch-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 
 // A reader such as `head` may leave early.
@@ -22,6 +24,8 @@ const program = new Command('rackwake')
   .showHelpAfterError('Add --help to see the usage.');
 addLocalCommands(program);
 addNodeCommands(program);
+addSwitchCommands(program);
+addDiscoveryCommands(program);
 addConsoleCommands(program);
 addLogCommands(program);
 addBmcCommands(program);

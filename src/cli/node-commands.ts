@@ -3,6 +3,7 @@ import { Argument, Option } from 'commander';
 import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
 import { withAnacondaOptions } from './anaconda-options.ts';
 import { withBmcOptions } from './bmc-options.ts';
+import { addNodeDiscoveryCommands } from './discovery-commands.ts';
 import { collect, withClientOptions } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
@@ -30,6 +31,8 @@ export function addNodeCommands(program: Command): void {
       'the serial number of the disk to install on; by default the smallest of 4 GiB or more',
     )
     .action(async (name, options) => (await actions()).add(name, options));
+
+  addNodeDiscoveryCommands(group);
 
   command('list', 'List the nodes').action(async (options) => (await actions()).list(options));
 

@@ -21,6 +21,7 @@ export type ApiNode = Omit<
   | 'installer'
   | 'installer_report'
   | 'system_guid'
+  | 'serials'
   | 'boot_disc'
   | 'media_inserted_at'
   | 'image'

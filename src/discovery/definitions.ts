@@ -15,9 +15,9 @@ import { reserveAddress } from '../networking/addresses.ts';
 import { sealPlan } from '../platform/seal-plan.ts';
 import type { Services } from '../provisioning/services.ts';
 import type { Reader, Tx } from '../store/engine.ts';
-import { takeTurn } from '../store/meta.ts';
 import { switches } from '../store/switches.ts';
 import { addresses, revise } from '../store/tables.ts';
+import { lookAgain, takeDiscoveryTurn } from './sightings.ts';
 
 type Kit = Pick<Services, 'vault' | 'subnets'>;
 
@@ -46,25 +46,33 @@ const UNIQUE: Readonly<Record<string, (each: Switch) => string | null>> = {
   port: ({ parent, parent_port }) => parent && parent_port && `${parent} ${parent_port}`,
 };
 
-function clashes(all: readonly Switch[]): Finding[] {
-  return Object.entries(UNIQUE).flatMap(([noun, keyOf]) =>
+/** The values that one of the edited records shares with another. */
+export function clashes<T extends { readonly name: string }>(
+  noun: string,
+  all: readonly T[],
+  unique: Readonly<Record<string, (each: T) => string | null>>,
+  edited: readonly { readonly name: string }[],
+): Finding[] {
+  const names = new Set(edited.map(({ name }) => name));
+  return Object.entries(unique).flatMap(([what, keyOf]) =>
     [...groupBy(all, (each) => keyOf(each) ?? '')]
       .filter(([value, group]) => value && group.length > 1)
       .flatMap(([value, group]) =>
         group.map(({ name }, at) => ({
           subject: name,
-          kind: `repeated ${noun}`,
-          message: `Switch ${group[at === 0 ? 1 : 0]?.name} has the ${noun} ${value} too.`,
+          kind: `repeated ${what}`,
+          message: `${noun} ${group[at === 0 ? 1 : 0]?.name} has the ${what} ${value} too.`,
         })),
-      ),
+      )
+      .filter(({ subject }) => names.has(subject)),
   );
 }
 
-async function faultOf(db: Reader, kit: Kit, { before, after }: Edit): Promise<string | undefined> {
-  const { name, parent, parent_port, address, mac } = after;
-  if ((parent === null) !== (parent_port === null)) return 'A parent and a port on it go together.';
-  if (parent === name) return 'A switch cannot be its own parent.';
-  if (address === null || address === before?.address) return undefined;
+type Addressed = Pick<Switch, 'address' | 'mac'>;
+
+/** Why an address cannot be planned for a device. */
+export async function addressFault(db: Reader, kit: Kit, { address, mac }: Addressed): Promise<string | undefined> {
+  if (address === null) return undefined;
   const holder = await addresses.find(db, { address, kind: 'reserved' });
   if (holder && holder.mac !== mac) return `${formatIpv4(address)} is reserved for ${holder.mac}.`;
   // Until its MAC is known, nothing would keep the address from being leased to another machine.
@@ -72,6 +80,13 @@ async function faultOf(db: Reader, kit: Kit, { before, after }: Edit): Promise<s
   return range && inRange(range, address)
     ? `${formatIpv4(address)} is in the DHCP range. Plan one outside.`
     : undefined;
+}
+
+async function faultOf(db: Reader, kit: Kit, { before, after }: Edit): Promise<string | undefined> {
+  const { name, parent, parent_port, address } = after;
+  if ((parent === null) !== (parent_port === null)) return 'A parent and a port on it go together.';
+  if (parent === name) return 'A switch cannot be its own parent.';
+  return address === before?.address ? undefined : addressFault(db, kit, after);
 }
 
 function changeOf({ before, after, fields }: Edit): Change {
@@ -99,9 +114,13 @@ export async function planSwitches(
     .map((definition) => edit(kit, all.get(definition.name), definition))
     .filter(({ before, fields }) => !before || fields.length > 0);
   for (const { after } of edits) all.set(after.name, after);
-  const edited = new Set(edits.map(({ after }) => after.name));
 
-  const problems = clashes([...all.values()]).filter(({ subject }) => edited.has(subject));
+  const problems = clashes(
+    'Switch',
+    [...all.values()],
+    UNIQUE,
+    edits.map(({ after }) => after),
+  );
   for (const [subject, group] of groupBy(wanted, ({ name }) => name))
     if (group.length > 1) problems.push({ subject, kind: 'repeated name', message: 'It is defined twice.' });
   for (const each of edits) {
@@ -118,18 +137,17 @@ export async function planSwitches(
   return { plan: sealPlan({ changes: edits.map(changeOf), problems, warnings }), edits };
 }
 
-async function unpublish(tx: Tx, { address, mac }: Switch): Promise<void> {
-  if (address !== null && mac) await addresses.delete(tx, { address, mac, kind: 'reserved' });
+/** Keeps a device's DHCP reservation in step with its address and MAC. */
+export async function publish(tx: Tx, kit: Kit, before: Addressed | undefined, after?: Addressed): Promise<void> {
+  if (before?.address === after?.address && before?.mac === after?.mac) return;
+  if (before?.address && before.mac)
+    await addresses.delete(tx, { address: before.address, mac: before.mac, kind: 'reserved' });
+  if (after?.address && after.mac && subnetHolding(kit.subnets, after.address))
+    await reserveAddress(tx, kit.subnets, after.address, after.mac);
 }
 
-/** Stores a switch, and keeps the DHCP reservation of its address in step with it. */
 export async function saveSwitch(tx: Tx, kit: Kit, before: Switch | undefined, after: Switch): Promise<Switch> {
-  const { address, mac } = after;
-  if (before?.address !== address || before.mac !== mac) {
-    if (before) await unpublish(tx, before);
-    if (address !== null && mac && subnetHolding(kit.subnets, address))
-      await reserveAddress(tx, kit.subnets, address, mac);
-  }
+  await publish(tx, kit, before, after);
   if (before) return revise(tx, switches, before, after);
   await switches.insert(tx, after);
   return after;
@@ -142,20 +160,40 @@ export async function defineSwitches(
   wanted: readonly SwitchDefinition[],
   agree: (plan: Plan) => void,
 ): Promise<number> {
-  await takeTurn(tx, 'switches');
+  await takeDiscoveryTurn(tx);
   const { plan, edits } = await planSwitches(tx, kit, wanted);
   agree(plan);
   for (const { before, after, fields } of edits) {
     const history = historyWith(after, before ? `Changed: ${fields.join(', ')}` : 'Defined');
-    await saveSwitch(tx, kit, before, { ...after, history });
+    const wasSecured = after.state === 'configured' || after.secure_failures > 0;
+    const again = wasSecured && fields.some((field) => ['snmp', 'ssh', 'host_key'].includes(field));
+    await saveSwitch(tx, kit, before, {
+      ...after,
+      history,
+      ...(again && { secure_at: Date.now(), secure_failures: 0 }),
+    });
   }
+  if (edits.length > 0) await lookAgain(tx);
   return edits.length;
 }
 
 /** Every unit that changes a switch starts here, or with `defineSwitches`. */
 export async function lockSwitch(tx: Tx, name: string): Promise<Switch | undefined> {
-  await takeTurn(tx, 'switches');
+  await takeDiscoveryTurn(tx);
   return switches.get(tx, name);
+}
+
+/** Stores what `decide` makes of a switch as it is now, unless another device has taken its place since it was seen. */
+export function reviseSwitch(
+  kit: Services,
+  seen: Switch,
+  decide: (now: Switch) => Partial<Switch> | undefined,
+): Promise<Switch | undefined> {
+  return kit.store.write(async (tx) => {
+    const now = await lockSwitch(tx, seen.name);
+    const change = now?.uuid === seen.uuid && now.mac === seen.mac && decide(now);
+    return now && change ? saveSwitch(tx, kit, now, { ...now, ...change }) : undefined;
+  });
 }
 
 export async function defineSwitch(tx: Tx, kit: Kit, wanted: SwitchDefinition, as: 'new' | 'known'): Promise<Switch> {
@@ -168,11 +206,11 @@ export async function defineSwitch(tx: Tx, kit: Kit, wanted: SwitchDefinition, a
   return switches.require(tx, wanted.name);
 }
 
-export async function deleteSwitch(tx: Tx, name: string): Promise<void> {
+export async function deleteSwitch(tx: Tx, kit: Kit, name: string): Promise<void> {
   const doomed = await lockSwitch(tx, name);
   if (!doomed) throw switches.missing(name);
   const child = await switches.find(tx, { parent: name });
   if (child) throw conflict(`Switch ${name} is the parent of ${child.name}. Delete or move its children first.`);
-  await unpublish(tx, doomed);
+  await publish(tx, kit, doomed);
   await switches.delete(tx, { name });
 }

@@ -155,6 +155,8 @@ export interface ManagementInterface extends Implementation {
   setBootDevice(call: Call, device: string, persistent: boolean): Promise<void>;
   /** The machine's firmware UUID. */
   systemGuid?(call: Call): Promise<Buffer | undefined>;
+  /** The machine's serial numbers, the one that best tells its board first. */
+  serials?(call: Call): Promise<readonly (string | undefined)[]>;
   manufacturer?(call: Call): Promise<string | undefined>;
   injectNmi?(call: Call): Promise<void>;
   health?(call: Call): Promise<Health | null>;

@@ -6,6 +6,7 @@ import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
 import type { LastRoot } from './last-root.ts';
 import type { Sealed } from './secrets.ts';
+import type { Serials } from './serial.ts';
 import type { State } from './states.ts';
 import type { Timestamp } from './time.ts';
 
@@ -150,6 +151,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly secure_boot_for_instance: boolean;
   /** The machine's firmware UUID as its BMC reports it, in the form of `guidKey`. */
   readonly system_guid: string | null;
+  /** Those that it first showed. Destructive work is refused while it shows others. */
+  readonly serials: Serials;
   /** When the deployed OS stopped answering the liveness check. */
   readonly unreachable_since: Timestamp | null;
 }
@@ -216,6 +219,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   instance_media: false,
   secure_boot_for_instance: false,
   system_guid: null,
+  serials: {},
   unreachable_since: null,
 };
 

@@ -1,6 +1,9 @@
 /** What discovery goes by: the devices that have shown up, and where nodes are meant to be. */
 import type { Ipv4 } from './ipv4.ts';
+import { formatIpv4 } from './ipv4.ts';
 import type { Mac } from './mac.ts';
+import type { Timestamp } from './time.ts';
+import { timestamp } from './time.ts';
 
 /** A port of a switch, as an operator or the switch itself names it. */
 export type Cable = { readonly switch: string; readonly port: string };
@@ -49,4 +52,13 @@ export interface Slot {
   readonly serial: string | null;
   readonly bmc_cable: Cable | null;
   readonly bmc_mac: Mac | null;
+}
+
+export type ShownSighting = Omit<Sighting, 'address' | 'waits' | 'due_at' | 'asked_at'> & {
+  readonly address: string | null;
+  readonly asked_at: Timestamp;
+};
+
+export function showSighting({ address, waits: _waits, due_at: _due, asked_at, ...rest }: Sighting): ShownSighting {
+  return { ...rest, address: typeof address === 'number' ? formatIpv4(address) : null, asked_at: timestamp(asked_at) };
 }

@@ -34,6 +34,10 @@ export const portName: z.ZodType<string> = z
   .string()
   .regex(/^\w[\w ./:#-]{0,63}$/, 'must be a port such as 10, swp10 or Gi1/0/10');
 
+export const scriptName: z.ZodType<string, string> = z
+  .string()
+  .regex(/^\w[\w.-]{0,63}$/, "must be a file's name, of letters, digits and -._");
+
 export const serialText: z.ZodType<string> = line(128);
 export const ipv4Text: z.ZodType<Ipv4, string> = textAs(parseIpv4, 'an IPv4 address');
 
@@ -86,7 +90,7 @@ const inputs = z.strictObject({
   platform: line(128).nullable(),
   system: z.enum(SWITCH_SYSTEMS).nullable(),
   host_key: hostKey.nullable(),
-  chain: z.array(z.string().regex(/^\w[\w.-]{0,63}$/, "must be a file's name, of letters, digits and -._")).max(32),
+  chain: z.array(scriptName).max(32),
   extra: z.record(z.string().regex(/^[\w.-]{1,64}$/), line(1024)),
   snmp: snmpAccess.nullable(),
   ssh: sshAccess.nullable(),

@@ -1,5 +1,6 @@
 /** Who sent a DHCP message, of either family, and which boot file it is to have. */
 import { BOOT_FILES, FILES_FOR, hasBootFile, PXELINUX } from '../artifacts/boot-files.ts';
+import { reasonToWait } from '../discovery/sightings.ts';
 import { architectureOf } from '../drivers/boot/agent-boot.ts';
 import { IMPLEMENTATIONS } from '../drivers/implementations.ts';
 import type { LoaderKind } from '../drivers/interfaces.ts';
@@ -55,6 +56,8 @@ export interface Asker extends OnRecord {
   note(text: string, severity?: Note['severity']): undefined;
   /** Whether it is to have an address. */
   isWelcome(): Promise<boolean>;
+  /** For a client that boots: whether it must ask again, once its cable has told whose it is. */
+  mustWait(): Promise<boolean>;
   /** Whether it is to have a boot file. */
   readonly mayBoot: boolean;
   bootFile(client: BootClient | undefined): string | undefined;
@@ -78,6 +81,11 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
     reservations,
     note,
     mayBoot,
+    async mustWait(): Promise<boolean> {
+      const reason = !known && (await reasonToWait(store, mac));
+      if (reason) note(`not answered. ${reason}`);
+      return Boolean(reason);
+    },
     isWelcome: async () =>
       Boolean(known) || discovers || settings.dhcp.unknown_clients || hasReservation(store.read, mac, site.address),
     gave(type, address, bootFile): void {

@@ -63,6 +63,7 @@ async function answerAsProxy(
 ): Promise<DhcpPacket | undefined> {
   if (!bootClientOf(request)) return undefined;
   const asker = await meet(site, `ProxyDHCP ${request.type}`, request.mac, machineIdOf(request));
+  if (await asker.mustWait()) return undefined;
   const { bootFile } = directionsFor(site, request, asker, rowOf(site, request));
   if (!bootFile) return asker.known ? undefined : asker.note('ignored, since no node has this MAC');
   asker.gave(type, undefined, bootFile);
@@ -87,6 +88,7 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
     return asker.known && asker.note(`it chose another DHCP server, ${formatIpv4(chosenServer)}`, 'warning');
   }
   if (!network) return asker.note(`no subnet is configured for ${formatIpv4(relayAddress || site.address)}`, 'warning');
+  if (request.type === 'discover' && bootClientOf(request) && (await asker.mustWait())) return undefined;
   if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
   const row = rowOf(site, request);

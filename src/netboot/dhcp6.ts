@@ -134,6 +134,7 @@ export async function answerDhcp6(
     site.address;
   const subnet = subnetHolding(subnets, link);
   if (!subnet) return asker.note(`no subnet is configured for ${formatIp(link)}`, 'warning');
+  if (request.type === 'solicit' && bootClientOf6(request) && (await asker.mustWait())) return undefined;
   if (!(await asker.isWelcome())) return asker.note('ignored, since no node has this MAC');
 
   const claimant = { subnet, mac, taken: [site.address, link, ...serversOf(subnet)], now: Date.now() };

@@ -13,3 +13,9 @@ declare const PACKAGE_ROOT: string | undefined;
 /** For a library that another process is to load. */
 export const libraryPath = (name: string): string =>
   createRequire(typeof PACKAGE_ROOT === 'string' ? `${PACKAGE_ROOT}package.json` : import.meta.url).resolve(name);
+
+/** For a file under `src/` that is read and not compiled. */
+export const sourcePath = (name: string): string =>
+  typeof PACKAGE_ROOT === 'string'
+    ? `${PACKAGE_ROOT}src/${name}`
+    : fileURLToPath(new URL(`../${name}`, import.meta.url));

@@ -7,6 +7,7 @@ import { CLUSTER_SETTINGS } from './settings/cluster.ts';
 import { CONSOLE_SETTINGS } from './settings/console.ts';
 import type { Sections, Setting } from './settings/declare.ts';
 import { HARDWARE_SETTINGS } from './settings/hardware.ts';
+import { DISCOVERY_SETTINGS } from './settings/discovery.ts';
 import { IMAGE_SETTINGS } from './settings/images.ts';
 import { INSPECTION_SETTINGS } from './settings/inspection.ts';
 import { LAYOUT_SETTINGS } from './settings/layout.ts';
@@ -34,6 +35,7 @@ const SUBJECTS = [
   NETWORKING_SETTINGS,
   NAME_SETTINGS,
   VLAN_SETTINGS,
+  DISCOVERY_SETTINGS,
   REDFISH_SETTINGS,
   HARDWARE_SETTINGS,
   MEDIA_SETTINGS,

@@ -18,7 +18,8 @@ import { assertDistinct, automaticAgenda, listedAgenda, templateSteps } from './
 import { inspectionOrder } from './inspection/order.ts';
 import { withNetwork } from './network.ts';
 import { assertUnprotected } from './nodes.ts';
-import { inTurn } from './queue.ts';
+import { awaitTurn, inTurn } from './queue.ts';
+import { serialCheck } from '../drivers/management/serials.ts';
 import type { Job } from './services.ts';
 import { forgetInstance, verifyAccess } from './steps.ts';
 import { assertValid } from './validation.ts';
@@ -167,15 +168,20 @@ const MAKERS = {
   },
 } satisfies Record<string, Maker>;
 
+const DESTRUCTIVE: readonly string[] = ['provide', 'clean', 'deploy', 'rebuild', 'service', 'delete'];
+
 /** Whatever the work, if it fails while an agent is running, that agent's logs are fetched. */
 const completed =
   (verb: string, make: Maker): Maker =>
   async (job, wishes) => {
     const { workflow, ...order } = await make(job, wishes);
-    return {
-      ...order,
-      workflow: workflow && { ...(await withNetwork(job, verb, workflow)), inquest: logSteps(job.kit, 'failure') },
-    };
+    if (!workflow) return order;
+    const whole = await withNetwork(job, verb, workflow);
+    // After any wait in the queue, which may be long.
+    const at = whole.steps[0]?.name === awaitTurn.name ? 1 : 0;
+    const check = DESTRUCTIVE.includes(verb) && whole.steps.length > 0 ? serialCheck(job) : [];
+    const steps = whole.steps.toSpliced(at, 0, ...check);
+    return { ...order, workflow: { ...whole, steps, inquest: logSteps(job.kit, 'failure') } };
   };
 
 export const ORDERS = Object.fromEntries(

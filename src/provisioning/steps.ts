@@ -9,6 +9,7 @@ import { allocations } from '../store/tables.ts';
 import { onRelatives } from './family.ts';
 import { INSPECTION_STEPS } from './inspection/steps.ts';
 import { releaseAttachments } from './inventory/attachments.ts';
+import { bmcSerials, checkSerial, firstSerial } from '../drivers/management/serials.ts';
 import type { ServerStep } from './services.ts';
 import { assertValid } from './validation.ts';
 
@@ -31,6 +32,8 @@ export const verifyAccess: ServerStep<NoArgs> = {
     const vendor = await ifPossible('the manufacturer', management.manufacturer?.(call));
     const settings = await ifPossible('the BIOS settings', bios.read?.(call));
     const versions = await ifPossible('the firmware versions', firmware.read?.(call));
+    const serials = await ifPossible('the serial number', bmcSerials(call));
+    write(async (_, now) => firstSerial(now, 'bmc', serials?.[0]));
     if (vendor) write(async (_, { properties }) => ({ properties: { vendor, ...properties } }));
     if (settings) write((tx, { uuid }) => storeBios(tx, uuid, settings));
     if (versions) write((tx, { uuid }) => storeFirmware(tx, uuid, versions));
@@ -63,6 +66,7 @@ export const forgetInstance: ServerStep<NoArgs> = {
 
 export const PROVISIONING_STEPS: readonly ServerStep<JsonObject, Json>[] = [
   verifyAccess,
+  checkSerial,
   forgetInstance,
   onRelatives,
   ...INSPECTION_STEPS,

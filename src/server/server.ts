@@ -7,13 +7,14 @@ import { addConsoleSockets } from '../api/native/console-socket.ts';
 import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
-import { formatIp, hostRange } from '../model/ip.ts';
+import { formatIp, hostRange, isIpv4 } from '../model/ip.ts';
 import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
 import { findAttachments } from '../netboot/attachments.ts';
 import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { startDns } from '../netboot/dns.ts';
 import { addFirmwareRoutes } from '../netboot/firmware.ts';
+import { startFindme, startStatus } from '../netboot/findme.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
 import { addInstallerRoutes } from '../netboot/installer.ts';
@@ -22,6 +23,7 @@ import { addOnieRoutes } from '../netboot/onie.ts';
 import { addOwnFiles } from '../netboot/own-files.ts';
 import { startTftp } from '../netboot/tftp.ts';
 import { Traffic } from '../netboot/traffic.ts';
+import { addZtpRoutes } from '../netboot/ztp.ts';
 import { primaryOf } from '../networking/dns-updates.ts';
 import { resolveSubnets } from '../networking/subnets.ts';
 import type { Listener } from '../platform/listening.ts';
@@ -118,6 +120,7 @@ async function startListeners(
     addFirmwareRoutes(app, services);
     addMediaRoutes(app, services, traffic);
     addOnieRoutes(app, settings, traffic);
+    addZtpRoutes(app, services, traffic);
     addOwnFiles(app, services, traffic);
     const where = {
       service: 'boot files',
@@ -127,6 +130,10 @@ async function startListeners(
     };
     const origin = (await attempt(listen(app, where, onClose))) ?? '';
     machineUrls.push(origin);
+    for (const start of settings.discovery.findme && isIpv4(attachment.address) ? [startFindme, startStatus] : []) {
+      const started = await attempt(start(services, traffic, where.host));
+      if (started) onClose(started.close);
+    }
     const tftp = settings.pxe.tftp_enabled && (await attempt(startTftp(services, traffic, attachment, origin)));
     const dhcp = await Promise.all(startDhcp(services, traffic, attachment, origin).map(attempt));
     const dns = await attempt(startDns(services, traffic, attachment));

@@ -1,6 +1,7 @@
 import { Cluster } from '../conductor/cluster.ts';
 import { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
+import { discoveryJobs } from '../discovery/jobs.ts';
 import { FAMILIES } from '../drivers/families.ts';
 import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
@@ -54,7 +55,7 @@ export async function startConducting(services: Services, url: string, onClose: 
   await conductor.executor.rescue();
 
   const stopping = new AbortController();
-  const tickers = periodicJobs(services)
+  const tickers = [...periodicJobs(services), ...discoveryJobs(services)]
     .filter(({ seconds }) => seconds > 0)
     .map(({ name, seconds, round }) => {
       const work = async (): Promise<void> => {

@@ -23,3 +23,12 @@ export const OF_STRANGERS: Clause = {
     .join(' and '),
   params: [],
 };
+
+/** For sightings: those whose MAC a port has. */
+export const OF_PORTS: Clause = { sql: 'exists (select 1 from ports where ports.address = sightings.mac)', params: [] };
+
+/** For slots: those that have any of these fields. */
+export const having = (...fields: (keyof Slot)[]): Clause => ({
+  sql: fields.map((field) => `(doc ->> '${field}') is not null`).join(' or '),
+  params: [],
+});

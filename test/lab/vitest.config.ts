@@ -25,6 +25,7 @@ export default defineConfig({
         include: [
           'src/store/{store,migrations}.test.ts',
           'test/{backup,formats,resume,rotate-key}.test.ts',
+          'test/{switches,discovery}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
           'test/{names,vlans}.test.ts',
           'test/hardware-{converge,rollouts}.test.ts',

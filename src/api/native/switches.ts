@@ -1,9 +1,13 @@
 import * as z from 'zod';
 import { defineSwitch, defineSwitches, deleteSwitch, planSwitches } from '../../discovery/definitions.ts';
+import { approveSwitch } from '../../discovery/match-switches.ts';
+import { applyConfiguration, planConfiguration } from '../../discovery/reconfigure.ts';
+import { readSwitch } from '../../drivers/switches/read.ts';
+import { macText } from '../../model/mac.ts';
 import { jsonObject } from '../../model/parse.ts';
 import { outcomeOf, outcomeShape, planShape, requireApplicable } from '../../model/plan.ts';
 import { MiB } from '../../model/size.ts';
-import { showSwitch, switchChange, switchDefinition } from '../../model/switch.ts';
+import { showSwitch, switchChange, switchDefinition, switchName } from '../../model/switch.ts';
 import { switches } from '../../store/switches.ts';
 import type { Reply, Route, Subject } from '../route.ts';
 import { route } from '../route.ts';
@@ -11,6 +15,7 @@ import { route } from '../route.ts';
 const subjectOf = ({ name }: { readonly name: string }): Subject => ({ kind: 'switch', id: name });
 
 const many = z.strictObject({ switches: z.array(switchDefinition).max(10_000) });
+const named = z.strictObject({ switches: z.array(switchName).max(1000) });
 const extraBytes = 7 * MiB;
 
 export const SWITCH_ROUTES: readonly Route[] = [
@@ -69,10 +74,10 @@ export const SWITCH_ROUTES: readonly Route[] = [
     summary: 'Forget a switch. Nothing is sent to it',
     rule: 'rackwake:switch:update',
     status: 204,
-    async handle({ param, write }): Promise<Reply> {
+    async handle({ services, param, write }): Promise<Reply> {
       const name = param('switch');
       await write(
-        (tx) => deleteSwitch(tx, name),
+        (tx) => deleteSwitch(tx, services, name),
         () => subjectOf({ name }),
       );
       return {};
@@ -105,6 +110,57 @@ export const SWITCH_ROUTES: readonly Route[] = [
         defineSwitches(tx, services, switches, (plan) => requireApplicable(plan, digest)),
       );
       return { body: outcomeOf(applied, []) };
+    },
+  }),
+
+  route({
+    method: 'GET',
+    path: '/api/switches/:switch/ports',
+    summary: "Read a switch's forwarding table and LLDP neighbours",
+    rule: 'rackwake:switch:get',
+    answer: () =>
+      z.object({ ports: z.array(z.string()), learned: z.array(jsonObject), neighbours: z.array(jsonObject) }),
+    handle: async ({ services, param }) => ({
+      body: await readSwitch(services, await switches.require(services.store.read, param('switch'))),
+    }),
+  }),
+
+  route({
+    method: 'POST',
+    path: '/api/switches/:switch/approve',
+    summary: 'Let the device that waits in the place of a switch replace it',
+    rule: 'rackwake:switch:update',
+    body: z.strictObject({ mac: macText }),
+    answer: () => jsonObject,
+    handle: async ({ services, body, param, write }) => ({
+      body: showSwitch(await write((tx) => approveSwitch(tx, services, param('switch'), body.mac), subjectOf)),
+    }),
+  }),
+
+  route({
+    method: 'POST',
+    path: '/api/switch-configuration/plan',
+    summary: 'Ask switches, over SSH, which stages of their script differ',
+    rule: 'rackwake:switch:update',
+    body: named,
+    answer: planShape,
+    handle: async ({ services, body }) => ({ body: (await planConfiguration(services, body.switches)).plan }),
+  }),
+
+  route({
+    method: 'POST',
+    path: '/api/switch-configuration/apply',
+    summary: 'Run those stages, if the plan is still the same',
+    rule: 'rackwake:switch:update',
+    body: named.extend({ digest: z.string() }),
+    answer: outcomeShape,
+    async handle({ services, body, write }): Promise<Reply> {
+      services.cluster.assertRunning();
+      const { plan, pending } = await planConfiguration(services, body.switches);
+      requireApplicable(plan, body.digest);
+      // First, so that the audit trail also has a run that is cut off.
+      await write(async () => {});
+      return { body: await applyConfiguration(services, pending) };
     },
   }),
 ];

@@ -8,6 +8,7 @@ import {
   IPMI_BOOT_DEVICES,
 } from '../../protocols/ipmi/boot-flags.ts';
 import { unlessRefused } from '../../protocols/ipmi/client.ts';
+import { readFruSerials } from '../../protocols/ipmi/fru.ts';
 import { COMMANDS } from '../../protocols/ipmi/message.ts';
 import { clearLog, decodeEntry, readLog } from '../../protocols/ipmi/sel.ts';
 import type { BmcEvent, BootDevice, ManagementInterface } from '../interfaces.ts';
@@ -41,6 +42,7 @@ export const ipmiManagement: ManagementInterface = {
   },
 
   systemGuid: (call) => unlessRefused(askBmc(call, COMMANDS.getSystemGuid)),
+  serials: async (call) => (await unlessRefused(readFruSerials(askerFor(call)))) ?? [],
   injectNmi: async (call) => void (await askBmc(call, COMMANDS.diagnosticInterrupt, CHASSIS_CONTROL.interrupt)),
   health: chassisFault,
   sensors: readSensors,

@@ -46,6 +46,14 @@ export const redfishManagement: ManagementInterface = {
     const hex = (await systemOf(call)).text('UUID')?.replace(/[{}-]/g, '') ?? '';
     return /^[0-9a-f]{32}$/i.test(hex) ? Buffer.from(hex, 'hex') : undefined;
   },
+  async serials(call): Promise<(string | undefined)[]> {
+    const system = await systemOf(call);
+    // Dell has its service tag as the SKU. With other makers that is a part number, and tells no machine from another.
+    return [
+      system.text('SerialNumber'),
+      /dell/i.test(system.text('Manufacturer') ?? '') ? system.text('SKU') : undefined,
+    ];
+  },
   manufacturer: async (call) => (await systemOf(call)).text('Manufacturer'),
   injectNmi: async (call) => resetSystem(machineOf(call), await systemOf(call), 'a non-maskable interrupt'),
   health: async (call) => healthOf(await systemOf(call)),

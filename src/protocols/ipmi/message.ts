@@ -42,6 +42,7 @@ export const COMMANDS = {
   deactivatePayload: { netFn: APP, code: 0x49, name: 'Deactivate Payload' },
   getPayloadInstance: { netFn: APP, code: 0x4b, name: 'Get Payload Instance Info' },
   getCipherSuites: { netFn: APP, code: 0x54, name: 'Get Channel Cipher Suites' },
+  readFru: { netFn: STORAGE, code: 0x11, name: 'Read FRU Data' },
   getSdrInfo: { netFn: STORAGE, code: 0x20, name: 'Get SDR Repository Info' },
   reserveSdr: { netFn: STORAGE, code: 0x22, name: 'Reserve SDR Repository' },
   getSdr: { netFn: STORAGE, code: 0x23, name: 'Get SDR' },

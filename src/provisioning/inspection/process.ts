@@ -21,6 +21,7 @@ import { record } from '../../store/journal.ts';
 import { nodes } from '../../store/tables.ts';
 import { createPort, deletePort, updatePort } from '../inventory/ports.ts';
 import { setTraits, updateNode } from '../nodes.ts';
+import { firmwareSerial, firstSerial } from '../../drivers/management/serials.ts';
 import type { Job, ServerStep, Services } from '../services.ts';
 import { applyRules } from './apply-rules.ts';
 
@@ -85,7 +86,8 @@ export const processInventory: ServerStep<NoArgs> = {
       await record(tx, node.uuid, ...draft.notes.slice(0, MAX_NOTES));
       await savePorts(job, draft.ports);
       await writeFacts(tx, node.uuid, 'inventory', { inventory, plugin_data: draft.plugin_data });
-      return { ...(await saveNode(job, draft.node)), reservation: held.reservation };
+      const serial = firstSerial(held, 'firmware', firmwareSerial(inventory));
+      return { ...(await saveNode(job, draft.node)), ...serial, reservation: held.reservation };
     });
     if (draft.notes.length > MAX_NOTES)
       note({ kind: 'step', severity: 'warning', message: `Left out ${draft.notes.length - MAX_NOTES} more messages` });

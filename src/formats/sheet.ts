@@ -1,0 +1,65 @@
+/** A table as a spreadsheet saves it in CSV, with any of the usual separators, and any title above its header. */
+import { parse } from 'csv-parse/sync';
+import { invalid } from '../model/problem.ts';
+
+export interface Sheet<Column extends string> {
+  /** Empty cells are left out. */
+  readonly rows: readonly { readonly line: number; readonly cells: Partial<Record<Column, string>> }[];
+  /** The headings that mean nothing here. */
+  readonly ignored: readonly string[];
+}
+
+const SEPARATORS = [',', ';', '\t', '|'];
+const HEADER_WITHIN = 30;
+
+type Row = { readonly record: string[]; readonly info: { readonly lines: number } };
+
+const rowsOf = (text: string, delimiter: string, options = {}): Row[] =>
+  parse(text, { delimiter, info: true, relax_column_count: true, relax_quotes: true, ...options }) as unknown as Row[];
+
+/** A heading is tested against each pattern in lower case, with all but its letters and digits dropped. */
+export function parseSheet<Column extends string>(
+  text: string,
+  file: string,
+  headings: Readonly<Record<Column, RegExp>>,
+): Sheet<Column> | undefined {
+  const columnOf = (heading: string): Column | undefined =>
+    (Object.keys(headings) as Column[]).find((column) =>
+      headings[column].test(heading.toLowerCase().replace(/[^a-z0-9]/g, '')),
+    );
+  const [best] = SEPARATORS.flatMap((separator) =>
+    rowsOf(text, separator, { to_line: HEADER_WITHIN, skip_records_with_error: true }).map((header) => {
+      return { separator, header, known: header.record.filter(columnOf).length };
+    }),
+  ).sort((a, b) => b.known - a.known);
+  if (!best || best.known === 0) return undefined;
+
+  const { record: titles, info } = best.header;
+  const columns = titles.map(columnOf);
+  const twice = columns.findIndex((column, at) => column && columns.indexOf(column) < at);
+  if (twice >= 0)
+    throw invalid(
+      `${file} has the columns "${titles[columns.indexOf(columns[twice])]}" and "${titles[twice]}". Keep one.`,
+    );
+  let all: Row[];
+  try {
+    all = rowsOf(text, best.separator);
+  } catch {
+    // The library's own message quotes the text, which may hold a password.
+    throw invalid(`${file} has a quotation mark that is never closed.`);
+  }
+  const rows = all
+    .filter((row) => row.info.lines > info.lines && row.record.join() !== titles.join())
+    .map(({ record, info: { lines: line } }) => {
+      if (record.slice(titles.length).some((cell) => cell.trim()))
+        throw invalid(
+          `Line ${line} of ${file} has more cells than the header. Put a value that holds the separator in quotes.`,
+        );
+      const filled = columns.flatMap((column, at) =>
+        column && record[at]?.trim() ? [[column, record[at].trim()]] : [],
+      );
+      return { line, cells: Object.fromEntries(filled) as Partial<Record<Column, string>> };
+    })
+    .filter(({ cells }) => Object.keys(cells).length > 0);
+  return { rows, ignored: titles.filter((title, at) => title.trim() && !columns[at]) };
+}

@@ -1,0 +1,61 @@
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { sha256 } from '../../../src/platform/vault.ts';
+import { run } from '../../support/programs.ts';
+import { scratch } from '../../support/scratch.ts';
+import { TODAYS_CACHE } from './boot-files.ts';
+
+const BUILDER = join(import.meta.dirname, 'make-switch-root');
+
+/** A folder with the stand-in for Cumulus. It takes minutes to make, so a day's tests share it. */
+export async function switchRoot() {
+  const folder = join(TODAYS_CACHE, `switch-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
+  if (!existsSync(folder)) {
+    await run([BUILDER, `${folder}.${process.pid}`]);
+    renameSync(`${folder}.${process.pid}`, folder);
+  }
+  return folder;
+}
+
+/** Starts it with its management port on `br0`, and two data ports that lead nowhere. */
+export async function switchGuest(net, root, mac) {
+  await net.ip('tuntap add tap1 mode tap', 'link set tap1 master br0 up');
+  const flags = `-accel tcg -machine q35 -m 512 -nodefaults -display none -serial stdio
+    -kernel ${root}/vmlinuz -initrd ${root}/initrd.img -drive file=${root}/root.img,format=raw,if=virtio,snapshot=on
+    -netdev tap,id=m,ifname=tap1,script=no,downscript=no -device virtio-net-pci,netdev=m,mac=${mac},romfile=
+    -netdev hubport,id=a,hubid=1 -device virtio-net-pci,netdev=a,mac=52:54:00:5f:00:01,romfile=
+    -netdev hubport,id=b,hubid=2 -device virtio-net-pci,netdev=b,mac=52:54:00:5f:00:02,romfile=`;
+  return net.start([
+    'qemu-system-x86_64',
+    ...flags.split(/\s+/),
+    '-append',
+    'root=/dev/vda rw console=ttyS0 quiet net.ifnames=0',
+  ]);
+}
+
+export const SNMP_PORT = 1161;
+
+export const decimal = (mac) => Buffer.from(mac.replaceAll(':', ''), 'hex').join('.');
+
+/** snmpsim on loopback. Each file's name is a community or an SNMPv3 context, and its lines are in OID order. */
+export async function snmpsim(net, files, flags = []) {
+  const [data, cache] = ['data', 'cache'].map((name) => {
+    const parent = scratch();
+    mkdirSync(join(parent, name));
+    for (const path of [parent, join(parent, name)]) chmodSync(path, 0o777);
+    return join(parent, name);
+  });
+  for (const [name, lines] of Object.entries(files))
+    writeFileSync(join(data, `${name}.snmprec`), `${lines.join('\n')}\n`);
+  const user = ['--process-user=nobody', '--process-group=nogroup'];
+  net.start([
+    'snmpsimd',
+    `--data-dir=${data}`,
+    `--cache-dir=${cache}`,
+    ...flags,
+    `--agent-udpv4-endpoint=127.0.0.1:${SNMP_PORT}`,
+    ...user,
+  ]);
+  await expect.poll(() => net.run(['ss', '-uln'])).toContain(`:${SNMP_PORT} `);
+}
