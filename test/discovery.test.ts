@@ -115,7 +115,7 @@ describe('a factory BMC', () => {
   }
 
   test('is matched by its name, its service root, its MAC or its port, and enrolled', async () => {
-    const { factory, expecting, tor, round, move, reservations, unmatched } = await bench();
+    const { factory, expecting, tor, round, move, reservations, unmatched, ok } = await bench();
     const bmcs = [
       await factory(1, 'CZ1', { hostName: 'ILOCZ1' }),
       await factory(2, 'TAG2', { tag: 'TAG2' }),
@@ -138,6 +138,8 @@ describe('a factory BMC', () => {
       });
       expect((await reservations())[mac(at + 1)]).toBe(address);
     }
+    await ok('DELETE', '/v1/nodes/n1');
+    expect(await reservations()).not.toHaveProperty(mac(1));
   });
 
   test('gets no password unless every clue agrees, and a wrong one only once', async () => {

@@ -37,9 +37,9 @@ async function matched(values = {}) {
 describe('defining', () => {
   test('a switch is no node, keeps its secrets, and clashes with no other', async () => {
     const { ok, call, define, net, reservations } = await discoveryBench();
-    const snmp = { version: '2c', community: 'hunter2' };
+    const snmp = { version: '3', username: 'reader', password: 'hunter2 hunter2' };
     const shown = await define('leaf', 'core', '10', { address: `${net}.10`, mac: '52-54-00-00-00-01', snmp });
-    expect(shown).toMatchObject({ state: 'defined', mac: mac(1), snmp: { community: '******' } });
+    expect(shown).toMatchObject({ state: 'defined', mac: mac(1), snmp: { password: '******' } });
     expect([(await ok('GET', '/v1/nodes')).nodes, await reservations()]).toEqual([[], { [mac(1)]: `${net}.10` }]);
     expect(JSON.stringify(await ok('GET', '/api/audit'))).not.toContain('hunter2');
     expect((await ok('PATCH', '/api/switches/leaf', { snmp: shown.snmp })).history).toHaveLength(1);
@@ -48,6 +48,7 @@ describe('defining', () => {
     expect(await refusal({ parent: 'core', parent_port: '10' })).toBe('Switch leaf has the port core 10 too.');
     expect(await refusal({ address: `${net}.150` })).toContain('is in the DHCP range');
     expect(await refusal({ parent: 'core' })).toBe('A parent and a port on it go together.');
+    expect(await refusal({ snmp: shown.snmp })).toContain('has no stored secret');
     expect(await refusal({ name: 'a;reboot' })).toContain('name must be');
     await ok('DELETE', '/api/switches/leaf');
     expect(await reservations()).toEqual({});

@@ -5,10 +5,11 @@ import { newEntity } from '../model/entity.ts';
 import { inRange } from '../model/ip.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import type { Json, JsonObject } from '../model/json.ts';
+import { stringsIn } from '../model/json.ts';
 import type { Change, Finding, Plan } from '../model/plan.ts';
 import { change, groupBy } from '../model/plan.ts';
 import { conflict, invalid } from '../model/problem.ts';
-import { restoreSecrets } from '../model/secrets.ts';
+import { MASK, restoreSecrets } from '../model/secrets.ts';
 import type { Switch, SwitchAccess, SwitchDefinition } from '../model/switch.ts';
 import { historyWith, SWITCH_DEFAULTS, showSwitch } from '../model/switch.ts';
 import { reserveAddress } from '../networking/addresses.ts';
@@ -33,6 +34,8 @@ function edit({ vault }: Kit, before: Switch | undefined, { snmp, ssh, ...given 
   const stored = vault.unveil(base.access);
   const sent = { snmp: snmp === undefined ? stored.snmp : snmp, ssh: ssh === undefined ? stored.ssh : ssh };
   const access = restoreSecrets(sent, stored) as SwitchAccess;
+  if (stringsIn(access).includes(MASK))
+    throw invalid(`Switch ${given.name} has no stored secret for ${MASK} to stand for.`);
   const was: Record<string, unknown> = { ...base, ...stored };
   const fields = Object.entries({ ...given, ...access })
     .filter(([field, value]) => !isDeepStrictEqual(value, was[field]))
@@ -173,7 +176,7 @@ export async function defineSwitches(
       ...(again && { secure_at: Date.now(), secure_failures: 0 }),
     });
   }
-  if (edits.length > 0) await lookAgain(tx);
+  if (edits.length > 0) await lookAgain(tx, 'switches');
   return edits.length;
 }
 

@@ -41,7 +41,7 @@ async function adopt(
 ): Promise<void> {
   // xCAT's own script, which asks by UDP, would never install the key.
   const key = base.own_key || device.waits ? undefined : newSshKey();
-  const isNews = base.state === 'defined';
+  const isNews = base.state === 'defined' || base.mac === null;
   if (!isNews && !key) return;
   await saveSwitch(tx, kit, before, {
     ...base,

@@ -5,7 +5,6 @@ import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import type { Mac } from '../model/mac.ts';
 import { parseMac } from '../model/mac.ts';
-import { Problem } from '../model/problem.ts';
 import type { Sighting } from '../model/sighting.ts';
 import { NO_CLAIMS } from '../model/sighting.ts';
 import type { Services } from '../provisioning/services.ts';
@@ -45,16 +44,23 @@ const afresh = (): Pick<Sighting, 'status' | 'tries' | 'due_at'> => ({
   due_at: Date.now(),
 });
 
-/** Has a device looked for. To ask again while that goes on costs no write. */
-export async function sight(store: Store, asking: Asking): Promise<void> {
+/** A flood of made-up MACs must not keep real devices out, so the oldest of the unmatched gives way. */
+async function makeRoom(tx: Tx): Promise<boolean> {
+  if ((await sightings.count(tx)) < MAX_SIGHTINGS) return true;
+  const [oldest] = await sightings.list(tx, { status: 'unmatched' }, { limit: 1 });
+  return oldest !== undefined && (await sightings.delete(tx, { mac: oldest.mac })) > 0;
+}
+
+/** Has a device looked for, and says whether it is. To ask again while that goes on costs no write. */
+export async function sight(store: Store, asking: Asking): Promise<boolean> {
   const known = await sightings.get(store.read, asking.mac);
   const isRepeat = Object.entries(asking).every(([field, value]) => known?.[field as keyof Sighting] === value);
-  if (known?.status === 'looking' && isRepeat) return;
-  if (!known && (await sightings.count(store.read)) >= MAX_SIGHTINGS)
-    throw new Problem('too-many', `${MAX_SIGHTINGS} devices are unmatched already. See \`rackwake discovery list\`.`);
-  await store.write(async (tx) => {
+  if (known?.status === 'looking' && isRepeat) return true;
+  return store.write(async (tx) => {
     await takeTurn(tx, asking.mac);
     const before = await sightings.get(tx, asking.mac);
+    // To be a BMC is only our guess, and the device may have said since what it is.
+    if (before ? asking.kind === 'bmc' && before.kind !== 'bmc' : !(await makeRoom(tx))) return false;
     // The last finding stays in view, and can be approved, while the device is looked for again.
     const {
       reason = null,
@@ -64,13 +70,16 @@ export async function sight(store: Store, asking: Asking): Promise<void> {
     const blank = { ...NO_CLAIMS, address: null, fingerprint: null, waits: false };
     const after: Sighting = { ...blank, reason, subject, replaces, ...asking, ...afresh(), asked_at: Date.now() };
     await (before ? sightings.update(tx, before, after) : sightings.insert(tx, after));
+    return true;
   });
 }
 
-/** After the plan has changed, what did not fit it may. */
-export async function lookAgain(tx: Tx): Promise<void> {
-  for (const before of await sightings.list(tx, { status: { oneOf: ['unmatched', 'held', 'gave up'] } }))
-    await sightings.update(tx, before, { ...before, ...afresh() });
+/** After the plan has changed, what did not fit it may. A BMC's failed login is repeated only for a new sheet. */
+export async function lookAgain(tx: Tx, changed: 'switches' | 'nodes'): Promise<void> {
+  for (const before of await sightings.list(tx, { status: { oneOf: ['unmatched', 'held', 'gave up'] } })) {
+    if (changed === 'nodes' || before.kind !== 'bmc' || before.status !== 'gave up')
+      await sightings.update(tx, before, { ...before, ...afresh() });
+  }
 }
 
 /**
@@ -81,9 +90,9 @@ export async function reasonToWait(store: Store, mac: Mac): Promise<string | und
   if (!(await slots.find(store.read, { and: [having('cable')] }))) return undefined;
   const known = await sightings.get(store.read, mac);
   const age = known?.kind === 'server' ? Date.now() - known.asked_at : Number.POSITIVE_INFINITY;
-  if (age > SAME_BOOT_MS) await sight(store, { mac, kind: 'server' });
+  const isNew = age > SAME_BOOT_MS && (await sight(store, { mac, kind: 'server' }));
   // With a boot file it could be enrolled as a new node.
   if (known?.kind === 'server' && known.subject && known.status !== 'matched') return known.reason ?? undefined;
-  const isFirstLook = age > SAME_BOOT_MS || (age < FIRST_LOOK_MS && known?.status === 'looking' && known.tries === 0);
+  const isFirstLook = isNew || (age < FIRST_LOOK_MS && known?.status === 'looking' && known.tries === 0);
   return isFirstLook ? 'Its cable is being looked for.' : undefined;
 }

@@ -14,7 +14,7 @@ import { labelOfCable } from '../model/sighting.ts';
 import { sealPlan } from '../platform/seal-plan.ts';
 import { createNode, updateNode } from '../provisioning/nodes.ts';
 import type { Job, Services } from '../provisioning/services.ts';
-import { slots } from '../store/discovery.ts';
+import { IN_SLOTS, slots } from '../store/discovery.ts';
 import type { Reader } from '../store/engine.ts';
 import { switches } from '../store/switches.ts';
 import { nodes } from '../store/tables.ts';
@@ -41,7 +41,7 @@ export interface Occupied {
 export async function slotsWithNodes(db: Reader): Promise<Occupied[]> {
   const byNode = new Map((await slots.list(db)).map((slot) => [slot.node_uuid, slot]));
   const found: Occupied[] = [];
-  for await (const page of byNode.size > 0 ? nodes.scan(db, {}, 500) : []) {
+  for await (const page of nodes.scan(db, { and: [IN_SLOTS] }, 500)) {
     for (const node of page) {
       const slot = byNode.get(node.uuid);
       if (slot) found.push({ slot, node, label: labelOf(node) });
@@ -175,6 +175,6 @@ export async function defineSlots(
     await publish(tx, kit, before, slot);
     await (before ? slots.update(tx, before, slot) : slots.insert(tx, slot));
   }
-  if (edits.length > 0) await lookAgain(tx);
+  if (edits.length > 0) await lookAgain(tx, 'nodes');
   return edits.length;
 }

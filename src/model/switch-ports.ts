@@ -36,7 +36,7 @@ function endsIn(port: string, ending: string): boolean {
  * `Gi1/0/10`, and never `swp110`. On a stack it means several.
  */
 export function portsMeant(name: string, ports: readonly string[]): string[] {
-  const wanted = name.toLowerCase();
+  const wanted = physicalPort(name).toLowerCase();
   const exact = ports.filter((port) => port.toLowerCase() === wanted);
   if (exact.length > 0) return exact;
   const meant = ports.filter((port) => !NOT_A_SOCKET.test(port) && endsIn(port.toLowerCase(), wanted));

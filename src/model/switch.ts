@@ -8,6 +8,7 @@ import type { Mac } from './mac.ts';
 import { macText } from './mac.ts';
 import { portNumber, textAs } from './parse.ts';
 import type { Concealed, Sealed } from './secrets.ts';
+import { MASK } from './secrets.ts';
 import type { Timestamp } from './time.ts';
 import { timestamp } from './time.ts';
 
@@ -41,7 +42,7 @@ export const scriptName: z.ZodType<string, string> = z
 export const serialText: z.ZodType<string> = line(128);
 export const ipv4Text: z.ZodType<Ipv4, string> = textAs(parseIpv4, 'an IPv4 address');
 
-const passphrase = line(128).min(8);
+const passphrase = line(128).refine((text) => text.length >= 8 || text === MASK, 'must be at least 8 characters long');
 
 const snmpAccess = z.discriminatedUnion(
   'version',

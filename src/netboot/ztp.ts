@@ -44,8 +44,8 @@ export function addZtpRoutes(app: FastifyInstance, services: Services, traffic: 
     scope.get(SWITCH_PATHS.sonic, async (request) => sonicDocument(originOf(request) + SWITCH_PATHS.script));
 
     scope.post('/ztp/findme', small, async (request) => {
-      await sight(store, { ...parseFindme(bytesOf(request)), ...(await sender(request)), waits: false });
-      return wordFor({ status: 'looking' });
+      const asking = { ...parseFindme(bytesOf(request)), ...(await sender(request)), waits: false };
+      return wordFor({ status: (await sight(store, asking)) ? 'looking' : 'unmatched' });
     });
 
     scope.get('/ztp/findme', async (request) => {

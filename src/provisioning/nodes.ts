@@ -23,6 +23,7 @@ import { MAX_TRAITS } from '../model/traits.ts';
 import { parseUuid } from '../model/uuid.ts';
 import { dropAddresses, dropReservations } from '../networking/addresses.ts';
 import { dropVnics } from '../networking/inventory/vnics.ts';
+import { slots } from '../store/discovery.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
@@ -131,6 +132,12 @@ export function assertUnprotected(node: Node): void {
   throw new Problem('forbidden', `Node ${labelOf(node)} is protected and cannot be undeployed, rebuilt or deleted.`);
 }
 
+/** The one that discovery made. */
+async function dropBmcReservation(tx: Tx, { uuid }: Node): Promise<void> {
+  const mac = (await slots.get(tx, uuid))?.bmc_mac;
+  if (mac) await dropReservations(tx, mac);
+}
+
 /** All that belongs to it goes with it. */
 export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
   const { provision_state: state } = node;
@@ -150,6 +157,7 @@ export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
     throw conflict(`Node ${labelOf(node)} is the parent of ${labelOf(child)}. Delete or detach its children first.`);
   for (const port of await ports.list(tx, { node_uuid: node.uuid })) await dropReservations(tx, port.address);
   await dropVnics(tx, node);
+  await dropBmcReservation(tx, node);
   await nodes.delete(tx, { uuid: node.uuid });
 }
 
@@ -159,6 +167,7 @@ export async function forgetNode(tx: Tx, node: Node): Promise<void> {
   const macs = (await ports.list(tx, { node_uuid: node.uuid })).map(({ address }) => address);
   await dropAddresses(tx, macs);
   await dropVnics(tx, node);
+  await dropBmcReservation(tx, node);
   await nodes.delete(tx, { uuid: node.uuid });
 }
 

@@ -32,3 +32,6 @@ export const having = (...fields: (keyof Slot)[]): Clause => ({
   sql: fields.map((field) => `(doc ->> '${field}') is not null`).join(' or '),
   params: [],
 });
+
+/** For nodes: those that have a slot. */
+export const IN_SLOTS: Clause = { sql: 'uuid in (select node_uuid from slots)', params: [] };
