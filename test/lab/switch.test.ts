@@ -210,7 +210,8 @@ test("snmpsim's tables are read in Cisco's form by v2c and by v3, with LLDP", as
     '--v3-priv-key=encrypting',
     '--v3-priv-proto=AES',
   ];
-  await snmpsim(net, { cisco: main, 'cisco@20': vlan, self: main, 'vlan-20': vlan }, v3);
+  // For the empty context, snmpsim goes by the number of its endpoint.
+  await snmpsim(net, { cisco: main, 'cisco@20': vlan, '1.3.6.1.6.1.1.0': main, 'vlan-20': vlan }, v3);
   const { rackwake, attempt, file, get } = await serverOn(net, { RACKWAKE_DISCOVERY__SNMP_TIMEOUT_MS: '5000' }, []);
   const seen = {
     ports: ['Gi1/0/1', 'Gi1/0/2'],
