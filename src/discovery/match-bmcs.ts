@@ -1,4 +1,6 @@
 /** Which node a factory BMC belongs to. A password is sent only once that is known, and only that node's. */
+
+import { bmcSerials, firstSerial } from '../drivers/management/serials.ts';
 import { bmcHostsOf } from '../model/inspection/identity.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
@@ -8,7 +10,6 @@ import type { Cable, Sighting } from '../model/sighting.ts';
 import type { Greeting } from '../protocols/redfish/greeting.ts';
 import { greet } from '../protocols/redfish/greeting.ts';
 import { updateNode } from '../provisioning/nodes.ts';
-import { bmcSerials, firstSerial } from '../drivers/management/serials.ts';
 import type { Services } from '../provisioning/services.ts';
 import { having, OF_STRANGERS, sightings, slots } from '../store/discovery.ts';
 import type { Tx } from '../store/engine.ts';

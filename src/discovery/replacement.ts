@@ -1,4 +1,6 @@
 /** After a board swap: the node takes the new MACs, serial numbers and BMC, and keeps all else. */
+
+import { bmcSerials, lastInspectedSerial } from '../drivers/management/serials.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject } from '../model/json.ts';
@@ -15,7 +17,6 @@ import type { Serials } from '../model/serial.ts';
 import type { Sighting } from '../model/sighting.ts';
 import { hasRun } from '../model/states.ts';
 import { sealPlan } from '../platform/seal-plan.ts';
-import { bmcSerials, lastInspectedSerial } from '../drivers/management/serials.ts';
 import type { Job, Services } from '../provisioning/services.ts';
 import { sightings, slots } from '../store/discovery.ts';
 import type { Tx } from '../store/engine.ts';

@@ -1,5 +1,6 @@
 import { storeBios } from '../drivers/bios/settings.ts';
 import { storeFirmware } from '../drivers/firmware/components.ts';
+import { bmcSerials, checkSerial, firstSerial } from '../drivers/management/serials.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { powerChange } from '../model/lifecycle.ts';
 import { messageOf } from '../model/problem.ts';
@@ -9,7 +10,6 @@ import { allocations } from '../store/tables.ts';
 import { onRelatives } from './family.ts';
 import { INSPECTION_STEPS } from './inspection/steps.ts';
 import { releaseAttachments } from './inventory/attachments.ts';
-import { bmcSerials, checkSerial, firstSerial } from '../drivers/management/serials.ts';
 import type { ServerStep } from './services.ts';
 import { assertValid } from './validation.ts';
 

@@ -1,6 +1,5 @@
 /** Keeps destructive work off a machine that is not the one that was enrolled. */
 import { plan } from '../../conductor/step.ts';
-import type { Call, DriverStep } from '../interfaces.ts';
 import { objectOf } from '../../model/inspection/inventory.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
@@ -10,6 +9,7 @@ import { realSerial, sameSerial } from '../../model/serial.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { readFacts } from '../../store/facts.ts';
+import type { Call, DriverStep } from '../interfaces.ts';
 
 /** All that the BMC knows the machine by. The first is the one that is kept. */
 export async function bmcSerials(call: Call): Promise<string[]> {

@@ -1,5 +1,6 @@
 /** From a stored inventory to changes on its node, whichever interface collected it. */
 import { PROCESS_INVENTORY } from '../../drivers/inspect/steps.ts';
+import { firmwareSerial, firstSerial } from '../../drivers/management/serials.ts';
 import type { Draft } from '../../model/inspection/actions.ts';
 import { findingsOf } from '../../model/inspection/findings.ts';
 import type { Report } from '../../model/inspection/inventory.ts';
@@ -21,7 +22,6 @@ import { record } from '../../store/journal.ts';
 import { nodes } from '../../store/tables.ts';
 import { createPort, deletePort, updatePort } from '../inventory/ports.ts';
 import { setTraits, updateNode } from '../nodes.ts';
-import { firmwareSerial, firstSerial } from '../../drivers/management/serials.ts';
 import type { Job, ServerStep, Services } from '../services.ts';
 import { applyRules } from './apply-rules.ts';
 
