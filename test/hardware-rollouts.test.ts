@@ -57,6 +57,19 @@ test('a plan whose premises have changed is refused, whether the change is ours 
   expect((await h.plan('all')).changes[1]).toMatchObject({ action: 'delete', destroys_data: true });
 });
 
+test('no volume is lost to a parameter that changes during the run', async () => {
+  const h = await fleet(['a1']);
+  h.bmcs[0].system.raid.create({ level: 'RAID0', drives: [0] });
+  const url = await serving(async (_, response) => {
+    await h.set('a1', { 'raid-target-config': [{ RaidLevel: 'raid1' }], 'raid-clear-config': true });
+    response.end();
+  });
+  await h.define({ kind: 'task', name: 'meddle', url });
+  await h.set('a1', { 'drain-tasks': ['meddle'] });
+  await h.apply('a1');
+  expect([h.bmcs[0].network.timezone, volumesOf(h.bmcs[0])]).toEqual(['CET', ['RAID0 0']]);
+});
+
 test('the periodic check reports a change behind our back, grouped, in the metric and the journal', async () => {
   const h = await fleet(['a1', 'a2', 'b1'], { 'hardware.drift_interval': 1 });
   await h.apply('all');

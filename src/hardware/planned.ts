@@ -10,6 +10,8 @@ export type Terms = {
   readonly permit: Permit;
   /** An operator has seen a plan, with its warnings of what is left as it is. */
   readonly planned: boolean;
+  /** Whatever becomes of the parameters during the run, no data goes unless the plan said that some would. */
+  readonly destroy: boolean;
 };
 
 export type TaskArgs = Terms & {

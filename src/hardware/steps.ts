@@ -60,11 +60,8 @@ export const startPipeline: DriverStep<StartArgs> = {
       note({ kind: 'step', severity: 'error', message: last_error });
       return { kind: 'done', change: { last_error } };
     }
-    // Whatever becomes of the parameters from here on, no data goes unless the plan said that some would.
-    const data =
-      permit.data &&
-      (!agreed || dueOf(check, permit).some(({ destroys, stage }) => destroys || STAGES[stage].part === 'raid'));
-    const terms = { permit: { ...permit, data }, planned: agreed !== null };
+    const destroy = permit.data && (!agreed || dueOf(check, permit).some(({ destroys }) => destroys));
+    const terms = { permit, planned: agreed !== null, destroy };
     const stages = PIPELINES[pipeline]
       .filter((stage) => agreed || STAGES[stage].kind !== 'hook')
       .map((stage) => plan(startStage, { ...terms, stage }, { title: `Stage ${stage}` }));
@@ -100,7 +97,7 @@ function reasonToLeave(turn: Turn<Json>): string | undefined {
   const { args, permit, node, memory } = turn;
   if (memory !== undefined || STAGES[args.stage].kind === 'hook') return undefined;
   const tasks = withPrerequisites(args.task, args.stage, turn);
-  if (!permit.data && tasks.some(({ destroys_data }) => destroys_data)) return `${args.task} would destroy data`;
+  if (!turn.destroy && tasks.some(({ destroys_data }) => destroys_data)) return `${args.task} would destroy data`;
   return !permit.reboot && !hasAgent(node) && tasks.some(runsOnAgent)
     ? `${args.task} needs a reboot into the agent`
     : undefined;
@@ -111,8 +108,8 @@ const runPipelineTask: DriverStep<TaskArgs, Json> = {
   onCrash: 'look',
   async run(context, kit): Promise<Outcome> {
     const { node, args } = context;
-    const { permit, planned, task, stage } = args;
-    const turn: Turn<Json> = { ...context, ...(await declaredFor(kit.store.read, kit, node)), kit, permit, planned };
+    const { task, stage, once: _, ...terms } = args;
+    const turn: Turn<Json> = { ...context, ...(await declaredFor(kit.store.read, kit, node)), ...terms, kit };
     const builtIn = own(BUILT_IN, task);
     if (builtIn) return builtIn.run(turn);
     const custom = customTask(task, stage, turn);

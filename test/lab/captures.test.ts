@@ -262,7 +262,6 @@ test.each([
 
   const { params } = await h.ok('GET', '/api/hardware/content/profile/baseline-n');
   const { identity } = await h.ok('GET', '/api/nodes/n/hardware');
-  if (process.env.PL_SHOW) (await import('node:fs')).writeFileSync(`/tmp/pl-base-${name}.json`, JSON.stringify(params));
   expect(Object.keys(params['bios-target-configuration']).length).toBeGreaterThan(50);
   expect(JSON.stringify(params)).not.toMatch(new RegExp(`${identity.serial}|${address}`));
   expect(writes).toEqual([]);

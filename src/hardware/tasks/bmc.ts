@@ -56,6 +56,9 @@ const address: Handover = {
     if (!wanted) return [];
     const { v4 } = await admin.network();
     const differences = addressDifferences(v4, wanted);
+    // It takes several commands, and the first could cut off the rest.
+    if (differences.length > 0 && !admin.services && !goesInBand(subject))
+      throw invalid("Over IPMI, a BMC's address can be changed safely only from its machine. Set ipmi/in-band.");
     const isOurWayIn = Object.keys(addressKeys(infoOf(subject), v4.address, '')).length > 0;
     if (differences.length > 0 && wanted.ipsrc === 'dhcp' && isOurWayIn)
       throw invalid(`Under DHCP the BMC could leave ${v4.address} for anywhere. Give the node its host name first.`);

@@ -1,6 +1,8 @@
 import { inventoryOutputs } from '../../model/hardware/bmc.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { messageOf, Problem } from '../../model/problem.ts';
 import { DONE } from '../../model/step.ts';
+import { refusedWith } from '../../protocols/redfish/errors.ts';
 import type { BuiltIn, Subject, Turn } from '../subject.ts';
 import { debug, hasAgent, hasRedfish, setOutputs, speaks } from '../subject.ts';
 import { goesInBand, withBmc } from './access.ts';
@@ -30,6 +32,17 @@ export const overRedfish = (
       : passOver(turn, `the node's ${part} interface does not reach a Redfish BMC`),
 });
 
+/** A BMC that hides one subject, as some do without a licence, can still tell of the others. */
+const inventory: typeof overRedfish = (part, read) => ({
+  run: (turn) =>
+    overRedfish(part, read)
+      .run(turn)
+      .catch((error: unknown) => {
+        if (!refusedWith(error, 403) && !(error instanceof Problem && error.kind === 'invalid')) throw error;
+        return passOver(turn, messageOf(error));
+      }),
+});
+
 export const bmcInventory: BuiltIn<never> = {
   async run(turn) {
     if (goesInBand(turn) && !hasAgent(turn.node) && !turn.permit.reboot)
@@ -42,15 +55,15 @@ export const bmcInventory: BuiltIn<never> = {
   },
 };
 
-export const biosInventory = overRedfish('bios', async (subject) => ({
+export const biosInventory = inventory('bios', async (subject) => ({
   'bios-current-configuration': await currentBios(subject),
   'bios-driver': subject.record.identity?.vendor ?? null,
 }));
 
-export const raidInventory = overRedfish('raid', async (subject) => ({
+export const raidInventory = inventory('raid', async (subject) => ({
   'raid-current-config': await currentRaid(subject),
 }));
 
-export const flashInventory = overRedfish('firmware', async (subject) => ({
+export const flashInventory = inventory('firmware', async (subject) => ({
   'flash-current-config': await currentFirmware(subject, true),
 }));

@@ -18,7 +18,7 @@ import { readControllers } from '../../protocols/redfish/smart-array.ts';
 import type { Storage } from '../../protocols/redfish/storage.ts';
 import { applyTimeOf } from '../../protocols/redfish/storage.ts';
 import type { BuiltIn, Subject, Work } from '../subject.ts';
-import { begin, carryOn, debug, redfishOf, setOutputs } from '../subject.ts';
+import { begin, carryOn, debug, leave, redfishOf, setOutputs } from '../subject.ts';
 
 export async function controllersOf(subject: Subject): Promise<Storage[]> {
   const machine = redfishOf(subject, 'raid');
@@ -120,6 +120,7 @@ export const raidConfigure: BuiltIn<Memory> = {
       const found = await review(turn);
       if (!found) return DONE;
       debug(turn, () => JSON.stringify(found.order));
+      if (found.differences.length > 0 && !turn.destroy) return leave(turn, 'the plan had no change to its volumes');
       if (found.differences.length > 0) return { kind: 'again', memory: { work: begin(turn, found.order as Json) } };
     }
     setOutputs(turn, { 'raid-skip-config': true, 'raid-current-config': await currentRaid(turn) });

@@ -14,10 +14,13 @@ import { areAlike, drivesOf, fillsItsDrives, raidControllers } from './volumes.t
 const UNIQUE_NAME =
   /serial_?n(o|um)|(asset|service)_?tag|[gu]uid|mac_?addr|ip(v[46])?_?addr|(host|server|initiator)_?name|iqn|wwp?n/i;
 
+/** Every deploy changes these, and they name the machine's own boot entries. */
+const BOOT_CHOICE = /one_?time|boot_?(order|seq)(?!Retry|Policy)|^BootOption/i;
+
 /** For a BIOS whose registry does not mark them. */
 export function isUnique(name: string, value: string, serial: string | null | undefined): boolean {
   const isIdentifier = [parseMac, parseUuid, parseIp].some((read) => read(value) !== undefined);
-  return UNIQUE_NAME.test(name) || isIdentifier || Boolean(serial && value.includes(serial));
+  return UNIQUE_NAME.test(name) || BOOT_CHOICE.test(name) || isIdentifier || Boolean(serial && value.includes(serial));
 }
 
 /** The address and the host name are the machine's own, and no password can be read. */

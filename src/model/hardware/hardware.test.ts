@@ -249,10 +249,12 @@ test('a baseline knows what is unique to a machine', () => {
     ['ServerName', 'a'],
     ['X', 'host-ABC123'],
     ['Y', '52:54:00:00:00:01'],
+    ['SetBootOrderEn', 'NIC.1'],
     ['SerialComm', 'On'],
     ['Baud', '115200'],
   ];
   expect(settings.map(([name, value]) => isUnique(name, value, 'ABC123'))).toEqual([
+    true,
     true,
     true,
     true,

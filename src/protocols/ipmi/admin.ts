@@ -88,8 +88,7 @@ async function channelOf(ask: Ask): Promise<number> {
 async function setAddress(ask: Ask, wanted: Addressing): Promise<void> {
   const channel = await channelOf(ask);
   await ask(COMMANDS.setLanParameter, channel, LAN.source, SOURCES.indexOf(wanted.ipsrc));
-  // The address comes last: over the LAN nothing more would arrive.
-  for (const field of ['netmask', 'gateway', 'address'] as const) {
+  for (const field of ['address', 'netmask', 'gateway'] as const) {
     const octets = wanted[field]?.split('.').map(Number);
     if (octets) await ask(COMMANDS.setLanParameter, channel, LAN[field], ...octets);
   }

@@ -1,5 +1,5 @@
 import { checkAndStore } from '../../hardware/check.ts';
-import { declaredFor } from '../../hardware/declared.ts';
+import { declaredFor, premiseOf } from '../../hardware/declared.ts';
 import { isWatched } from '../../hardware/fleet.ts';
 import { advanceRollouts } from '../../hardware/rollouts.ts';
 import { readFacts } from '../../store/facts.ts';
@@ -24,10 +24,11 @@ export function driftChecking(kit: Services): PeriodicJob {
     round: (signal) =>
       visitNodes(kit, { where: { maintenance: false }, width, signal }, async (node) => {
         if (!isWatched(node) || node.reservation) return;
-        const { library, params } = await declaredFor(kit.store.read, kit, node);
+        const declared = await declaredFor(kit.store.read, kit, node);
+        const { library, params } = declared;
         const last = await readFacts(kit.store.read, node.uuid, 'hardware_check');
         if (!last && library.entries.length === 0 && params.names.length === 0) return;
-        if (last && Date.now() - Date.parse(last.at) < 1000 * drift_interval) return;
+        if (last?.premise === premiseOf(declared) && Date.now() - Date.parse(last.at) < 1000 * drift_interval) return;
         await checkAndStore({ kit, node, signal }, { pipeline: 'universal-hardware', files: false });
       }),
   };
