@@ -295,7 +295,7 @@ describe('configuration', () => {
     await secureSwitches(services);
     expect([(await show('leaf')).state, stranger.ran[1].input]).toEqual([
       'configured',
-      'rocommunity "a\\"b" default\n',
+      expect.stringContaining('default "a\\"b"\n'),
     ]);
   });
 });

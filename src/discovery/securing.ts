@@ -25,10 +25,16 @@ const INSTALL = `set -e; umask 077; file=${ACCESS_FILE}; cat >$file.new
 if cmp -s $file.new $file; then rm $file.new; else touch $file.stale; mv $file.new $file; fi
 if [ -e $file.stale ]; then systemctl restart snmpd; rm $file.stale; fi`;
 
+const READ_ALL = `group rackwake v2c rackwake
+view rackwake included .1
+access rackwake "" any noauth exact rackwake none none
+`;
+
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
 
 export function snmpdLines(access: SnmpAccess): string {
-  if (access.version === '2c') return `rocommunity ${quoted(access.community)} default\n`;
+  // Not `rocommunity`, which parses its words twice and so breaks on quotes.
+  if (access.version === '2c') return `com2sec rackwake default ${quoted(access.community)}\n${READ_ALL}`;
   const { username, auth, password, privacy_password } = access;
   const hash = auth.toUpperCase().replace(/^SHA(?=\d)/, 'SHA-');
   const privacy = privacy_password ? ` AES ${quoted(privacy_password)}` : '';
