@@ -1,20 +1,17 @@
-import type { ApiNode } from '../client/client.ts';
-import { Client } from '../client/client.ts';
+import type { ApiNode, Client } from '../client/client.ts';
 import type { ConnectionOptions } from '../client/connection.ts';
-import { findConnection } from '../client/connection.ts';
 import { labelOf } from '../model/node.ts';
 import { integer, parse } from '../model/parse.ts';
 import { upstream } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
 import { joinTerminal } from './console-terminal.ts';
 import { plainText } from './console-text.ts';
+import { connect } from './remote.ts';
 import { confirm, formatTable, printJson } from './terminal.ts';
 
 interface Common extends ConnectionOptions {
   readonly json?: boolean;
 }
-
-const connect = async (options: Common): Promise<Client> => new Client(await findConnection(options, process.env));
 
 function report({ json }: Common, result: unknown, text: string): void {
   if (json) printJson(result);

@@ -1,6 +1,4 @@
 import type { ApiNode } from '../client/client.ts';
-import { Client } from '../client/client.ts';
-import { findConnection } from '../client/connection.ts';
 import type { FirstBootOptions } from '../client/first-boot.ts';
 import { configDriveFrom } from '../client/first-boot.ts';
 import { checksumFrom, hashImage } from '../client/image-checksum.ts';
@@ -18,6 +16,7 @@ import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
 import { journalLine, nodeDetails, nodeList } from './node-views.ts';
+import { connect } from './remote.ts';
 import { shownLayout } from './storage-actions.ts';
 import { confirm, printJson } from './terminal.ts';
 
@@ -27,8 +26,6 @@ interface Common {
   readonly json?: boolean;
   readonly yes?: boolean;
 }
-
-const connect = async (options: Common): Promise<Client> => new Client(await findConnection(options, process.env));
 
 /** Progress goes to standard error, which leaves the output to the result. A failure is told once, at the end. */
 const watch: Watcher = (entry) => {

@@ -1,14 +1,11 @@
-import { Client } from '../client/client.ts';
 import type { ConnectionOptions } from '../client/connection.ts';
-import { findConnection } from '../client/connection.ts';
 import type { Caller } from '../model/caller.ts';
 import { STANDARD_ROLES } from '../model/caller.ts';
 import type { ShownToken } from '../model/credential.ts';
+import { connect } from './remote.ts';
 import { formatTable, printJson } from './terminal.ts';
 
 type Common = ConnectionOptions & { readonly json?: boolean };
-
-const connect = async (options: Common): Promise<Client> => new Client(await findConnection(options, process.env));
 
 const scopeOf = (project: string | null): string => project ?? '(system)';
 const minuteOf = (moment: string): string => `${moment.slice(0, 16)}Z`;
