@@ -42,6 +42,16 @@ test('a node goes from VLAN to VLAN, and each port is closed before any is opene
   expect(await journal('n')).toContain('a Et1 is on VLAN 120, b Et1 is closed');
 });
 
+test('a rescue has its own VLAN, which an abort leaves, and the tenant gets theirs back', async () => {
+  const { move, attach, ok, node, now } = await bench({ automated_clean: false, rescue_interface: 'agent' });
+  await attach('vlan-120');
+  await move('n', 'provide', 'deploy');
+  await ok('PUT', '/v1/nodes/n/states/provision', { target: 'rescue', rescue_password: 'secret' });
+  await expect.poll(async () => [(await node('n')).provision_state, now()]).toEqual(['rescue wait', '12 closed']);
+  expect([(await move('n', 'abort')).provision_state, now()]).toEqual(['rescue failed', 'closed closed']);
+  expect([(await move('n', 'unrescue')).provision_state, now()]).toEqual(['active', '120 closed']);
+});
+
 test('every boot interface powers the machine off before it is moved', () => {
   for (const boot_interface of Object.keys(IMPLEMENTATIONS.boot)) {
     const { toAgent, toInstaller, toDisk } = interfacesOf(aNode({ boot_interface, network_interface: 'vlan' })).boot;
