@@ -62,7 +62,7 @@ async function launch(
   if (state === 'enroll' || (await onlyLooks(tx, kit, node, pipeline))) {
     await conductor.order(tx, node, { change, workflow: { steps, finish: null } }, actor);
   } else {
-    const work = { steps, reboot: bootAgent({ kit, node }) };
+    const work = { steps, reboot: bootAgent({ kit, node }), cleanup: kit.interfacesOf(node).network.afterFailure };
     if (state === 'available') await conductor.order(tx, node, { event: 'manage' }, actor);
     const workflow = { ...work, finish: state === 'manageable' ? 'manage' : 'done' } as const;
     const event = state === 'active' ? 'service' : 'clean';

@@ -1,6 +1,7 @@
 /** Where a node's cables lead, by the inventory. */
 import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
+import { portsMeant } from '../../model/switch-ports.ts';
 import type { Link } from '../../model/vlans.ts';
 import { labelOfLink, linksOf, switchOf } from '../../model/vlans.ts';
 import type { Reader } from '../../store/engine.ts';
@@ -27,7 +28,7 @@ export async function assertOwnLinks(db: Reader, node: Node, links: readonly Lin
   for (const link of links) {
     const children = await switches.list(db, { parent: link.switch.name });
     const kept = [...link.switch.uplinks, ...children.flatMap(({ parent_port }) => parent_port ?? [])];
-    if (kept.some((port) => port === link.port || port === /\d+$/.exec(link.port)?.[0]))
+    if (kept.some((port) => portsMeant(port, [link.port]).length > 0))
       throw invalid(
         `${labelOfLink(link)} leads to another switch, so it is left alone. Correct the port's local_link_connection.`,
       );
