@@ -1,9 +1,13 @@
 /** No real switch is here. support/make-switch-root says what stands in for Cumulus. */
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../bench/support.ts';
+import { sendFindme } from '../../src/sim/switch/findme.ts';
+import { SimulatedSwitch } from '../../src/sim/switch/switch.ts';
 import { attempt, RACKWAKE, run, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { clusterOn, ownPostgres } from './support/cluster.ts';
 import { BMC } from './support/machine.ts';
 import { hostOn, namespace, provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './support/network.ts';
 import { serialMachine } from './support/serial-machine.ts';
@@ -266,6 +270,40 @@ test("the serial number that is kept for an IPMI node is the one that ipmitool r
     status: 2,
     stdout: expect.stringContaining('bmc serial: none to BOARD-0042'),
   });
+});
+
+test('in a cluster, another conductor matches a switch when the one that was reading its parent is killed', async () => {
+  const database = await ownPostgres();
+  await database.create();
+  const start = clusterOn(database.url, { RACKWAKE_CONDUCTOR__LEASE_SECONDS: '5' });
+  const [findme, status, reply] = [await freePort(), await freePort(), await freePort()];
+  const config = join(scratch(), 'rackwake.conf');
+  writeFileSync(
+    config,
+    `[netboot]\ninterfaces = 127.0.0.1\nhttp_port = 0\n[pxe]\ntftp_enabled = false\n[dhcp]\nenabled = false
+[subnet:lab]\ncidr = 127.0.0.0/8\n[discovery]\nfindme = true\nprivileged_senders = false\nsnmp_timeout_ms = 30000
+findme_port = ${findme}\nstatus_port = ${status}\nreply_port = ${reply}\n`,
+  );
+  const member = (name, role, ...more) => start(name, role, { args: ['--no-auth', '--config', config, ...more] });
+  const oldest = await member('a', 'conductor');
+  const [front] = await Promise.all([member('front', 'api', '--role', 'netboot'), member('b', 'conductor')]);
+
+  const parent = await SimulatedSwitch.start();
+  onTestFinished(() => parent.close());
+  parent.plug('swp10', MAC);
+  parent.silent = true;
+  const device = { address: '127.77.0.100', mac: MAC, serial: 'SN1' };
+  await front.ok('POST', '/api/switches', { name: 'core', ...parent.definition });
+  await front.ok('POST', '/api/switches', { name: 'leaf', parent: 'core', parent_port: '10', address: '127.77.0.10' });
+  await front.ok('PUT', `/api/addresses/${device.address}`, { mac: MAC });
+  const route = { server: { address: '127.0.0.1', port: findme }, sourcePort: 0, replyPort: reply };
+  const words = sendFindme(device, route, AbortSignal.timeout(120_000));
+  await expect.poll(() => parent.requests).toBeGreaterThan(0);
+  await oldest.stop('SIGKILL');
+  parent.silent = false;
+
+  expect([await words, parent.walks]).toEqual([['processing', 'processing', 'restart'], 1]);
+  expect((await front.ok('GET', '/api/addresses')).addresses).toMatchObject([{ address: '127.77.0.10', mac: MAC }]);
 });
 
 test('shellcheck finds nothing in the scripts', async () => {

@@ -32,6 +32,7 @@ const FIRST_INTERFACE = 1000;
 export class SimulatedSwitch {
   /** While it is set, nothing is answered. */
   silent = false;
+  requests = 0;
   walks = 0;
   readonly #options: Required<SwitchOptions>;
   readonly #socket: Socket;
@@ -41,6 +42,7 @@ export class SimulatedSwitch {
   private constructor(options: Required<SwitchOptions>, socket: Socket) {
     this.#options = options;
     this.#socket = socket.on('message', (bytes, from) => {
+      this.requests++;
       const answer = this.#answer(bytes);
       if (answer) sendUdp(socket, answer, from);
     });
