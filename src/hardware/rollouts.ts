@@ -4,7 +4,6 @@ import type { Conductor } from '../conductor/conductor.ts';
 import { plan } from '../conductor/step.ts';
 import { bootAgent } from '../drivers/deploy/with-agent.ts';
 import type { Kit } from '../drivers/interfaces.ts';
-import { serialCheck } from '../drivers/management/serials.ts';
 import type { Actor } from '../model/caller.ts';
 import { newEntity } from '../model/entity.ts';
 import { runsOnAgent } from '../model/hardware/content.ts';
@@ -56,8 +55,7 @@ async function launch(
   const { pipeline, actor } = rollout;
   const { conductor } = kit;
   const args = { pipeline, permit: target.permit, agreed: { rollout: rollout.uuid, digest: target.agreed } };
-  const check = configures(pipeline) ? serialCheck({ kit, node }) : [];
-  const steps = [...check, plan(startPipeline, args, { title: `Pipeline ${pipeline}` })];
+  const steps = [plan(startPipeline, args, { title: `Pipeline ${pipeline}` })];
   const [state, change] = [node.provision_state, { last_error: null }];
   if (state === 'enroll' || (await onlyLooks(tx, kit, node, pipeline))) {
     await conductor.order(tx, node, { change, workflow: { steps, finish: null } }, actor);

@@ -1,12 +1,13 @@
 /** A pipeline on the runner: a check of everything, then each stage's tasks, then a last look. */
 import { plan } from '../conductor/step.ts';
 import type { DriverStep } from '../drivers/interfaces.ts';
+import { serialCheck } from '../drivers/management/serials.ts';
 import { POWER_OFF } from '../drivers/power/steps.ts';
 import type { Check, Permit } from '../model/hardware/check.ts';
 import { barred, dueOf } from '../model/hardware/check.ts';
 import { runsOnAgent } from '../model/hardware/content.ts';
 import type { PipelineName, StageName } from '../model/hardware/stages.ts';
-import { PIPELINES, STAGES } from '../model/hardware/stages.ts';
+import { configures, PIPELINES, STAGES } from '../model/hardware/stages.ts';
 import { customTask, skipped, tasksOf, withPrerequisites } from '../model/hardware/tasks.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { own, printable } from '../model/json.ts';
@@ -68,7 +69,9 @@ export const startPipeline: DriverStep<StartArgs> = {
     const finish = agreed
       ? [plan(finishPipeline, { rollout: agreed.rollout, left: false }, { title: 'Check the result' })]
       : [];
-    return { kind: 'done', insert: [...stages, ...finish] };
+    // Only now is the BMC's login sure to be the present one. A deploy has made this check itself.
+    const serial = agreed && configures(pipeline) ? serialCheck(call) : [];
+    return { kind: 'done', insert: [...serial, ...stages, ...finish] };
   },
 };
 
