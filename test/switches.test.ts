@@ -99,7 +99,9 @@ describe('discovery', () => {
     await device.ask();
     await round();
     expect((await show('leaf')).mac).toBe(device.mac);
-    expect((await ok('GET', '/api/switches/core/ports')).learned).toEqual([{ mac: device.mac, port: 'swp10' }]);
+    expect((await ok('GET', '/api/switches/core/ports')).learned).toEqual([
+      { mac: device.mac, port: 'swp10', vlan: 1 },
+    ]);
   });
 
   test('a silent parent matches nothing and says why, and a mended plan is tried at once', async () => {

@@ -3,13 +3,13 @@ import * as z from 'zod';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject, own } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
-import { conflict, invalid, messageOf, notFound } from '../model/problem.ts';
+import { conflict, invalid, messageOf, notFound, symptomOf } from '../model/problem.ts';
 import type { StepKind } from '../model/recipes.ts';
 import { maskUrls } from '../model/secrets.ts';
 import { newUuid } from '../model/uuid.ts';
 import { VERSION } from '../platform/installation.ts';
 import type { CommandResult } from '../protocols/agent/messages.ts';
-import { agentNode, agentStep, sentencesIn } from '../protocols/agent/messages.ts';
+import { agentNode, agentStep, errorTypeOf, sentencesIn } from '../protocols/agent/messages.ts';
 import { OTHER_COMMANDS, STEPS } from './steps.ts';
 import type { Command, Workshop } from './workshop.ts';
 
@@ -109,7 +109,12 @@ export class CommandQueue {
     } catch (error) {
       const details = maskUrls(messageOf(error));
       this.#shop.log(`${result.command_name} failed: ${details}`);
-      result.command_error = { type: 'CommandExecutionError', code: 500, message: 'Command execution failed', details };
+      result.command_error = {
+        type: errorTypeOf(symptomOf(error)),
+        code: 500,
+        message: 'Command execution failed',
+        details,
+      };
       result.command_status = error instanceof VersionMismatch ? 'CLEAN_VERSION_MISMATCH' : 'FAILED';
     }
     if (command.background) this.#onBackgroundEnd();

@@ -12,6 +12,7 @@ import { AGENT_LOG_ROUTES } from './native/agent-logs.ts';
 import { BMC_ROUTES } from './native/bmc.ts';
 import { CLUSTER_ROUTES } from './native/cluster.ts';
 import { DISCOVERY_ROUTES } from './native/discovery.ts';
+import { EXPLANATION_ROUTES } from './native/explanations.ts';
 import { HARDWARE_ROUTES } from './native/hardware/routes.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
@@ -41,6 +42,7 @@ const IRONIC_ROUTES: readonly Route[] = [
 const PRODUCT_ROUTES = [
   ...withRoot(IRONIC_ROUTES),
   ...JOURNAL_ROUTES,
+  ...EXPLANATION_ROUTES,
   ...AGENT_LOG_ROUTES,
   ...IMAGE_CHECK_ROUTES,
   ...KICKSTART_ROUTES,

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { codeOf, messageOf, Problem } from '../model/problem.ts';
 import { VERSION } from '../platform/installation.ts';
+import { addCompletionCommands } from './completion.ts';
 import { addConsoleCommands } from './console-commands.ts';
 import { addDiscoveryCommands } from './discovery-commands.ts';
 import { addHardwareCommands } from './hardware/commands.ts';
@@ -35,6 +36,7 @@ addNameCommands(program);
 addHardwareCommands(program);
 addTokenCommands(program);
 addDatabaseCommands(program);
+addCompletionCommands(program);
 
 try {
   await program.parseAsync();

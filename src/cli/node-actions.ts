@@ -1,21 +1,24 @@
-import type { ApiNode } from '../client/client.ts';
+import type { ApiNode, Client } from '../client/client.ts';
 import type { FirstBootOptions } from '../client/first-boot.ts';
 import { configDriveFrom } from '../client/first-boot.ts';
 import { checksumFrom, hashImage } from '../client/image-checksum.ts';
-import type { Watcher } from '../client/journeys.ts';
-import { addNode, assertDeployable, changePower, deployNode, undeployNode } from '../client/journeys.ts';
+import type { Deployment } from '../client/journeys.ts';
+import { addNode, assertDeployable, changePower, deployNode, retryNode, undeployNode } from '../client/journeys.ts';
+import { own } from '../model/json.ts';
 import { macText } from '../model/mac.ts';
 import type { PowerTarget } from '../model/node.ts';
-import { labelOf } from '../model/node.ts';
 import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
+import { select } from '../model/selector.ts';
+import type { State } from '../model/states.ts';
 import { checkedInstall, chooseInterface } from './anaconda-actions.ts';
 import type { AnacondaOptions } from './anaconda-flags.ts';
 import { anacondaInfoFrom } from './anaconda-flags.ts';
 import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
-import { journalLine, nodeDetails, nodeList } from './node-views.ts';
+import { checkEach, choose, forEachNode, report } from './many.ts';
+import { nodeDetails, nodeList } from './node-views.ts';
 import { connect } from './remote.ts';
 import { shownLayout } from './storage-actions.ts';
 import { confirm, printJson } from './terminal.ts';
@@ -27,15 +30,7 @@ interface Common {
   readonly yes?: boolean;
 }
 
-/** Progress goes to standard error, which leaves the output to the result. A failure is told once, at the end. */
-const watch: Watcher = (entry) => {
-  if (entry.severity !== 'error') console.error(journalLine(entry, process.stderr));
-};
-
-function report(node: ApiNode, { json }: Common, sentence: string): void {
-  if (json) printJson(node);
-  else console.log(`${labelOf(node)} ${sentence}`);
-}
+const ERASING: readonly State[] = ['deploy failed', 'clean failed', 'service failed', 'error'];
 
 interface AddOptions extends Common, EnrolmentOptions {
   readonly mac?: readonly string[];
@@ -64,10 +59,10 @@ export async function add(name: string, options: AddOptions): Promise<void> {
   );
 }
 
-export async function list(options: Common): Promise<void> {
-  const nodes = await (await connect(options)).nodes();
+export async function list(terms: readonly string[], options: Common): Promise<void> {
+  const nodes = select(terms, await (await connect(options)).nodes());
   if (options.json) printJson(nodes);
-  else console.log(nodeList(nodes));
+  else console.log(nodes.length === 0 && terms.length > 0 ? 'No node fits that.' : nodeList(nodes));
 }
 
 export async function show(ident: string, options: Common): Promise<void> {
@@ -94,64 +89,122 @@ interface DeployOptions extends Common, DiskOptions, FirstBootOptions, AnacondaO
   readonly rebuild?: boolean;
 }
 
-export async function deploy(ident: string, options: DeployOptions): Promise<void> {
+/** Checks all that can be checked for one node, and shows its layout. The checksum may come later. */
+async function deploymentFor(
+  client: Client,
+  node: ApiNode,
+  options: DeployOptions,
+  image: Pick<Deployment, 'url' | 'checksum'>,
+): Promise<Deployment & { readonly anaconda: boolean }> {
   const { rebuild, preserveEphemeral } = options;
+  assertDeployable(node, rebuild, preserveEphemeral);
+  const { anaconda, deployInterface } = chooseInterface(node, options);
+  const disk = diskInfoFrom(options, node.instance_info);
+  const source = { ...disk, image_source: image.url, image_checksum: image.checksum ?? null };
+  const asked = {
+    ...disk,
+    ...(await (anaconda ? checkedInstall(client, node, options, source) : anacondaInfoFrom(options))),
+  };
+  const configdrive = await configDriveFrom(options, node, console.error);
+  const hasLayout = !anaconda && options.kickstart !== undefined;
+  const info = hasLayout ? await shownLayout(client, node, asked, configdrive !== undefined) : asked;
+  return { ...image, rebuild, info, configdrive, deployInterface, anaconda };
+}
+
+export async function deploy(terms: readonly string[], options: DeployOptions): Promise<void> {
   // The server checks a path on its own disk, and hashes it.
   const isLocal = options.image.startsWith('file://');
   const url = isLocal ? options.image : parse(httpUrl, options.image, '--image');
   const given = options.checksum === undefined ? undefined : await checksumFrom(options.checksum, url);
   const client = await connect(options);
-  const node = await client.node(ident);
-  assertDeployable(node, rebuild, preserveEphemeral);
-  const { anaconda, deployInterface } = chooseInterface(node, options);
-  const disk = diskInfoFrom(options, node.instance_info);
-  const image = { ...disk, image_source: url, image_checksum: given ?? null };
-  const asked = {
-    ...disk,
-    ...(await (anaconda ? checkedInstall(client, node, options, image) : anacondaInfoFrom(options))),
-  };
-  const configdrive = await configDriveFrom(options, node, console.error);
-  const hasLayout = !anaconda && options.kickstart !== undefined;
-  const info = hasLayout ? await shownLayout(client, node, asked, configdrive !== undefined) : asked;
-  const loss = preserveEphemeral ? 'replace all but its ephemeral partition with' : 'wipe its disks and install';
-  await confirm(`Restart ${labelOf(node)}, ${loss} the image?`, options.yes);
-  const hashes = !given && !isLocal && !anaconda;
+  const chosen = await choose(client, terms);
+  const several = chosen.nodes.length > 1;
+  if (several && options.hostname) throw invalid("--hostname is for one node. Without it, each gets its node's name.");
+  const deployments = await checkEach(chosen, (node) => deploymentFor(client, node, options, { url, checksum: given }));
+  const its = several ? 'their' : 'its';
+  const loss = options.preserveEphemeral
+    ? `replace all but ${its} ephemeral partition with`
+    : `wipe ${its} disks and install`;
+  await confirm(`Restart ${chosen.label}, ${loss} the image?`, options.yes);
+  const hashes = !given && !isLocal && [...deployments.values()].some(({ anaconda }) => !anaconda);
   if (hashes) console.error('No --checksum was given: downloading the image once to hash it.');
   const checksum = hashes ? await hashImage(url) : given;
-  report(
-    await deployNode(client, node, { url, checksum, rebuild, info, configdrive, deployInterface }, watch),
+  await forEachNode(
+    chosen,
     options,
-    'is active, and booting the image from its disk.',
+    () => 'is active, and booting the image from its disk.',
+    (node, watch) => {
+      const { anaconda, ...deployment } = deployments.get(node) as Awaited<ReturnType<typeof deploymentFor>>;
+      return deployNode(client, node, { ...deployment, checksum: anaconda ? given : checksum }, watch);
+    },
   );
 }
 
-export async function undeploy(ident: string, options: Common): Promise<void> {
+export async function retry(terms: readonly string[], options: Common & { fromStart?: boolean }): Promise<void> {
   const client = await connect(options);
-  const node = await client.node(ident);
-  await confirm(`Power ${labelOf(node)} off and wipe its disks?`, options.yes);
-  report(await undeployNode(client, node, watch), options, 'is available.');
+  const chosen = await choose(client, terms);
+  // The machine may have been put to other use since its work failed.
+  if (chosen.nodes.some(({ provision_state }) => ERASING.includes(provision_state)))
+    await confirm(`Restart ${chosen.label} and go on with work that may wipe disks?`, options.yes);
+  await forEachNode(
+    chosen,
+    options,
+    (node) => `is ${node.provision_state}.`,
+    (node, watch) => retryNode(client, node, options.fromStart ?? false, watch),
+  );
 }
 
-export async function power(
-  ident: string,
-  action: 'on' | 'off' | 'reboot',
-  options: Common & { soft?: boolean },
-): Promise<void> {
-  const targets: Record<typeof action, PowerTarget> = options.soft
+export async function undeploy(terms: readonly string[], options: Common): Promise<void> {
+  const client = await connect(options);
+  const chosen = await choose(client, terms);
+  await confirm(`Power ${chosen.label} off and wipe ${chosen.nodes.length > 1 ? 'their' : 'its'} disks?`, options.yes);
+  await forEachNode(
+    chosen,
+    options,
+    () => 'is available.',
+    (node, watch) => undeployNode(client, node, watch),
+  );
+}
+
+export async function power(words: readonly string[], options: Common & { soft?: boolean }): Promise<void> {
+  const targets: Readonly<Record<string, PowerTarget>> = options.soft
     ? { on: 'power on', off: 'soft power off', reboot: 'soft rebooting' }
     : { on: 'power on', off: 'power off', reboot: 'rebooting' };
+  const action = words.at(-1) ?? '';
+  const target = own(targets, action);
+  if (!target || words.length < 2)
+    throw invalid('Name the nodes and then on, off or reboot, as in `rackwake node power web1 off`.');
   const client = await connect(options);
-  const node = await changePower(client, await client.node(ident), targets[action], () => {});
-  report(node, options, `is ${node.power_state === 'power on' ? 'on' : 'off'}.`);
+  const chosen = await choose(client, words.slice(0, -1));
+  if (chosen.nodes.length > 1 && action !== 'on')
+    await confirm(`${action === 'off' ? 'Power off' : 'Reboot'} ${chosen.label}?`, options.yes);
+  await forEachNode(
+    chosen,
+    options,
+    (node) => `is ${node.power_state === 'power on' ? 'on' : 'off'}.`,
+    (node) => changePower(client, node, target, () => {}),
+  );
 }
 
-export async function remove(ident: string, options: Common & { force?: boolean }): Promise<void> {
+export async function remove(terms: readonly string[], options: Common & { force?: boolean }): Promise<void> {
   const client = await connect(options);
-  const node = await client.node(ident);
-  const warning = options.force
-    ? ` It is "${node.provision_state}", and its machine will be left exactly as it is.`
-    : '';
-  await confirm(`Remove ${labelOf(node)}, with its ports and journal, from the inventory?${warning}`, options.yes);
-  await (options.force ? client.request('DELETE', `/api/nodes/${node.uuid}`) : client.deleteNode(node.uuid));
-  report(node, options, 'is no longer in the inventory.');
+  const chosen = await choose(client, terms);
+  const states = [...new Set(chosen.nodes.map(({ provision_state }) => `"${provision_state}"`))].join(' or ');
+  const [its, warning] =
+    chosen.nodes.length > 1
+      ? ['their', ` They are ${states}, and their machines will be left exactly as they are.`]
+      : ['its', ` It is ${states}, and its machine will be left exactly as it is.`];
+  await confirm(
+    `Remove ${chosen.label}, with ${its} ports and journal, from the inventory?${options.force ? warning : ''}`,
+    options.yes,
+  );
+  await forEachNode(
+    chosen,
+    options,
+    () => 'is no longer in the inventory.',
+    async (node) => {
+      await (options.force ? client.request('DELETE', `/api/nodes/${node.uuid}`) : client.deleteNode(node.uuid));
+      return node;
+    },
+  );
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { Argument, Option } from 'commander';
+import { Option } from 'commander';
 import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
 import { withAnacondaOptions } from './anaconda-options.ts';
 import { withBmcOptions } from './bmc-options.ts';
@@ -8,6 +8,10 @@ import { collect, withClientOptions } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
 const actions = (): Promise<typeof import('./node-actions.ts')> => import('./node-actions.ts');
+
+const SELECTING = `
+Nodes are names, UUIDs, ranges such as 'r1-n[01-40]', patterns such as 'r1-*', or all.
+Narrow them with state=, trait=, power=, maintenance=, driver=, owner=, resource_class=, conductor_group= or shard=.`;
 
 export function addNodeCommands(program: Command): void {
   const group = program.command('node').description('Add, deploy and control machines');
@@ -34,13 +38,13 @@ export function addNodeCommands(program: Command): void {
 
   addNodeDiscoveryCommands(group);
 
-  command('list', 'List the nodes').action(async (options) => (await actions()).list(options));
+  command('list [nodes...]', 'List the nodes').action(async (terms, options) => (await actions()).list(terms, options));
 
   command('show <node>', 'Show a node and what last happened to it').action(async (node, options) =>
     (await actions()).show(node, options),
   );
 
-  const deploy = destructive('deploy <node>', 'Wipe a machine and install an image on it')
+  const deploy = destructive('deploy <nodes...>', 'Wipe machines and install an image on them')
     .requiredOption(
       '--image <url>',
       'a raw or qcow2 image, compressed or not; with --kickstart a root as tar or squashfs; for Anaconda also a repository',
@@ -65,18 +69,29 @@ export function addNodeCommands(program: Command): void {
     .optionsGroup('For a kickstart. The agent carries out its storage commands, or Anaconda all of it:')
     .option('--anaconda', 'install with Anaconda, as --installer implies. The node remembers this')
     .option('--no-anaconda', 'go back to writing the image with the agent');
-  withAnacondaOptions(deploy).action(async (node, options) => (await actions()).deploy(node, options));
+  withAnacondaOptions(deploy).action(async (terms, options) => (await actions()).deploy(terms, options));
 
-  destructive('undeploy <node>', 'Power a machine off and erase its disks').action(async (node, options) =>
-    (await actions()).undeploy(node, options),
+  destructive('retry <nodes...>', 'Take failed work up again, at the step that failed')
+    .option('--from-start', 'repeat the steps that had finished too')
+    .action(async (terms, options) => (await actions()).retry(terms, options));
+
+  destructive('undeploy <nodes...>', 'Power machines off and erase their disks').action(async (terms, options) =>
+    (await actions()).undeploy(terms, options),
   );
 
-  command('power <node>', "Change a machine's power")
-    .addArgument(new Argument('<action>').choices(['on', 'off', 'reboot']))
+  destructive('power <nodes...>', "Change machines' power. It asks first if there are several")
+    .usage('[options] <nodes...> on|off|reboot')
     .option('--soft', 'ask the OS to shut down instead of cutting the power')
-    .action(async (node, action, options) => (await actions()).power(node, action, options));
+    .action(async (words, options) => (await actions()).power(words, options));
 
-  destructive('delete <node>', 'Remove a node that is not deployed from the inventory')
+  destructive('delete <nodes...>', 'Remove nodes that are not deployed from the inventory')
     .option('--force', 'forget it in any state, without asking its BMC')
-    .action(async (node, options) => (await actions()).remove(node, options));
+    .action(async (terms, options) => (await actions()).remove(terms, options));
+
+  const explain = withClientOptions(program.command('explain <nodes...>'))
+    .description('Say why a node or an allocation is stuck or has failed, and what to do next')
+    .action(async (terms, options) => (await import('./explain.ts')).explain(terms, options));
+
+  for (const each of [...group.commands, explain])
+    if (each.registeredArguments[0]?.name() === 'nodes') each.addHelpText('after', SELECTING);
 }

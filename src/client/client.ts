@@ -1,5 +1,6 @@
 import type { WebSocket } from 'ws';
 import type { BmcEvent, Sensor } from '../drivers/interfaces.ts';
+import type { Explanation } from '../model/explanation.ts';
 import type { JournalEntry } from '../model/journal.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject, tryParseJson } from '../model/json.ts';
@@ -16,7 +17,9 @@ import type { Connection } from './connection.ts';
 export type ApiNode = Omit<
   Node,
   | 'secrets'
+  | 'attempt'
   | 'netboot'
+  | 'boot_prepared_at'
   | 'agent'
   | 'installer'
   | 'installer_report'
@@ -88,7 +91,7 @@ export class Client {
       // A node is locked for the length of one step, which is usually a moment.
       if (status !== 409 || !fault.includes('is locked') || attempt === LOCK_RETRIES) {
         throw new Problem(
-          status === 503 ? 'unavailable' : 'upstream',
+          status === 503 ? 'unavailable' : status === 404 ? 'not-found' : 'upstream',
           status === 401 && fault.includes('data folder') ? `${fault} ${WAYS_TO_LOG_IN}` : fault,
         );
       }
@@ -96,10 +99,14 @@ export class Client {
     }
   }
 
-  async nodes(): Promise<ApiNode[]> {
-    const all: ApiNode[] = [];
-    for (let marker = ''; ; marker = `?marker=${all.at(-1)?.uuid}`) {
-      const page = await this.request<{ nodes: ApiNode[]; next?: string }>('GET', `/v1/nodes/detail${marker}`);
+  /** With `fields`, only those of each. */
+  async nodes<Field extends keyof ApiNode = keyof ApiNode>(
+    fields?: readonly (Field | 'uuid')[],
+  ): Promise<Pick<ApiNode, Field | 'uuid'>[]> {
+    const all: Pick<ApiNode, Field | 'uuid'>[] = [];
+    const path = fields ? `/v1/nodes?fields=${fields}&` : '/v1/nodes/detail?';
+    for (let marker = ''; ; marker = `marker=${all.at(-1)?.uuid}`) {
+      const page = await this.request<{ nodes: typeof all; next?: string }>('GET', path + marker);
       all.push(...page.nodes);
       if (!page.next) return all;
     }
@@ -139,6 +146,14 @@ export class Client {
 
   power(ident: string, target: PowerTarget): Promise<void> {
     return this.request('PUT', `${nodePath(ident)}/states/power`, { target });
+  }
+
+  explain(ident: string, of: 'nodes' | 'allocations' = 'nodes'): Promise<Explanation> {
+    return this.request('GET', `/api/${of}/${encodeURIComponent(ident)}/explanation`);
+  }
+
+  retry(ident: string, fromStart: boolean): Promise<void> {
+    return this.request('POST', `${nativePath(ident)}/retry`, { from_start: fromStart });
   }
 
   async ports(ident: string): Promise<Port[]> {

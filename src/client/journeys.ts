@@ -54,6 +54,9 @@ const move = (
   configdrive?: string,
 ): Promise<ApiNode> => follow(client, uuid, () => client.provision(uuid, target, configdrive), isWorking, watch);
 
+export const retryNode = (client: Client, { uuid }: ApiNode, fromStart: boolean, watch: Watcher): Promise<ApiNode> =>
+  follow(client, uuid, () => client.retry(uuid, fromStart), isWorking, watch);
+
 export const changePower = (client: Client, { uuid }: ApiNode, target: PowerTarget, watch: Watcher): Promise<ApiNode> =>
   follow(
     client,

@@ -1,6 +1,7 @@
+import type { Symptom } from '../model/explanation.ts';
 import type { Note } from '../model/journal.ts';
 import type { Node } from '../model/node.ts';
-import { isOutage, messageOf, Problem } from '../model/problem.ts';
+import { isOutage, messageOf, Problem, symptomOf } from '../model/problem.ts';
 import type { Run } from '../model/run.ts';
 import type { Outcome } from '../model/step.ts';
 import type { Log } from '../platform/log.ts';
@@ -13,8 +14,8 @@ export interface Performed {
   readonly effects: readonly Effect[];
 }
 
-export const failed = (error: string, notes: readonly Note[] = []): Performed => ({
-  outcome: { kind: 'failed', error },
+export const failed = (error: string, notes: readonly Note[] = [], symptom?: Symptom): Performed => ({
+  outcome: { kind: 'failed', error, symptom },
   notes,
   effects: [],
 });
@@ -45,12 +46,12 @@ export async function perform(
       note: (note) => notes.push(note),
       write: (effect) => effects.push(effect),
     });
-    return outcome.kind === 'failed' ? failed(outcome.error, notes) : { outcome, notes, effects };
+    return outcome.kind === 'failed' ? failed(outcome.error, notes, outcome.symptom) : { outcome, notes, effects };
   } catch (error) {
     if (isOutage(error)) throw error;
     if (!(error instanceof Problem) && !signal.aborted) {
       log.error({ err: error, node: node.uuid, step: step.name }, 'A step threw');
     }
-    return failed(messageOf(error), notes);
+    return failed(messageOf(error), notes, symptomOf(error));
   }
 }

@@ -1,5 +1,7 @@
 /** How a run and its node move on. Pure: the conductor stores what these return, in one transaction. */
+import { identityOf, resumeKey } from '../model/attempt.ts';
 import type { Actor } from '../model/caller.ts';
+import type { Symptom } from '../model/explanation.ts';
 import { sessionToKeep } from '../model/fast-track.ts';
 import type { Note } from '../model/journal.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -99,7 +101,10 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
     case 'again':
       return progress;
     case 'done': {
-      const changed = { ...progress, node: { ...node, ...outcome.change }, notes: [finished(stored, step, now)] };
+      const after = { ...node, ...outcome.change };
+      // One that has left work to other steps is not finished until those are.
+      const whole = outcome.insert?.length ? after : withDone(after, run, step);
+      const changed = { ...progress, node: whole, notes: [finished(stored, step, now)] };
       if (stored.aborting) return abort(fire(changed, 'wait', now), now);
       return moveTo(changed, [...(outcome.insert ?? []), ...rest.slice(outcome.skip)], now);
     }
@@ -112,15 +117,21 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
     case 'reboot': {
       if (!stored.reboot) return fail(progress, step, 'It asked for a reboot, which this work does not allow.', now);
       if (outcome.resume === 'again') return moveTo(progress, [...stored.reboot, step, ...rest], now);
-      return moveTo({ ...progress, notes: [finished(stored, step, now)] }, [...stored.reboot, ...rest], now);
+      const ended = { run, node: withDone(node, run, step), notes: [finished(stored, step, now)] };
+      return moveTo(ended, [...stored.reboot, ...rest], now);
     }
     case 'wait': {
       const alive = outcome.alive || stored.inbox.length > 0;
       return wait(progress, step, { ...outcome, alive }, moment);
     }
     case 'failed':
-      return fail(progress, step, outcome.error, now);
+      return fail(progress, step, outcome.error, now, outcome.symptom);
   }
+}
+
+function withDone(node: Node, run: Run, step: PlannedStep): Node {
+  const key = run.lane === 'provision' && !run.failure && resumeKey(step);
+  return key && node.attempt ? { ...node, attempt: { ...node.attempt, done: [...node.attempt.done, key] } } : node;
 }
 
 function finished(run: Run, step: PlannedStep, now: number): Note {
@@ -145,6 +156,7 @@ function wait(
       step,
       `Timed out after ${formatDuration(timeoutMs)} waiting for ${reason}. ${advice}`.trim(),
       now,
+      'timed-out',
     );
   // A call-back came in while the step ran. Sleeping now would lose the wake-up.
   if (run.inbox.length > 0) return progress;
@@ -163,13 +175,16 @@ function wait(
 }
 
 /** The first failure is the one to report. One during the cleanup is only journalled, and the cleanup goes on. */
-function fail({ node, run }: Running, step: PlannedStep, error: string, now: number): Progress {
+function fail({ node, run }: Running, step: PlannedStep, error: string, now: number, symptom?: Symptom): Progress {
   const message = printable(maskUrls(`${titleOf(step)} failed: ${error}`));
   const severity = run.failure ? 'warning' : 'error';
-  const notes: Note[] = [{ kind: 'step', severity, message, detail: { step: step.name, ms: now - run.stepStartedAt } }];
+  const detail = { step: step.name, ms: now - run.stepStartedAt, ...(symptom && { symptom }) };
+  const notes: Note[] = [{ kind: 'step', severity, message, detail }];
+  const failed = { step: identityOf(step), left: run.steps.length };
+  const attempt = run.lane === 'provision' && !run.failure && node.attempt ? { ...node.attempt, failed } : node.attempt;
   const inquest = (node.agent?.contact && run.inquest) || [];
   const steps = run.failure ? run.steps.slice(1) : [...inquest, ...(run.cleanup ?? [])];
-  return moveTo({ node, run: { ...run, failure: run.failure ?? message }, notes }, steps, now);
+  return moveTo({ node: { ...node, attempt }, run: { ...run, failure: run.failure ?? message }, notes }, steps, now);
 }
 
 function moveTo(progress: Running, steps: readonly PlannedStep[], now: number): Progress {
@@ -177,9 +192,22 @@ function moveTo(progress: Running, steps: readonly PlannedStep[], now: number): 
   if (!next) return end(progress, now);
   const { enter, ...step } = next;
   const { node, run, notes } = enter ? fire(progress, enter, now) : progress;
+  const key = run.skip?.length && !run.failure && resumeKey(step);
+  if (key && key === run.skip?.[0]) {
+    const note: Note = {
+      kind: 'step',
+      message: `${titleOf(step)}: done in the last attempt`,
+      detail: { step: step.name },
+    };
+    return moveTo(
+      { node: withDone(node, run, step), run: { ...run, skip: run.skip.slice(1) }, notes: [...notes, note] },
+      rest,
+      now,
+    );
+  }
   return {
     node: run.lane === 'provision' && !run.failure ? showStep(node, step) : node,
-    run: { ...run, steps: [step, ...rest], stepStartedAt: now, waiting: null },
+    run: { ...run, steps: [step, ...rest], stepStartedAt: now, waiting: null, ...(key && { skip: [] }) },
     notes,
   };
 }
@@ -204,14 +232,19 @@ const settle = (node: Node): Node => ({
 export function abort({ node, notes }: Progress, now: number): Progress {
   const view = [node.deploy_step, node.clean_step, node.service_step].find((each) => each.step);
   const last_error = `Aborted by request${view ? ` at the step ${view.interface}.${view.step}` : ''}.`;
-  const note: Note = { kind: 'step', severity: 'error', message: last_error };
+  const note: Note = { kind: 'step', severity: 'error', message: last_error, detail: { aborted: true } };
   return fire<Progress>({ node: { ...settle(node), last_error }, run: null, notes: [...notes, note] }, 'abort', now);
 }
 
 function end({ node, run, notes }: Running, now: number): Progress {
   const released = { ...node, reservation: null, last_error: run.failure ?? node.last_error };
   if (!run.finish) return { node: { ...released, target_power_state: null }, run: null, notes };
-  const ended = fire<Progress>({ node: settle(released), run: null, notes }, run.failure ? 'fail' : run.finish, now);
+  const attempt = run.failure ? node.attempt : null;
+  const ended = fire<Progress>(
+    { node: { ...settle(released), attempt }, run: null, notes },
+    run.failure ? 'fail' : run.finish,
+    now,
+  );
   const agent = run.failure ? null : sessionToKeep(node.agent, ended.node.provision_state);
   return agent ? { ...ended, node: { ...ended.node, agent } } : ended;
 }

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import type { Checksum } from '../model/checksum.ts';
 import type { ImageFacts, ImageFormat } from '../model/image.ts';
 import { COMPRESSIONS } from '../model/image.ts';
-import { invalid } from '../model/problem.ts';
+import { invalid, Problem } from '../model/problem.ts';
 import { KiB, MiB } from '../model/size.ts';
 import type { Chunks } from './byte-stream.ts';
 import { ByteReader, Damaged, passingBlocks } from './byte-stream.ts';
@@ -186,8 +186,10 @@ export async function untilVerified<T>(file: ImageFile, checksum: Checksum, atte
       const advice = seen.every(({ digest }) => digest === error.digest)
         ? 'Every download gave the same result, so check that the checksum belongs to this image.'
         : `The downloads differed (${seen.map(({ bytes }) => bytes).join(', ')} bytes), so check the server and the network.`;
-      throw invalid(
+      throw new Problem(
+        'invalid',
         `The ${checksum.algorithm} checksum of ${file.shown} is ${error.digest} (${error.bytes} bytes received), not ${checksum.digest}. ${advice}`,
+        { symptom: 'bad-checksum' },
       );
     }
   }

@@ -6,25 +6,27 @@ import type { Learned, Neighbour } from '../model/switch-ports.ts';
 
 const wordsOf = (line: string): string[] => printable(line).trim().split(/\s+/);
 
+const vlanIn = (word = ''): number | undefined => (/^[1-9]\d{0,3}$/.test(word) ? Number(word) : undefined);
+
 /** `bridge fdb show`. Permanent entries are the switch's own addresses, and those with a `dst` are behind a tunnel. */
 export function parseBridgeFdb(text: string): Learned[] {
   return text.split('\n').flatMap((line) => {
     const [first = '', dev, port, ...flags] = wordsOf(line);
     const mac = parseMac(first);
     return mac && dev === 'dev' && port && !flags.includes('permanent') && !flags.includes('dst')
-      ? [{ mac, port }]
+      ? [{ mac, port, vlan: vlanIn(flags.includes('vlan') ? flags[flags.indexOf('vlan') + 1] : undefined) }]
       : [];
   });
 }
 
-/** SONiC's `show mac` and Arista's `show mac address-table`: the port is the first word after the MAC that has a digit. */
+/** SONiC's `show mac` and Arista's `show mac address-table`: the port is the first word after the MAC that has a digit, and the VLAN the one before it. */
 export function parseMacColumns(text: string): Learned[] {
   return text.split('\n').flatMap((line) => {
     const words = wordsOf(line);
     const at = words.findIndex(parseMac);
     const mac = parseMac(words[at] ?? '');
     const port = words.slice(at + 1).find((word) => /\d/.test(word));
-    return mac && port ? [{ mac, port }] : [];
+    return mac && port ? [{ mac, port, vlan: vlanIn(words[at - 1]) }] : [];
   });
 }
 

@@ -4,7 +4,7 @@ import type { DiskHints } from './disk-hints.ts';
 import { parseDiskHints } from './disk-hints.ts';
 import type { JsonObject } from './json.ts';
 import { isObject } from './json.ts';
-import { invalid } from './problem.ts';
+import { invalid, Problem } from './problem.ts';
 import { formatSize, GiB } from './size.ts';
 
 /** Below this a disk is more likely a boot stick or a firmware store than a place for an OS. */
@@ -100,7 +100,9 @@ export function chooseRootDisk(disks: readonly Disk[], policy: DiskPolicy): Disk
     ...spared.map(({ disk, reason }) => `${describeDisk(disk)}, left alone because ${reason}`),
   ];
   const wanted = policy.root ? 'matches the root_device hints' : `has at least ${formatSize(SMALLEST_ROOT)}`;
-  throw invalid(
+  throw new Problem(
+    'invalid',
     `No usable disk ${wanted}. The machine has: ${seen.join('; ') || 'no disks'}. Name one by serial or WWN in root_device.`,
+    { symptom: 'no-disk' },
   );
 }

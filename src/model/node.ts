@@ -1,5 +1,6 @@
 import type { AgentSession } from './agent-session.ts';
 import type { Architecture } from './architecture.ts';
+import type { Attempt } from './attempt.ts';
 import type { PreparedImage } from './image.ts';
 import type { Installer, InstallerReport } from './installer.ts';
 import type { JsonObject } from './json.ts';
@@ -133,6 +134,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly secrets: Sealed | null;
   /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
   readonly netboot: 'agent' | 'installer' | null;
+  /** Tells one boot from the next. */
+  readonly boot_prepared_at: number | null;
   readonly agent: AgentSession | null;
   readonly installer: Installer | null;
   /** The last word of the instance's installer. */
@@ -153,6 +156,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly system_guid: string | null;
   /** Those that it first showed. Destructive work is refused while it shows others. */
   readonly serials: Serials;
+  /** The latest provisioning work, unless it has succeeded. */
+  readonly attempt: Attempt | null;
   /** When the deployed OS stopped answering the liveness check. */
   readonly unreachable_since: Timestamp | null;
 }
@@ -209,6 +214,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   updated_at: null,
   secrets: null,
   netboot: null,
+  boot_prepared_at: null,
   agent: null,
   installer: null,
   installer_report: null,
@@ -220,6 +226,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   secure_boot_for_instance: false,
   system_guid: null,
   serials: {},
+  attempt: null,
   unreachable_since: null,
 };
 

@@ -1,3 +1,5 @@
+import type { Symptom } from './explanation.ts';
+
 export type ProblemKind =
   | 'invalid'
   | 'unauthenticated'
@@ -12,16 +14,21 @@ export type ProblemKind =
   | 'upstream'
   | 'unavailable';
 
+type Particulars = Partial<Pick<Problem, 'retryAfterSeconds' | 'symptom'>>;
+
 /** A failure that we expect and can explain. Its message gives the cause and, where there is one, the next action. */
 export class Problem extends Error {
   readonly kind: ProblemKind;
   /** When it is worth trying again, if we know. */
   readonly retryAfterSeconds: number | undefined;
+  /** What `explain` knows this failure as. */
+  readonly symptom: Symptom | undefined;
 
-  constructor(kind: ProblemKind, message: string, { retryAfterSeconds }: { readonly retryAfterSeconds?: number } = {}) {
+  constructor(kind: ProblemKind, message: string, { retryAfterSeconds, symptom }: Particulars = {}) {
     super(message);
     this.kind = kind;
     this.retryAfterSeconds = retryAfterSeconds;
+    this.symptom = symptom;
   }
 }
 
@@ -35,6 +42,9 @@ export const upstream = (message: string): Problem => new Problem('upstream', me
 
 /** Nothing is wrong with what was asked: it could not be done just now. */
 export const isOutage = (error: unknown): boolean => error instanceof Problem && error.kind === 'unavailable';
+
+export const symptomOf = (error: unknown): Symptom | undefined =>
+  error instanceof Problem ? error.symptom : undefined;
 
 export function messageOf(error: unknown): string {
   // Node reports a host whose every address failed as an AggregateError with no message.

@@ -13,6 +13,8 @@ export interface Workflow {
   readonly cleanup?: readonly PlannedStep[];
   /** What goes before that if an agent is running, to learn the cause from it. */
   readonly inquest?: readonly PlannedStep[];
+  /** What the last attempt finished, by `resumeKey`. Steps are passed over for as long as they come in this order. */
+  readonly skip?: readonly string[];
 }
 
 /** A workflow under way on one node. While it waits it is only a row. */

@@ -1,3 +1,4 @@
+import type { Symptom } from './explanation.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { Node } from './node.ts';
 import type { StateEvent } from './states.ts';
@@ -49,7 +50,7 @@ export type Outcome<Memory extends Json = Json> =
   /** Stand still, with no time-out, until an operator says `unhold`. Then call the step again. */
   | { readonly kind: 'hold'; readonly memory: Memory }
   | { readonly kind: 'reboot'; readonly resume: 'again' | 'next'; readonly memory?: Memory }
-  | { readonly kind: 'failed'; readonly error: string };
+  | { readonly kind: 'failed'; readonly error: string; readonly symptom?: Symptom | undefined };
 
 export const DONE = { kind: 'done' } as const;
 

@@ -4,6 +4,8 @@ import type { Mac } from './mac.ts';
 export interface Learned {
   readonly mac: Mac;
   readonly port: string;
+  /** If the switch tells. */
+  readonly vlan?: number | undefined;
 }
 
 /** By LLDP. */

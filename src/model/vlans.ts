@@ -34,8 +34,12 @@ export type VlanPlan = Readonly<Record<(typeof SERVICES)[Activity], number | und
 export const isServiceVlan = (plan: VlanPlan, vlan: number | undefined): boolean =>
   vlan !== undefined && Object.values(SERVICES).some((name) => plan[name] === vlan);
 
+/** The setting that names the VLAN for a kind of work. */
+export const serviceOf = (plan: VlanPlan, activity: Activity): (typeof SERVICES)[Activity] =>
+  activity === 'rescue' || plan[SERVICES[activity]] ? SERVICES[activity] : 'provisioning';
+
 export function serviceVlan(plan: VlanPlan, activity: Activity): number {
-  const name = activity === 'rescue' || plan[SERVICES[activity]] ? SERVICES[activity] : 'provisioning';
+  const name = serviceOf(plan, activity);
   const vlan = plan[name];
   if (vlan === undefined) throw invalid(`There is no VLAN for ${name}. Set [vlans] ${name}.`);
   return vlan;

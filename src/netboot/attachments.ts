@@ -1,10 +1,11 @@
 import { networkInterfaces } from 'node:os';
 import * as z from 'zod';
 import type { Cidr, Ip } from '../model/ip.ts';
-import { cidrOf, formatIp, inCidr, isIpv4, parseIp } from '../model/ip.ts';
+import { cidrOf, formatIp, hostRange, inCidr, isIpv4, parseIp } from '../model/ip.ts';
 import { isLinkLocal } from '../model/ipv6.ts';
 import { invalid } from '../model/problem.ts';
 import { runProgram } from '../platform/process.ts';
+import type { Settings } from '../platform/settings.ts';
 
 /** This host's place on a provisioning network. */
 export interface Attachment {
@@ -67,3 +68,10 @@ export async function findAttachments(names: readonly string[], leased: readonly
     throw invalid('An interface is named twice. Name each once.');
   return found;
 }
+
+/** Those that a process with these settings serves. */
+export const attachmentsFor = ({ DEFAULT, netboot, subnets }: Settings): Promise<Attachment[]> =>
+  findAttachments(
+    DEFAULT.roles.includes('netboot') ? netboot.interfaces : [],
+    subnets.flatMap(({ range, cidr }) => range?.first ?? (cidr ? hostRange(cidr).first : [])),
+  );

@@ -5,6 +5,7 @@ import { architectureOf } from '../drivers/boot/agent-boot.ts';
 import { IMPLEMENTATIONS } from '../drivers/implementations.ts';
 import type { LoaderKind } from '../drivers/interfaces.ts';
 import type { Architecture } from '../model/architecture.ts';
+import type { BootStage } from '../model/explanation.ts';
 import type { Ip } from '../model/ip.ts';
 import { formatIp } from '../model/ip.ts';
 import type { Note } from '../model/journal.ts';
@@ -46,7 +47,7 @@ function bootFileFor({ kind, isBios, architecture }: BootClient, at: Circumstanc
 /** Our end of the interface that a request came in on. */
 export interface DhcpSite<A extends Ip> {
   readonly services: Pick<Services, 'store' | 'settings' | 'subnets' | 'folder'>;
-  readonly traffic: Pick<Traffic, 'note'>;
+  readonly traffic: Pick<Traffic, 'note' | 'stranger'>;
   readonly address: A;
   readonly httpOrigin: string;
 }
@@ -72,9 +73,13 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
   const known = enrolled ?? (guid && (await recognise(store, mac, guid)));
   const discovers = settings.auto_discovery.enabled;
   const mayBoot = known ? known.port.pxe_enabled : discovers;
-  const note: Asker['note'] = (text, severity) => {
+  const note = (text: string, severity?: Note['severity'], stage?: BootStage): undefined => {
     const message = `${what} from ${mac}: ${text}`;
-    site.traffic.note(known?.node.uuid, { kind: 'dhcp', severity, message, detail: { mac } });
+    site.traffic.note(
+      known?.node.uuid,
+      { kind: 'dhcp', severity, message, detail: { mac, ...(stage && { stage }) } },
+      known?.node.boot_prepared_at,
+    );
   };
   return {
     known,
@@ -82,6 +87,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
     note,
     mayBoot,
     async mustWait(): Promise<boolean> {
+      if (!known) site.traffic.stranger(mac, guid);
       const reason = !known && (await reasonToWait(store, mac));
       if (reason) note(`not answered. ${reason}`);
       return Boolean(reason);
@@ -95,7 +101,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
         bootFile && `with ${bootFile}`,
         !known && '(no node has this MAC)',
       ];
-      note(parts.filter(Boolean).join(' '));
+      note(parts.filter(Boolean).join(' '), undefined, bootFile ? 'offer' : address ? 'address' : undefined);
     },
     bootFile(client): string | undefined {
       if (!client || !mayBoot) return undefined;

@@ -45,7 +45,12 @@ async function bench() {
   });
   const subnets = resolveSubnets(settings.subnets, ['192.0.2.0/24', '2001:db8::/64'].map(parseCidr));
   const services = { store, settings, subnets, folder: { boot: '/nonexistent' } };
-  const site = { services, traffic: { note() {} }, address: ip('2001:db8::1:0'), httpOrigin: 'http://server' };
+  const site = {
+    services,
+    traffic: { note() {}, stranger() {} },
+    address: ip('2001:db8::1:0'),
+    httpOrigin: 'http://server',
+  };
   const answer = (request) => answerDhcp6(site, request, RANDOM_SENDER);
   async function ask(...args) {
     const sent = await answer(decodeDhcp6(encodeDhcp6(packet(...args))));

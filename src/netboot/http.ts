@@ -11,6 +11,7 @@ import { isMade, makeFile } from './machine-files.ts';
 import { parseBootPath } from './paths.ts';
 import { ipxeEntry } from './scripts/ipxe.ts';
 import { openBelow, sendFile, sendPieces } from './send-file.ts';
+import { fetchOf } from './stages.ts';
 import type { Traffic } from './traffic.ts';
 
 type Request = FastifyRequest<{ Params: { mac?: string; '*'?: string }; Querystring: { uuid?: unknown } }>;
@@ -34,10 +35,11 @@ export function addBootRoutes(app: FastifyInstance, services: Services, traffic:
   ): Promise<unknown> {
     const file = await openBelow(from, name);
     const resumed = request.headers.range ? ` (${request.headers.range})` : '';
+    const detail = from === folder.boot ? fetchOf(name, file !== undefined) : {};
     note(
       file
-        ? { kind: 'http', message: `Asked for ${name}${resumed}` }
-        : { kind: 'http', severity: 'warning', message: `Asked for ${name}, which is not in ${from}` },
+        ? { kind: 'http', message: `Asked for ${name}${resumed}`, detail }
+        : { kind: 'http', severity: 'warning', message: `Asked for ${name}, which is not in ${from}`, detail },
     );
     if (!file) throw notFound('There is no such file.');
     return sendFile(reply, file);
@@ -50,8 +52,10 @@ export function addBootRoutes(app: FastifyInstance, services: Services, traffic:
     const rest = request.params['*'] ?? '';
     const { name, architecture } = parseBootPath(`boot/${mac}/${rest}`) ?? { name: rest };
     const guid = parseUuid(String(request.query.uuid))?.replaceAll('-', '');
-    const known = await recognise(store, mac, guid ? Buffer.from(guid, 'hex') : undefined);
-    const note = (entry: Note): void => traffic.note(known?.node.uuid, entry);
+    const firmware = guid ? Buffer.from(guid, 'hex') : undefined;
+    const known = await recognise(store, mac, firmware);
+    if (!known) traffic.stranger(mac, firmware);
+    const note = (entry: Note): void => traffic.note(known?.node.uuid, entry, known?.node.boot_prepared_at);
     if (!isMade(name)) return serve(request, reply, folder.boot, note, name);
 
     const caller = { mac, known, architecture, origin: originOf(request) };

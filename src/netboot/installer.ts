@@ -66,7 +66,11 @@ async function send(services: Services, traffic: Traffic, request: Request, repl
   const sealed = file && (file === 'kickstart' ? installer.kickstart : installer.relayed[file]);
   if (!sealed) throw notFound('There is no such file.');
 
-  traffic.note(uuid, { kind: 'http', message: `${request.ip} asked for the installer's ${file}` });
+  traffic.note(
+    uuid,
+    { kind: 'http', message: `${request.ip} asked for the installer's ${file}`, detail: { stage: 'lookup' } },
+    node.boot_prepared_at,
+  );
   await noteFetch(services, node, file);
   reply.header('cache-control', 'no-store');
   if (file !== 'kickstart') {

@@ -14,6 +14,7 @@ import { payloadFor } from './payload.ts';
 import { grubConfig } from './scripts/grub.ts';
 import { ipxeScript } from './scripts/ipxe.ts';
 import { pxelinuxConfig } from './scripts/pxelinux.ts';
+import { fetchOf } from './stages.ts';
 import type { Traffic } from './traffic.ts';
 
 /** A script, or the parts of a larger file. */
@@ -58,15 +59,19 @@ export async function makeFile(
   { kind, name }: { readonly kind: 'tftp' | 'http'; readonly name: string },
   caller: Caller,
 ): Promise<Made | undefined> {
-  const uuid = caller.known?.node.uuid;
+  const { uuid, boot_prepared_at: boot } = caller.known?.node ?? {};
   try {
     const payload = payloadFor(services, caller);
     const made = await own<Maker>(MAKERS, name)?.(services, caller, payload);
     const message = own(SCRIPTS, name) ? `Boot script for ${caller.mac}: ${payload.doing}` : `Asked for ${name}`;
-    traffic.note(uuid, { kind, message, detail: { file: name } });
+    traffic.note(uuid, { kind, message, detail: fetchOf(name, true) }, boot);
     return made;
   } catch (error) {
-    traffic.note(uuid, { kind, severity: 'warning', message: `Cannot serve ${name}: ${messageOf(error)}` });
+    traffic.note(
+      uuid,
+      { kind, severity: 'warning', message: `Cannot serve ${name}: ${messageOf(error)}`, detail: fetchOf(name, false) },
+      boot,
+    );
     throw error;
   }
 }

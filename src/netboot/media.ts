@@ -30,7 +30,11 @@ async function sendDisc(services: Services, traffic: Traffic, request: Request, 
     report(error);
     throw error;
   });
-  traffic.note(uuid, { kind: 'http', message: `${request.ip} is reading the virtual CD` });
+  traffic.note(
+    uuid,
+    { kind: 'http', message: `${request.ip} is reading the virtual CD`, detail: { stage: 'kernel' } },
+    node.boot_prepared_at,
+  );
 
   reply.headers({ etag: `"${disc.id}"` });
   return sendPieces(reply, pieces, report);

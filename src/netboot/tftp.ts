@@ -20,6 +20,7 @@ import { MADE, parseBootPath } from './paths.ts';
 import { GRUB_ENTRY } from './scripts/grub.ts';
 import { PXELINUX_TO_DISK } from './scripts/pxelinux.ts';
 import { findBelow } from './send-file.ts';
+import { fetchOf } from './stages.ts';
 import type { Traffic } from './traffic.ts';
 
 /** Loaders try these on the off chance, so their absence is no news. */
@@ -75,9 +76,10 @@ export function startTftp(
       if (result === 'declined' || (GUESSES.test(name) && typeof result === 'string')) return;
       const path = machinePathIn(name);
       const message = `TFTP ${path?.name ?? name}: ${typeof result === 'string' ? result : messageOf(result)}`;
+      const detail = result === 'sent' || result === 'not found' ? fetchOf(path?.name ?? name, result === 'sent') : {};
       traffic.noteFrom(
         client,
-        { kind: 'tftp', severity: result === 'sent' ? undefined : 'warning', message },
+        { kind: 'tftp', severity: result === 'sent' ? undefined : 'warning', message, detail },
         path?.mac,
       );
     },

@@ -59,7 +59,11 @@ export async function lookUp(
     const sealed = node.boot_disc?.token ?? vault.seal(token);
     const agent = { id: newUuid(), token: sealed, issuedAt: Date.now(), standby: node.agent?.standby };
     await nodes.update(tx, node, { ...node, agent });
-    await record(tx, node.uuid, { kind: 'agent', message: 'The agent looked up its node' });
+    await record(tx, node.uuid, {
+      kind: 'agent',
+      message: 'The agent looked up its node',
+      detail: { stage: 'lookup' },
+    });
     return node.boot_disc ? { node: { ...node, agent } } : { node, token };
   });
 }
@@ -100,7 +104,7 @@ export async function heartbeat(services: Services, ident: string, beat: Heartbe
       await record(tx, node.uuid, {
         kind: 'agent',
         message: `Heartbeat from the agent at ${url}`,
-        detail: { version: version ?? null },
+        detail: { version: version ?? null, stage: 'heartbeat' },
       });
     }
     if (report) {

@@ -45,6 +45,7 @@ export async function hearInstaller(
         kind: 'agent',
         severity: report.status === 'error' ? 'error' : 'info',
         message: `The installer reports "${report.status}"${report.message ? `: ${report.message}` : ''}`,
+        detail: { stage: 'heartbeat' },
       });
     }
     await conductor.deliver(tx, node, WAKE_UP);

@@ -1,5 +1,6 @@
 import { ownKernelParams } from '../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../drivers/hardware-types.ts';
+import { outdated } from '../model/attempt.ts';
 import { newEntity } from '../model/entity.ts';
 import type { JsonObject } from '../model/json.ts';
 import { merged } from '../model/json.ts';
@@ -70,7 +71,7 @@ function changedInfo({ kit: { vault }, node }: Job, change: NodeChange): Partial
   ownKernelParams(info);
   const moved = node.power_interface !== 'fake' && namesAnotherBmc(stored.driver_info, info.driver_info);
   // The recorded state was another machine's, and power sync would force it on this one.
-  return { ...vault.conceal(info), ...(moved && { power_state: null }) };
+  return { ...vault.conceal(info), ...(moved && { power_state: null, attempt: outdated(node.attempt, 'machine') }) };
 }
 
 export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
@@ -91,6 +92,10 @@ export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
     ...(change as Partial<Node>),
     ...consequencesOf(node, change),
     ...(rewired && resolveInterfaces(kit.hardwareTypes, change.driver ?? node.driver, { ...node, ...change })),
+    ...((change.instance_info || change.properties || change.network_data) && {
+      attempt: outdated(node.attempt, 'instance'),
+    }),
+    ...(rewired && { attempt: outdated(node.attempt, 'machine') }),
     ...changedInfo(job, change),
   });
 }
@@ -124,7 +129,7 @@ export async function setTargetRaid({ tx, kit, node }: Job, config: JsonObject):
     if (node.raid_interface === 'no-raid') throw notFound(problems.join(' '));
     parse(raidConfig, config, 'target_raid_config');
   }
-  await revise(tx, nodes, node, { target_raid_config: config });
+  await revise(tx, nodes, node, { target_raid_config: config, attempt: outdated(node.attempt, 'machine') });
 }
 
 export function assertUnprotected(node: Node): void {

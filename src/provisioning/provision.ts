@@ -1,8 +1,11 @@
 import type { Order } from '../conductor/conductor.ts';
 import { POWER_OFF } from '../drivers/power/steps.ts';
+import type { Attempt } from '../model/attempt.ts';
+import { identityOf, skippable } from '../model/attempt.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
+import type { Workflow } from '../model/run.ts';
 import { accepts, hasRun, STATES } from '../model/states.ts';
 import type { PlannedStep } from '../model/step.ts';
 import { noteNewOs } from '../store/networking.ts';
@@ -37,7 +40,28 @@ const haltOf = (node: Node): PlannedStep[] =>
 /** The deploy interfaces that give the OS no config drive. */
 const DRIVELESS = ['ramdisk', 'custom-agent'];
 
-export async function provision(job: Job, action: Action, wishes: Wishes = {}): Promise<void> {
+/** Leaves out what the last attempt has finished. If that failed in starting the instance, the disk is as it should be. */
+function resumed(
+  { kit, node }: Job,
+  workflow: Workflow,
+  last: Attempt,
+): Pick<Attempt, 'done'> & { workflow: Workflow } {
+  const [toDisk] = node.provision_state === 'deploy failed' ? kit.interfacesOf(node).boot.toDisk : [];
+  const at = toDisk ? workflow.steps.findLastIndex((step) => identityOf(step) === identityOf(toDisk)) : -1;
+  const start = at < 0 ? [] : workflow.steps.slice(at);
+  const { failed } = last;
+  return failed && failed.left <= start.length && start.some((step) => identityOf(step) === failed.step)
+    ? { workflow: { ...workflow, steps: start }, done: last.done }
+    : { workflow: { ...workflow, skip: skippable(last) }, done: [] };
+}
+
+/** With `last`, it is a retry of that attempt. */
+export async function provision(
+  job: Job,
+  action: Action,
+  wishes: Wishes = {},
+  last: Attempt | null = null,
+): Promise<void> {
   const { tx, kit, node, actor } = job;
   assertPossible(node, action);
   if (action === 'unhold') return kit.conductor.unhold(tx, node, actor);
@@ -45,10 +69,11 @@ export async function provision(job: Job, action: Action, wishes: Wishes = {}): 
   const order: Order = action === 'abort' ? {} : await ORDERS[action](job, wishes);
   if (['deploy', 'rebuild', 'delete'].includes(action))
     await noteNewOs(tx, node, action !== 'delete' && !DRIVELESS.includes(node.deploy_interface));
-  return kit.conductor.order(
-    tx,
-    node,
-    { event: action, ...order, change: { last_error: null, ...order.change } },
-    actor,
-  );
+  const { workflow, done } = last && order.workflow ? resumed(job, order.workflow, last) : { ...order, done: [] };
+  const listed = wishes.steps ? kit.vault.veil({ steps: [...wishes.steps] }) : null;
+  const attempt = workflow
+    ? { action, listed, disableRamdisk: wishes.disableRamdisk ?? false, done, failed: null }
+    : null;
+  const change = { last_error: null, attempt, ...order.change };
+  return kit.conductor.order(tx, node, { event: action, ...order, workflow, change }, actor);
 }

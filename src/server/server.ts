@@ -7,10 +7,10 @@ import { addConsoleSockets } from '../api/native/console-socket.ts';
 import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
-import { formatIp, hostRange, isIpv4 } from '../model/ip.ts';
+import { formatIp, isIpv4 } from '../model/ip.ts';
 import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
-import { findAttachments } from '../netboot/attachments.ts';
+import { attachmentsFor } from '../netboot/attachments.ts';
 import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { startDns } from '../netboot/dns.ts';
 import { startFindme, startStatus } from '../netboot/findme.ts';
@@ -181,10 +181,7 @@ export async function startServer(
     site.log.warn('Credentials cross the network unencrypted. Set [api] enable_ssl_api, cert_file and key_file.');
   }
   const { roles } = settings.DEFAULT;
-  const attachments = await findAttachments(
-    roles.includes('netboot') ? settings.netboot.interfaces : [],
-    settings.subnets.flatMap(({ range, cidr }) => range?.first ?? (cidr ? hostRange(cidr).first : [])),
-  );
+  const attachments = await attachmentsFor(settings);
   const subnets = resolveSubnets(
     // Other processes are not on those networks, and know only the subnets that state their own.
     settings.subnets.filter(({ cidr }) => cidr || roles.includes('netboot')),

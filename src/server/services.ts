@@ -20,6 +20,7 @@ import { periodicJobs } from '../provisioning/periodic/jobs.ts';
 import { awaitTurn } from '../provisioning/queue.ts';
 import type { ServerStep, Services } from '../provisioning/services.ts';
 import { PROVISIONING_STEPS } from '../provisioning/steps.ts';
+import { overdueBoots } from '../site/explain/overdue-boots.ts';
 import { openStore } from '../store/open.ts';
 import { followKeyRotation, openVault } from './secrets-key.ts';
 
@@ -55,7 +56,7 @@ export async function startConducting(services: Services, url: string, onClose: 
   await conductor.executor.rescue();
 
   const stopping = new AbortController();
-  const tickers = [...periodicJobs(services), ...discoveryJobs(services)]
+  const tickers = [...periodicJobs(services), ...discoveryJobs(services), overdueBoots(services)]
     .filter(({ seconds }) => seconds > 0)
     .map(({ name, seconds, round }) => {
       const work = async (): Promise<void> => {

@@ -39,8 +39,8 @@ export class SimulatedBmc {
   readonly server: IpmiServer;
   readonly records: SimulatedRecords = new SimulatedRecords();
   readonly serial: SimulatedSerial;
-  /** What has been done to it, and the fault that it reports. */
-  readonly state = { interrupts: 0, resets: 0, identifying: false, fanFault: false };
+  /** What has been done to it, and the faults that it has. */
+  readonly state = { interrupts: 0, resets: 0, identifying: false, fanFault: false, ignoresOverride: false };
   /** Lets a test lose or change what the BMC sends. */
   tamper: (answer: Buffer, request: Buffer) => Buffer | undefined = (answer) => answer;
   readonly #socket: Socket;
@@ -137,7 +137,9 @@ export class SimulatedBmc {
     if (is(cycle, reset) && !this.#chassis.on) return COMPLETION.wrongState;
     if (!is(on)) this.#chassis.powerOff();
     if (!is(off, softOff) && !this.#chassis.on) {
-      const { device, persistent } = decodeBootFlags(this.#bootFlags);
+      const { device, persistent } = this.state.ignoresOverride
+        ? { device: null, persistent: true }
+        : decodeBootFlags(this.#bootFlags);
       if (!persistent) this.#bootFlags = Buffer.alloc(5);
       this.serial.print(`Simulated firmware: booting from ${device ?? 'disk'}\r\n`);
       this.#chassis.powerOn(device);

@@ -2,7 +2,14 @@ import type { Reader, Tx } from './engine.ts';
 
 /** Facts about the database as a whole. */
 type MetaName =
-  'format' | 'oldest format' | 'secrets key' | 'key rotation' | 'paused' | 'topology' | 'hardware content';
+  | 'format'
+  | 'oldest format'
+  | 'secrets key'
+  | 'key rotation'
+  | 'paused'
+  | 'topology'
+  | 'hardware content'
+  | 'strangers';
 
 export async function readMeta(db: Reader, name: MetaName): Promise<string | undefined> {
   return (await db.first<[string]>('select value from meta where name = ?', [name]))?.[0];

@@ -219,7 +219,7 @@ test("snmpsim's tables are read in Cisco's form by v2c and by v3, with LLDP", as
   const { rackwake, attempt, file, get } = await serverOn(net, { RACKWAKE_DISCOVERY__SNMP_TIMEOUT_MS: '5000' }, []);
   const seen = {
     ports: ['Gi1/0/1', 'Gi1/0/2'],
-    learned: [{ mac: MAC, port: 'Gi1/0/1' }],
+    learned: [{ mac: MAC, port: 'Gi1/0/1', vlan: 20 }],
     neighbours: [{ port: 'Gi1/0/2', macs: ['02:00:00:00:00:02'], name: 'neighbour' }],
   };
   await rackwake(

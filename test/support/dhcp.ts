@@ -45,7 +45,7 @@ export async function dhcpBench(values = {}) {
   const notes = [];
   const site = {
     services: { store, settings, subnets, folder: { boot: '/nonexistent' } },
-    traffic: { note: (_, { message }) => notes.push(message) },
+    traffic: { note: (_, { message }) => notes.push(message), stranger() {} },
     address: SERVER,
     httpOrigin: 'http://server',
   };

@@ -32,7 +32,12 @@ export async function discoveryBench(values = {}, folder?, net = `127.${randomIn
     folder,
   );
   const { services, ok } = server;
-  const site = { services, traffic: { note() {} }, address: parseIpv4('127.0.0.1'), httpOrigin: 'http://server' };
+  const site = {
+    services,
+    traffic: { note() {}, stranger() {} },
+    address: parseIpv4('127.0.0.1'),
+    httpOrigin: 'http://server',
+  };
   const dhcp = (type, number, options = []) => answerDhcp(site, packet(type, number, { options }));
 
   /** Device `number` takes the address that ends in 100 + `number`. */

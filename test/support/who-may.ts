@@ -111,8 +111,9 @@ export const WHO_MAY = {
     readers,
   ),
   ...gets(NODE, 'history history/:event inventory', ownerReaders),
-  ...gets('/api/nodes/:node', 'journal agent-logs agent-logs/:id sensors bmc/events', ownerReaders),
+  ...gets('/api/nodes/:node', 'journal explanation agent-logs agent-logs/:id sensors bmc/events', ownerReaders),
   ...each(['DELETE /api/nodes/:node/bmc/events', 'POST /api/nodes/:node/bmc/reset'], ownerManagers),
+  'POST /api/nodes/:node/retry': [deployers],
   'DELETE /api/nodes/:node': ['admin no no hidden'],
   'GET /api/nodes/:node/console/log': [ownerMembers],
   'GET /api/nodes/:node/image-check': [deployers],
@@ -159,6 +160,7 @@ export const WHO_MAY = {
     update: 'member member hidden hidden',
     remove: 'member member hidden hidden',
   }),
+  'GET /api/allocations/:allocation/explanation': ['reader reader hidden hidden'],
   [`GET ${NODE}/allocation`]: ['reader reader hidden hidden'],
   [`DELETE ${NODE}/allocation`]: ['member member hidden hidden'],
 

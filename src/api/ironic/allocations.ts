@@ -37,7 +37,7 @@ const fields = {
   last_error: TEXT,
 } as const;
 
-const ALLOCATION: Resource<Allocation> = {
+export const ALLOCATION: Resource<Allocation> = {
   path: 'allocations',
   singular: 'allocation',
   plural: 'allocations',

@@ -20,6 +20,24 @@ const withRecipe = (command: Command): Command =>
     .option('--arch <name>', "x86_64 or arm64; by default this host's")
     .option('--node <path>', "the agent's Node: a release's archive, a folder or a program");
 
+const withSettings = (command: Command): Command =>
+  command
+    .option(...DATA)
+    .option('--listen <host:port>', 'where the API listens; by default 127.0.0.1:6385')
+    .option('--interface <name>', 'serve boot files, TFTP and DHCP to machines on this interface (repeatable)', collect)
+    .option(
+      '--dhcp-range <first-last>',
+      'lease these addresses (repeatable); without a range or a configured subnet there is no DHCP',
+      collect,
+    )
+    .option('--dhcp-router <address>', 'the gateway, one for each range in the same order (repeatable)', collect)
+    .option('--dhcp-dns <addresses>', 'name servers for every range, separated by commas')
+    .option('--proxy-dhcp', "offer boot files beside the site's own DHCP server, on networks with no range")
+    .option('--database <url>', 'a postgres:// URL; by default SQLite in the data folder')
+    .option('--role <role>', 'api, conductor or netboot (repeatable); by default all three', collect)
+    .option('--config <file>', 'settings, in the form of ironic.conf (repeatable; the last wins)', collect)
+    .option('--no-auth', 'ask for no credentials; on loopback only');
+
 export function addLocalCommands(program: Command): void {
   program
     .command('demo')
@@ -41,24 +59,14 @@ export function addLocalCommands(program: Command): void {
     .option('--uefi-loader <file>', 'your own iPXE for UEFI machines')
     .action(async (options) => (await import('./setup.ts')).setup(options));
 
-  program
-    .command('serve')
+  withSettings(program.command('doctor'))
+    .description('Check this host for what would keep machines from booting. Give it the options that `serve` gets')
+    .option('--dhcp', 'also broadcast a DHCP request on each interface, to find other servers')
+    .option('--json', 'print the findings as JSON')
+    .action(async (options) => (await import('./doctor/doctor.ts')).doctor(options));
+
+  withSettings(program.command('serve'))
     .description('Run the server in the foreground')
-    .option(...DATA)
-    .option('--listen <host:port>', 'where the API listens; by default 127.0.0.1:6385')
-    .option('--interface <name>', 'serve boot files, TFTP and DHCP to machines on this interface (repeatable)', collect)
-    .option(
-      '--dhcp-range <first-last>',
-      'lease these addresses (repeatable); without a range or a configured subnet there is no DHCP',
-      collect,
-    )
-    .option('--dhcp-router <address>', 'the gateway, one for each range in the same order (repeatable)', collect)
-    .option('--dhcp-dns <addresses>', 'name servers for every range, separated by commas')
-    .option('--proxy-dhcp', "offer boot files beside the site's own DHCP server, on networks with no range")
-    .option('--database <url>', 'a postgres:// URL; by default SQLite in the data folder')
-    .option('--role <role>', 'api, conductor or netboot (repeatable); by default all three', collect)
-    .option('--config <file>', 'settings, in the form of ironic.conf (repeatable; the last wins)', collect)
-    .option('--no-auth', 'ask for no credentials; on loopback only')
     .option('--reset-admin', "replace the administrator's password and write clouds.yaml again")
     .action(async (options) => (await import('./serve.ts')).serve(options));
 

@@ -18,8 +18,8 @@ import type { Server } from '../../server/server.ts';
 import { startServer } from '../../server/server.ts';
 import type { SimulatedServer } from '../../sim/rack.ts';
 import { diskHolds, sampleImage, startRack } from '../../sim/rack.ts';
+import { Board } from '../board.ts';
 import { paint } from '../terminal.ts';
-import { Board } from './board.ts';
 import { scratchFolder } from './scratch.ts';
 import { exitOnSignal } from './signals.ts';
 
@@ -112,7 +112,7 @@ export async function demo(options: { readonly nodes: string; readonly exit?: bo
     `Deploying ${count} simulated machines: IPMI and Redfish on loopback, real boot scripts and CDs, and the real agent writing to disk files.\n`,
   );
   const client = new Client(await findConnection({ data: folder.root, url: server.url }, {}));
-  const board = new Board(rack.servers.map(({ name }) => name));
+  const board = new Board(new Map(rack.servers.map(({ name }) => [name, 'enroll'])), process.stdout);
   const failures = (
     await Promise.all(rack.servers.map((each) => bringUp(client, each, deployment, image, board)))
   ).flat();

@@ -61,6 +61,7 @@ function awaited({ fetched, relayed }: Installer, report: InstallerReport | null
 const failure = ({ message }: InstallerReport): Outcome<never> => ({
   kind: 'failed',
   error: `The installer reports: ${message ?? 'an error, with no message'}`,
+  symptom: 'installer-error',
 });
 
 export const awaitInstaller: DriverStep<NoArgs> = {

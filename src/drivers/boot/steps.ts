@@ -34,7 +34,15 @@ export const prepareBoot: DriverStep<{ netboot: Node['netboot'] }> = {
     const secure = await settleSecureBoot(context, kit, !args.netboot);
     return {
       kind: 'done',
-      change: { ...off, ...secure, netboot: args.netboot, boot_disc: null, instance_media: false, system_guid },
+      change: {
+        ...off,
+        ...secure,
+        netboot: args.netboot,
+        boot_disc: null,
+        instance_media: false,
+        system_guid,
+        boot_prepared_at: Date.now(),
+      },
     };
   },
 };
@@ -55,7 +63,7 @@ export const startBoot: DriverStep<{ device: string; persistent: boolean }> = {
       note({
         kind: 'bmc',
         message: `Boot device set to ${device}${args.persistent ? '' : ', once'}`,
-        detail: { ...args, device },
+        detail: { ...args, device, boots: node.netboot },
       });
     }
     const starting = node.disable_power_off ? restart(context, kit) : switchPower(context, kit, { state: 'power on' });

@@ -13,7 +13,7 @@ import { timestamp } from '../../model/time.ts';
 import type { AgentClient } from '../../protocols/agent/client.ts';
 import { describeCommandError } from '../../protocols/agent/client.ts';
 import type { AgentStep, CommandResult } from '../../protocols/agent/messages.ts';
-import { sentencesIn } from '../../protocols/agent/messages.ts';
+import { sentencesIn, symptomOfType } from '../../protocols/agent/messages.ts';
 import { Unreachable } from '../../protocols/http.ts';
 import { ports } from '../../store/inventory.ts';
 import { missingArguments, withCleaningPriorities } from '../agent/planning.ts';
@@ -168,8 +168,14 @@ function outcomeOf(command: CommandResult, { args, note, write }: Executing, mem
     const reason = `the agent to finish ${step.step}`;
     return { kind: 'wait', reason, pollMs: POLL_MS, alive: true, memory: { ...memory, sent: true } };
   }
-  if (command.command_status !== 'SUCCEEDED')
-    return { kind: 'failed', error: describeCommandError(command.command_error) };
+  if (command.command_status !== 'SUCCEEDED') {
+    const { command_error: error } = command;
+    return {
+      kind: 'failed',
+      error: describeCommandError(error),
+      symptom: symptomOfType(isObject(error) && error.type),
+    };
+  }
   const result = isObject(command.command_result) ? command.command_result[`${kind}_result`] : undefined;
   for (const message of sentencesIn(result)) note({ kind: 'agent', message });
   write(async (_, node) => ({ ...raidChange(node, step, result, timestamp(Date.now())), ...rootChange(result) }));

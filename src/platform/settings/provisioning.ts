@@ -34,6 +34,11 @@ export const PROVISIONING_SETTINGS = {
   },
   conductor: {
     automated_clean: setting(flag, 'true', 'Wipe disks before a node becomes available.'),
+    boot_patience: setting(
+      seconds,
+      '360',
+      'Seconds after which a silent boot counts as stuck, and its BMC and switch are asked why.',
+    ),
     deploy_callback_timeout: setting(seconds, '1800', 'Seconds that a deploy waits for a silent machine.'),
     clean_callback_timeout: setting(seconds, '1800', 'The same for cleaning.'),
     inspect_wait_timeout: alsoNamed(

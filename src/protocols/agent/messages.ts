@@ -1,5 +1,6 @@
 /** The protocol of ironic-python-agent, as far as both of our ends need it. Unknown fields pass through. */
 import * as z from 'zod';
+import type { Symptom } from '../../model/explanation.ts';
 import type { Json } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { integer, jsonObject, jsonValue } from '../../model/parse.ts';
@@ -60,3 +61,15 @@ const MAX_SENTENCES = 100;
 /** What the result of a command or step of our agent says was done. */
 export const sentencesIn = (result: Json | undefined): string[] =>
   (isObject(result) ? [result.result].flat() : []).filter((line) => typeof line === 'string').slice(0, MAX_SENTENCES);
+
+/** The stock agent's names for the failures that we tell apart. */
+const ERROR_TYPES: Partial<Record<Symptom, string>> = {
+  'bad-checksum': 'ImageChecksumError',
+  'no-disk': 'DeviceNotFound',
+};
+
+export const errorTypeOf = (symptom: Symptom | undefined): string =>
+  (symptom && ERROR_TYPES[symptom]) ?? 'CommandExecutionError';
+
+export const symptomOfType = (type: unknown): Symptom | undefined =>
+  (Object.keys(ERROR_TYPES) as Symptom[]).find((symptom) => ERROR_TYPES[symptom] === type);

@@ -44,8 +44,10 @@ export class BmcFailure extends Problem {
   readonly unanswered: string | undefined;
 
   constructor(cause: unknown, target: BmcTarget, timeoutMs: number) {
-    super('upstream', `${nameOf(target)} ${explain(cause, target, timeoutMs)}`);
-    this.badLogin = cause instanceof Refusal && ['username', 'password', 'bmc-key'].includes(cause.reason);
+    const badLogin = cause instanceof Refusal && ['username', 'password', 'bmc-key'].includes(cause.reason);
+    const symptom = badLogin ? 'bmc-login' : cause instanceof Refusal ? undefined : 'bmc-silent';
+    super('upstream', `${nameOf(target)} ${explain(cause, target, timeoutMs)}`, { symptom });
+    this.badLogin = badLogin;
     this.unanswered = cause instanceof Silence ? cause.message : undefined;
   }
 }

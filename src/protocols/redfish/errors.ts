@@ -9,7 +9,7 @@ export class NoAnswer extends Problem {
   readonly mayHaveArrived: boolean;
 
   constructor(message: string, mayHaveArrived: boolean) {
-    super('upstream', message);
+    super('upstream', message, { symptom: 'bmc-silent' });
     this.mayHaveArrived = mayHaveArrived;
   }
 }
@@ -37,7 +37,7 @@ export class Refused extends Problem {
   readonly body: Doc;
 
   constructor(message: string, status: number, body: Doc) {
-    super('upstream', message);
+    super('upstream', message, { symptom: status === 401 ? 'bmc-login' : undefined });
     this.status = status;
     this.body = body;
   }

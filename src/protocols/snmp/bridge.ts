@@ -2,12 +2,14 @@
 import { printable } from '../../model/json.ts';
 import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, parseMac } from '../../model/mac.ts';
+import { groupBy } from '../../model/plan.ts';
 import type { Learned, Neighbour, PortView } from '../../model/switch-ports.ts';
 import { physicalPort } from '../../model/switch-ports.ts';
 import { LLDP, OID } from './oids.ts';
 import type { Walk } from './walk.ts';
 
 type Table = Map<string, unknown>;
+type VlanAt = (index: string) => number | undefined;
 
 const textOf = (value: unknown): string => printable(String(value ?? ''), 100).trim();
 
@@ -23,14 +25,26 @@ async function portNames(walk: Walk): Promise<Map<string, string>> {
   return new Map([...names].map(([index, name]) => [index, physicalPort(textOf(name)) || index]));
 }
 
-function learnedIn(forwarding: Table, interfaces: Table, names: Map<string, string>): Learned[] {
+function learnedIn(forwarding: Table, interfaces: Table, names: Map<string, string>, vlanAt: VlanAt): Learned[] {
   return [...forwarding].flatMap(([index, bridgePort]) => {
     const mac = macInIndex(index);
     // Port 0 is the switch itself. One that maps no bridge port numbers them as its interfaces.
     const ifIndex = String(interfaces.size > 0 ? interfaces.get(String(bridgePort)) : bridgePort);
     const port = bridgePort === 0 ? undefined : names.get(ifIndex);
-    return mac && port ? [{ mac, port }] : [];
+    return mac && port ? [{ mac, port, vlan: vlanAt(index) }] : [];
   });
+}
+
+/** Q-BRIDGE's index starts with the number of a forwarding database. That is its VLAN's, unless the switch lists another. */
+async function vlansOfDatabases(walk: Walk): Promise<VlanAt> {
+  const listed = [...(await walk(OID.dot1qVlanFdbId))];
+  const users = groupBy(listed, ([, database]) => String(database));
+  return (index) => {
+    const [database = ''] = index.split('.');
+    const [only, another] = users.get(database) ?? [];
+    const vlan = Number(listed.length === 0 ? database : another ? undefined : only?.[0].split('.')[1]);
+    return vlan >= 1 && vlan <= 4094 ? vlan : undefined;
+  };
 }
 
 /** VLAN 1 is the one that is read with no number, and 1002 to 1005 are not Ethernet. */
@@ -42,7 +56,9 @@ async function ciscoVlans(walk: Walk): Promise<number[]> {
 async function forwardingOf(walk: Walk, names: Map<string, string>): Promise<Learned[]> {
   const read = async (oid: string, vlan?: number): Promise<Learned[]> => {
     const forwarding = await walk(oid, vlan);
-    return forwarding.size === 0 ? [] : learnedIn(forwarding, await walk(OID.dot1dBasePortIfIndex, vlan), names);
+    if (forwarding.size === 0) return [];
+    const vlanAt = oid === OID.dot1qTpFdbPort ? await vlansOfDatabases(walk) : (): number | undefined => vlan;
+    return learnedIn(forwarding, await walk(OID.dot1dBasePortIfIndex, vlan), names, vlanAt);
   };
   const modern = await read(OID.dot1qTpFdbPort);
   if (modern.length > 0) return modern;

@@ -6,6 +6,7 @@ export const OID = {
   dot1dBasePortIfIndex: '1.3.6.1.2.1.17.1.4.1.2',
   dot1dTpFdbPort: '1.3.6.1.2.1.17.4.3.1.2',
   dot1qTpFdbPort: '1.3.6.1.2.1.17.7.1.2.2.1.2',
+  dot1qVlanFdbId: '1.3.6.1.2.1.17.7.1.4.2.1.3',
   ifName: '1.3.6.1.2.1.31.1.1.1.1',
   vlanTrunkPortNativeVlan: '1.3.6.1.4.1.9.9.46.1.6.1.1.5',
   vmVlan: '1.3.6.1.4.1.9.9.68.1.2.2.1.2',

@@ -48,7 +48,7 @@ const silentAgents = (kit: Services): PeriodicJob => ({
         await ifUnchanged(kit, node, async ({ tx }) => {
           await nodes.update(tx, node, { ...node, agent: { ...agent, silent: true } });
           const message = `No heartbeat from the agent at ${agent.contact?.url} for ${formatDuration(silence)}. Look at the machine's console`;
-          await record(tx, node.uuid, { kind: 'agent', severity: 'warning', message });
+          await record(tx, node.uuid, { kind: 'agent', severity: 'warning', message, detail: { silent: true } });
         });
       },
     ),

@@ -1,11 +1,12 @@
 /** Keeps nodes' power states true. It reserves nothing, so it never makes a request fail. */
 import { powerSteps } from '../../drivers/power/steps.ts';
+import type { Symptom } from '../../model/explanation.ts';
 import type { Note } from '../../model/journal.ts';
 import { printable } from '../../model/json.ts';
 import { powerChange } from '../../model/lifecycle.ts';
 import type { Node, PowerState } from '../../model/node.ts';
 import { OUT_OF_MAINTENANCE } from '../../model/node-rules.ts';
-import { isOutage, messageOf } from '../../model/problem.ts';
+import { isOutage, messageOf, symptomOf } from '../../model/problem.ts';
 import { hasRun, STATE_NAMES } from '../../model/states.ts';
 import { record } from '../../store/journal.ts';
 import { nodes, revise } from '../../store/tables.ts';
@@ -19,7 +20,9 @@ const SYNCED = {
   oneOf: STATE_NAMES.filter((state) => !hasRun(state) && state !== 'enroll' && state !== 'adopt failed'),
 };
 
-type Reading = { readonly state: PowerState | null; readonly learnt: Partial<Node> } | { readonly error: string };
+type Reading =
+  | { readonly state: PowerState | null; readonly learnt: Partial<Node> }
+  | { readonly error: string; readonly symptom: Symptom | undefined };
 
 async function read(kit: Services, node: Node, signal: AbortSignal): Promise<Reading> {
   const call = { kit, node, signal };
@@ -42,7 +45,7 @@ async function read(kit: Services, node: Node, signal: AbortSignal): Promise<Rea
     signal.throwIfAborted();
     // The fault is ours, such as a key that this process lacks, and must not put every node in maintenance.
     if (isOutage(error)) throw error;
-    return { error: messageOf(error) };
+    return { error: messageOf(error), symptom: symptomOf(error) };
   }
 }
 
@@ -52,7 +55,13 @@ const update = (kit: Services, node: Node, change: Partial<Node>, note?: Omit<No
     if (note) await record(tx, node.uuid, { kind: 'monitoring', ...note });
   });
 
-function fault(kit: Services, node: Node, power_state: PowerState | null, cause: string): Promise<void> {
+function fault(
+  kit: Services,
+  node: Node,
+  power_state: PowerState | null,
+  cause: string,
+  symptom?: Symptom,
+): Promise<void> {
   const message = printable(`Power sync put the node in maintenance: ${cause}`);
   const change = {
     power_state,
@@ -61,7 +70,7 @@ function fault(kit: Services, node: Node, power_state: PowerState | null, cause:
     maintenance_reason: message,
     last_error: message,
   } as const;
-  return update(kit, node, change, { severity: 'error', message });
+  return update(kit, node, change, { severity: 'error', message, detail: { ...(symptom && { symptom }) } });
 }
 
 async function sync(kit: Services, node: Node, streaks: Streaks, signal: AbortSignal): Promise<void> {
@@ -69,7 +78,7 @@ async function sync(kit: Services, node: Node, streaks: Streaks, signal: AbortSi
   const reading = await read(kit, node, signal);
   if ('error' in reading) {
     const streak = streaks.extend(node);
-    if (streak > retries) return fault(kit, node, null, reading.error);
+    if (streak > retries) return fault(kit, node, null, reading.error, reading.symptom);
     return streak === 1
       ? update(kit, node, {}, { severity: 'warning', message: `Could not read the power state: ${reading.error}` })
       : undefined;

@@ -96,6 +96,20 @@ function assertTaken(view: View, { target, ...rest }: Body): void {
   }
 }
 
+export async function authorizeSteps(
+  { access }: View,
+  { tx, node }: Job,
+  action: Action,
+  steps: readonly RequestedStep[] = [],
+): Promise<void> {
+  // Runbooks are for those who may not write steps of their own.
+  if (action === 'clean' || action === 'service')
+    authorize(access, `baremetal:node:set_provision_state:${action}_steps`, nodeTarget(node));
+  if (!steps.some((step) => step.execute_on_child_nodes)) return;
+  for (const child of await childrenOf(tx, node))
+    authorize(access, 'baremetal:node:set_provision_state', nodeTarget(child));
+}
+
 async function wishesOf(request: Request<unknown, Body>, job: Job, action: Action): Promise<Wishes> {
   const { clean_steps, deploy_steps, service_steps, runbook, rescue_password, disable_ramdisk, configdrive } =
     request.body;
@@ -105,15 +119,9 @@ async function wishesOf(request: Request<unknown, Body>, job: Job, action: Actio
       throw invalid('A runbook has its own steps and disable_ramdisk: give one or the other.');
     return wishesOfRunbook(job.tx, job.node, request, runbook);
   }
-  if (action === 'clean' || action === 'service') {
-    if (!steps) throw invalid(`"${action}_steps" is required when setting the target provision state to ${action}.`);
-    // Runbooks are for those who may not write steps of their own.
-    authorize(request.access, `baremetal:node:set_provision_state:${action}_steps`, nodeTarget(job.node));
-  }
-  if (steps?.some((step: RequestedStep) => step.execute_on_child_nodes)) {
-    for (const child of await childrenOf(job.tx, job.node))
-      authorize(request.access, 'baremetal:node:set_provision_state', nodeTarget(child));
-  }
+  if ((action === 'clean' || action === 'service') && !steps)
+    throw invalid(`"${action}_steps" is required when setting the target provision state to ${action}.`);
+  await authorizeSteps(request, job, action, steps);
   if (action === 'rescue' && !rescue_password?.trim()) {
     throw invalid('A non-empty "rescue_password" is required when setting the target provision state to rescue.');
   }

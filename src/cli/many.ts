@@ -1,0 +1,117 @@
+/** How a command that takes one node or many behaves: choose, check all, work side by side, and report every failure. */
+import type { ApiNode, Client } from '../client/client.ts';
+import type { Watcher } from '../client/journeys.ts';
+import { labelOf } from '../model/node.ts';
+import { invalid, messageOf, Problem, upstream } from '../model/problem.ts';
+import { hasRange } from '../model/ranges.ts';
+import { isPattern, SELECTED_FIELDS, select } from '../model/selector.ts';
+import { mapBounded } from '../platform/parallel.ts';
+import { Board } from './board.ts';
+import { journalLine } from './node-views.ts';
+import { printJson } from './terminal.ts';
+
+export interface Chosen {
+  readonly nodes: readonly ApiNode[];
+  /** For a question. */
+  readonly label: string;
+  /** One node was named, so the output is that node's and no list. */
+  readonly isSingle: boolean;
+}
+
+/** Each is polled a few times a second. */
+const AT_ONCE = 100;
+const NAMED = 12;
+
+export const namesOne = ([term, more]: readonly string[]): boolean =>
+  term !== undefined && more === undefined && !isPattern(term) && !hasRange(term) && !term.includes('=');
+
+export async function choose(client: Client, terms: readonly string[]): Promise<Chosen> {
+  const isSingle = namesOne(terms);
+  const idents = isSingle ? terms : select(terms, await client.nodes(SELECTED_FIELDS)).map(({ uuid }) => uuid);
+  if (idents.length === 0) throw invalid('No node fits that, so nothing was done.');
+  const nodes = await mapBounded(idents, 8, (ident) => client.node(ident));
+  const names =
+    nodes.slice(0, NAMED).map(labelOf).join(', ') + (nodes.length > NAMED ? ` and ${nodes.length - NAMED} more` : '');
+  return { nodes, isSingle, label: nodes.length > 1 ? `${nodes.length} nodes (${names})` : names };
+}
+
+function lineOf(node: ApiNode, error: unknown): string {
+  if (!(error instanceof Problem)) throw error;
+  return error.message.includes(labelOf(node)) ? error.message : `${labelOf(node)}: ${error.message}`;
+}
+
+/** If any node is refused, all refusals are thrown together. */
+export async function checkEach<T>(
+  { nodes, isSingle }: Chosen,
+  check: (node: ApiNode) => Promise<T>,
+): Promise<Map<ApiNode, T>> {
+  const passed = new Map<ApiNode, T>();
+  const refusals: string[] = [];
+  // One at a time, since a check may print.
+  for (const node of nodes) {
+    try {
+      passed.set(node, await check(node));
+    } catch (error) {
+      if (isSingle) throw error;
+      refusals.push(lineOf(node, error));
+    }
+  }
+  if (refusals.length > 0) throw invalid([...refusals, 'Nothing was changed.'].join('\n'));
+  return passed;
+}
+
+export function report(node: ApiNode, { json }: { readonly json?: boolean }, sentence: string): void {
+  if (json) printJson(node);
+  else console.log(`${labelOf(node)} ${sentence}`);
+}
+
+/** Progress goes to standard error, which leaves the output to the result. A failure is told once, at the end. */
+const showJournal: Watcher = (entry) => {
+  if (entry.severity !== 'error') console.error(journalLine(entry, process.stderr));
+};
+
+type Work = (node: ApiNode, watch: Watcher) => Promise<ApiNode>;
+
+/** Returns the nodes as they ended, and a line for each that failed. */
+export async function onBoard(
+  nodes: readonly ApiNode[],
+  work: Work,
+): Promise<{ ended: ApiNode[]; failures: string[] }> {
+  const board = new Board(new Map(nodes.map((node) => [labelOf(node), node.provision_state])), process.stderr);
+  const failures: string[] = [];
+  const ended = await mapBounded(nodes, AT_ONCE, async (node) => {
+    const name = labelOf(node);
+    try {
+      const after = await work(node, ({ kind, message, detail }) =>
+        board.show(name, kind === 'state' ? { state: String(detail.to), detail: '' } : { detail: message }),
+      );
+      board.show(name, { state: 'done', detail: '' });
+      return [after];
+    } catch (error) {
+      failures.push(lineOf(node, error));
+      board.show(name, { state: 'failed', detail: messageOf(error) });
+      return [];
+    }
+  });
+  return { ended: ended.flat(), failures: failures.sort() };
+}
+
+export const failedAmong = (failures: readonly string[], count: number): Problem =>
+  upstream([`${failures.length} of ${count} failed. \`rackwake explain NODE\` says why.`, ...failures].join('\n'));
+
+export async function forEachNode(
+  { nodes, isSingle }: Chosen,
+  options: { readonly json?: boolean },
+  sentence: (node: ApiNode) => string,
+  work: Work,
+): Promise<void> {
+  const [only] = nodes;
+  if (isSingle && only) {
+    const after = await work(only, showJournal);
+    return report(after, options, sentence(after));
+  }
+  const { ended, failures } = await onBoard(nodes, work);
+  if (options.json) printJson(ended);
+  else for (const node of ended) report(node, options, sentence(node));
+  if (failures.length > 0) throw failedAmong(failures, nodes.length);
+}
