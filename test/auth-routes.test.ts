@@ -63,7 +63,7 @@ function expected(who, project, role) {
   return ROLES.indexOf(role) >= ROLES.indexOf(word) ? 'yes' : 'no';
 }
 
-test('every route answers every role as the table says', { timeout: 120_000 }, async () => {
+test('every route answers every role as the table says', { timeout: 600_000 }, async () => {
   const server = await guardedServer();
   const callers = [];
   for (const project of PROJECTS) {

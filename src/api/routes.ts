@@ -21,6 +21,7 @@ import { NAME_ROUTES } from './native/names.ts';
 import { NETWORKING_ROUTES } from './native/networking.ts';
 import { operationRoutes } from './native/operations.ts';
 import { RESUME_ROUTES } from './native/resume.ts';
+import { SITE_ROUTES } from './native/site.ts';
 import { SWITCH_ROUTES } from './native/switches.ts';
 import { TOKEN_ROUTES } from './native/tokens.ts';
 import type { Route } from './route.ts';
@@ -56,6 +57,7 @@ const PRODUCT_ROUTES = [
   ...HARDWARE_ROUTES,
   ...CLUSTER_ROUTES,
   ...RESUME_ROUTES,
+  ...SITE_ROUTES,
 ];
 
 export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];

@@ -13,6 +13,7 @@ import { addLogCommands } from './log-commands.ts';
 import { addNameCommands } from './name-commands.ts';
 import { addNetworkingCommands } from './networking-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
+import { addSiteCommands } from './site-commands.ts';
 import { addSwitchCommands } from './switch-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 
@@ -24,6 +25,7 @@ const program = new Command('rackwake')
   .version(VERSION)
   .showHelpAfterError('Add --help to see the usage.');
 addLocalCommands(program);
+addSiteCommands(program);
 addNodeCommands(program);
 addSwitchCommands(program);
 addDiscoveryCommands(program);

@@ -2,6 +2,7 @@
 import type { ApiNode, Client } from '../client/client.ts';
 import type { Watcher } from '../client/journeys.ts';
 import { labelOf } from '../model/node.ts';
+import type { Finding } from '../model/plan.ts';
 import { invalid, messageOf, Problem, upstream } from '../model/problem.ts';
 import { hasRange } from '../model/ranges.ts';
 import { isPattern, SELECTED_FIELDS, select } from '../model/selector.ts';
@@ -35,10 +36,14 @@ export async function choose(client: Client, terms: readonly string[]): Promise<
   return { nodes, isSingle, label: nodes.length > 1 ? `${nodes.length} nodes (${names})` : names };
 }
 
-function lineOf(node: ApiNode, error: unknown): string {
+function failureOf(node: ApiNode, error: unknown): Finding {
   if (!(error instanceof Problem)) throw error;
-  return error.message.includes(labelOf(node)) ? error.message : `${labelOf(node)}: ${error.message}`;
+  const subject = labelOf(node);
+  return { subject, kind: 'failed work', message: error.message.replace(`${subject}: `, '') };
 }
+
+const linesOf = (failures: readonly Finding[]): string[] =>
+  failures.map(({ subject, message }) => `${subject}: ${message}`).sort();
 
 /** If any node is refused, all refusals are thrown together. */
 export async function checkEach<T>(
@@ -46,17 +51,17 @@ export async function checkEach<T>(
   check: (node: ApiNode) => Promise<T>,
 ): Promise<Map<ApiNode, T>> {
   const passed = new Map<ApiNode, T>();
-  const refusals: string[] = [];
+  const refusals: Finding[] = [];
   // One at a time, since a check may print.
   for (const node of nodes) {
     try {
       passed.set(node, await check(node));
     } catch (error) {
       if (isSingle) throw error;
-      refusals.push(lineOf(node, error));
+      refusals.push(failureOf(node, error));
     }
   }
-  if (refusals.length > 0) throw invalid([...refusals, 'Nothing was changed.'].join('\n'));
+  if (refusals.length > 0) throw invalid([...linesOf(refusals), 'Nothing was changed.'].join('\n'));
   return passed;
 }
 
@@ -72,13 +77,13 @@ const showJournal: Watcher = (entry) => {
 
 type Work = (node: ApiNode, watch: Watcher) => Promise<ApiNode>;
 
-/** Returns the nodes as they ended, and a line for each that failed. */
+/** Returns the nodes as they ended, and those that failed. */
 export async function onBoard(
   nodes: readonly ApiNode[],
   work: Work,
-): Promise<{ ended: ApiNode[]; failures: string[] }> {
+): Promise<{ ended: ApiNode[]; failures: Finding[] }> {
   const board = new Board(new Map(nodes.map((node) => [labelOf(node), node.provision_state])), process.stderr);
-  const failures: string[] = [];
+  const failures: Finding[] = [];
   const ended = await mapBounded(nodes, AT_ONCE, async (node) => {
     const name = labelOf(node);
     try {
@@ -88,16 +93,13 @@ export async function onBoard(
       board.show(name, { state: 'done', detail: '' });
       return [after];
     } catch (error) {
-      failures.push(lineOf(node, error));
+      failures.push(failureOf(node, error));
       board.show(name, { state: 'failed', detail: messageOf(error) });
       return [];
     }
   });
-  return { ended: ended.flat(), failures: failures.sort() };
+  return { ended: ended.flat(), failures };
 }
-
-export const failedAmong = (failures: readonly string[], count: number): Problem =>
-  upstream([`${failures.length} of ${count} failed. \`rackwake explain NODE\` says why.`, ...failures].join('\n'));
 
 export async function forEachNode(
   { nodes, isSingle }: Chosen,
@@ -113,5 +115,6 @@ export async function forEachNode(
   const { ended, failures } = await onBoard(nodes, work);
   if (options.json) printJson(ended);
   else for (const node of ended) report(node, options, sentence(node));
-  if (failures.length > 0) throw failedAmong(failures, nodes.length);
+  const count = `${failures.length} of ${nodes.length} failed. \`rackwake explain NODE\` says why.`;
+  if (failures.length > 0) throw upstream([count, ...linesOf(failures)].join('\n'));
 }

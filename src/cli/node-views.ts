@@ -1,6 +1,7 @@
 /** How nodes and their journals look in a terminal. */
-import { bmcAddressesOf, showBmc } from '../client/bmc-address.ts';
+
 import type { ApiJournalEntry, ApiNode } from '../client/client.ts';
+import { bmcAddressesOf, showBmc } from '../drivers/bmc-address.ts';
 import type { Json } from '../model/json.ts';
 import { printable } from '../model/json.ts';
 import { labelOf } from '../model/node.ts';

@@ -2,11 +2,10 @@
 import { printable } from '../model/json.ts';
 import type { Change, Draft, Finding, FindingGroup, Outcome } from '../model/plan.ts';
 import { byKind, groupBy } from '../model/plan.ts';
+import { counted } from '../model/spelling.ts';
 import { paint } from './terminal.ts';
 
 const MARKS = { create: ['+', 'green'], update: ['~', 'yellow'], delete: ['-', 'red'] } as const;
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function changeLine({ action, summary, destroys_data, reboots }: Change, stream: NodeJS.WriteStream): string {
   const [mark, colour] = MARKS[action];

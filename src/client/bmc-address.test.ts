@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { bmcAddressesOf, isSameMachine, showBmc } from './bmc-address.ts';
+import { bmcAddressesOf, isSameMachine, showBmc } from '../drivers/bmc-address.ts';
 
 const at = (driver_info) => bmcAddressesOf({ driver: 'redfish', driver_info });
 

@@ -1,4 +1,6 @@
 /** Takes a node through as many states as a wish needs, reporting its journal on the way. */
+
+import { bmcAddressesOf, isSameMachine, showBmc } from '../drivers/bmc-address.ts';
 import { LAYOUT_KEYS } from '../model/disk-layout.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
@@ -6,7 +8,6 @@ import { labelOf } from '../model/node.ts';
 import { invalid, Problem, upstream } from '../model/problem.ts';
 import { isBusy } from '../model/states.ts';
 import { sleep } from '../platform/clock.ts';
-import { bmcAddressesOf, isSameMachine, showBmc } from './bmc-address.ts';
 import type { ApiJournalEntry, ApiNode, Client } from './client.ts';
 
 export type Watcher = (entry: ApiJournalEntry) => void;

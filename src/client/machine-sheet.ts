@@ -6,11 +6,11 @@ import { expectedMachine } from '../model/machine-sheet.ts';
 import { parse } from '../model/parse.ts';
 import { invalid, problemsOf } from '../model/problem.ts';
 
-const BMC = '(bmc|ipmi|idrac|ilo|xcc|imm)';
+export const BMC = '(bmc|ipmi|idrac|ilo|xcc|imm)';
 const FACTORY = '(default|factory|unique)?';
-const heading = (pattern: string): RegExp => new RegExp(`^(${pattern})$`);
+export const heading = (pattern: string): RegExp => new RegExp(`^(${pattern})$`);
 
-const HEADINGS = {
+export const HEADINGS = {
   name: heading('(node|host)?name|node'),
   driver: heading('driver|hardwaretype'),
   serial: heading('(system|server)?(serial(number|no)?|sn)|servicetag'),
@@ -25,7 +25,7 @@ const HEADINGS = {
 } satisfies Record<keyof ExpectedMachine, RegExp>;
 
 /** What a spreadsheet makes of a long number, or of a port such as 1/10. */
-const MANGLED = /^\d([.,]\d+)?E\+\d+$|^\d{1,2}-[A-Z][a-z]{2}$|^[A-Z][a-z]{2}-\d\d$|^#[A-Z]+[?!]$/;
+export const MANGLED = /^\d([.,]\d+)?E\+\d+$|^\d{1,2}-[A-Z][a-z]{2}$|^[A-Z][a-z]{2}-\d\d$|^#[A-Z]+[?!]$/;
 
 /** `defaults` fill empty cells. A machine with no name is named after its serial number. */
 export function readMachineSheet(

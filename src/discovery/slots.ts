@@ -128,6 +128,7 @@ export async function planSlots(
   db: Reader,
   kit: Services,
   rows: readonly ExpectedMachine[],
+  comingSwitches: readonly string[] = [],
 ): Promise<{ plan: Plan; edits: Edit[] }> {
   const problems: Finding[] = [];
   const edits: Edit[] = [];
@@ -148,7 +149,7 @@ export async function planSlots(
   for (const { name, after } of edits) all.set(name, { ...after, name });
   problems.push(...clashes('Node', [...all.values()], UNIQUE, edits));
 
-  const defined = new Set((await switches.list(db)).map(({ name }) => name));
+  const defined = new Set([...(await switches.list(db)).map(({ name }) => name), ...comingSwitches]);
   const warnings = edits.flatMap(({ name, after: { cable, bmc_cable } }) =>
     [...new Set([cable?.switch, bmc_cable?.switch])]
       .filter((each) => each && !defined.has(each))

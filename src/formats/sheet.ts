@@ -11,6 +11,9 @@ export interface Sheet<Column extends string> {
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 30;
+/** A spreadsheet would run a cell that starts like this, so it is written behind an apostrophe. */
+const FORMULA = /^(?='*[=+\-@\t\r\n])/;
+const GUARDED = /^'(?='*[=+\-@\t\r\n])/;
 
 type Row = { readonly record: string[]; readonly info: { readonly lines: number } };
 
@@ -56,10 +59,15 @@ export function parseSheet<Column extends string>(
           `Line ${line} of ${file} has more cells than the header. Put a value that holds the separator in quotes.`,
         );
       const filled = columns.flatMap((column, at) =>
-        column && record[at]?.trim() ? [[column, record[at].trim()]] : [],
+        column && record[at]?.trim() ? [[column, record[at].trim().replace(GUARDED, '')]] : [],
       );
       return { line, cells: Object.fromEntries(filled) as Partial<Record<Column, string>> };
     })
     .filter(({ cells }) => Object.keys(cells).length > 0);
   return { rows, ignored: titles.filter((title, at) => title.trim() && !columns[at]) };
+}
+
+export function formatCsv(rows: readonly (readonly string[])[]): string {
+  const quoted = (cell: string): string => (/[\s",;|]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  return rows.map((row) => `${row.map((cell) => quoted(cell.replace(FORMULA, "'"))).join(',')}\r\n`).join('');
 }

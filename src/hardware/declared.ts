@@ -17,7 +17,7 @@ import type { Reader, Tx } from '../store/engine.ts';
 import { readFacts, writeFacts } from '../store/facts.ts';
 import { libraryOf } from './content.ts';
 
-async function recordOf(db: Reader, { vault }: Kit, uuid: string): Promise<NodeHardware> {
+export async function recordOf(db: Reader, { vault }: Kit, uuid: string): Promise<NodeHardware> {
   const stored = await readFacts(db, uuid, 'hardware');
   return stored ? { ...NO_HARDWARE, ...JSON.parse(vault.open(stored.sealed)) } : NO_HARDWARE;
 }

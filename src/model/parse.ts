@@ -15,6 +15,24 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 
 const unitOf = (origin: string): string => ({ string: ' characters long', array: ' items long' })[origin] ?? '';
 
+export interface Issue {
+  readonly path: readonly string[];
+  /** Where to point: the path, and then the key if that is what is wrong. */
+  readonly at: readonly PropertyKey[];
+  readonly message: string;
+}
+
+/** For a caller that knows where each part of the input stands. */
+export function check<T>(schema: z.ZodType<T>, input: unknown): { data: T | undefined; issues: Issue[] } {
+  const { data, error } = schema.safeParse(input, { error: wording });
+  const issues = (error?.issues ?? []).map((issue) => ({
+    path: issue.path.map(String),
+    at: [...issue.path, ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])],
+    message: issue.message,
+  }));
+  return { data, issues };
+}
+
 /** Parses input at a boundary, or throws one Problem that names everything wrong with it. */
 export function parse<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
   const result = schema.safeParse(input, { error: wording });

@@ -13,6 +13,8 @@ export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sea
 const SECRET_KEY =
   /pass(word|phrase|wd)|pswd|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl)_?key$|(private|encrypted)_?key|key_contents|^configdrive$|^image_url$|^ks_template_text$/i;
 
+export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key);
+
 const URL_LOGIN = /(:\/\/[^\s/:@]*:|:\/\/)[^\s/]*@/g;
 const URL_SIGNATURE = /([?&][\w.-]{0,40}(?:sig|signature|token|secret|password|credential|key)=)[^\s&#]+/gi;
 

@@ -18,3 +18,6 @@ export function offer(word: string, known: readonly string[]): string {
   if (meant) return `Did you mean ${meant}?`;
   return known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'There are none.';
 }
+
+export const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? '' : noun.endsWith('ch') ? 'es' : 's'}`;

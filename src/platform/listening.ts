@@ -37,3 +37,9 @@ export const ownAddresses = (): string[] =>
   Object.values(networkInterfaces()).flatMap((addresses = []) => addresses.map(({ address }) => address));
 
 export const isOwnAddress = (text: string): boolean => ownAddresses().includes(text);
+
+/** `HOST`, `HOST:PORT`, `[IPV6]:PORT` or a bare IPv6 address. */
+export function splitHostPort(text: string): { host: string; port: string | undefined } {
+  const [, bracketed, plain, port] = /^(?:\[(.*)\]|([^:]*))(?::([^:]*))?$/.exec(text) ?? [];
+  return { host: bracketed ?? plain ?? text, port };
+}

@@ -192,6 +192,9 @@ export const WHO_MAY = {
 
   ...each(['GET /api/exports/hosts', 'GET /api/exports/dhcpd'], systemReaders),
   ...gets('/api/hardware', 'content nodes plan drift rollouts rollouts/:rollout', systemReaders),
+  'GET /api/site': [systemAdmins],
+  'POST /api/site/plan': [systemAdmins, { site: {} }],
+  'POST /api/site/apply': [systemAdmins, { site: {}, digest: '' }],
   'POST /api/hardware/content': [systemAdmins, { items: [{ kind: 'profile', name: 'a' }] }],
   'GET /api/hardware/content/:kind/:name': [systemAdmins],
   'DELETE /api/hardware/content/:kind/:name': [systemAdmins],

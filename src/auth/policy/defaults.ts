@@ -29,7 +29,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
      node:update_owner_provisioned node:disable_cleaning chassis:create chassis:delete driver:vendor_passthru
      events:post deploy_template:create deploy_template:update deploy_template:delete
      inspection_rule:create inspection_rule:update inspection_rule:delete
-     rackwake:hardware:define rackwake:hardware:get_secrets
+     rackwake:hardware:define rackwake:hardware:get_secrets rackwake:site:get rackwake:site:update
      rackwake:networking:update rackwake:audit:get rackwake:token:get rackwake:token:create rackwake:token:delete`,
   ],
   [

@@ -2,9 +2,9 @@ import { unknownDrivers } from '../../drivers/hardware-types.ts';
 import { parseIni } from '../../formats/ini.ts';
 import { invalid } from '../../model/problem.ts';
 import { readTextFile } from '../../platform/files.ts';
+import { splitHostPort } from '../../platform/listening.ts';
 import type { Given, Resolved } from '../../platform/settings-sources.ts';
 import { fromEnvironment, resolveSettings } from '../../platform/settings-sources.ts';
-import { splitHostPort } from '../options.ts';
 import { machineSide } from './machine-side.ts';
 
 export interface SettingFlags {

@@ -1,10 +1,10 @@
 import { formatCidr, formatIp, isIpv4 } from '../../../model/ip.ts';
 import { Problem } from '../../../model/problem.ts';
+import { counted } from '../../../model/spelling.ts';
 import type { Attachment } from '../../../netboot/attachments.ts';
 import { attachmentsFor } from '../../../netboot/attachments.ts';
 import { dataFolder } from '../../../platform/data-folder.ts';
 import type { Settings } from '../../../platform/settings.ts';
-import { counted } from '../../plan-text.ts';
 import { formatTable, printJson } from '../../terminal.ts';
 import type { SettingFlags } from '../serve-settings.ts';
 import { loadSettings } from '../serve-settings.ts';

@@ -1,8 +1,9 @@
 /** Where a node's BMC is, under whichever driver's keys. */
-import { locationIn } from '../drivers/redfish/info.ts';
+
 import type { Json } from '../model/json.ts';
 import { isObject } from '../model/json.ts';
 import { lastSegment, sameWord } from '../protocols/redfish/doc.ts';
+import { locationIn } from './redfish/info.ts';
 
 export interface BmcAddress {
   readonly protocol: 'redfish' | 'ipmi' | 'ovirt';

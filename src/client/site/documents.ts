@@ -1,0 +1,68 @@
+/** A YAML or JSON file as values, each of which can say on which line it stands. */
+import type { Document } from 'yaml';
+import { isNode, LineCounter, parseAllDocuments, visit } from 'yaml';
+import type { Json } from '../../model/json.ts';
+import { printable, tryParseJson } from '../../model/json.ts';
+import { invalid, messageOf } from '../../model/problem.ts';
+
+export type Path = readonly PropertyKey[];
+
+export interface Source {
+  readonly file: string;
+  readonly value: Json;
+  /** Of the deepest part of the path that is written there. */
+  lineOf(path: Path): number;
+}
+
+function plainValue(document: Document.Parsed, file: string): Json {
+  // A serial such as 007 and a MAC such as 5254001e3456 would not survive as numbers, so they stay as they were written.
+  visit(document, {
+    Scalar(_, scalar): void {
+      if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
+    },
+  });
+  try {
+    return document.toJS({ maxAliasCount: 100_000 });
+  } catch (error) {
+    throw invalid(`${file}: ${printable(messageOf(error), 200)}.`);
+  }
+}
+
+function parseYaml(text: string, file: string): Source[] {
+  const lineCounter = new LineCounter();
+  // Pretty errors quote the line, which may hold a password.
+  const documents = parseAllDocuments(text, { merge: true, lineCounter, prettyErrors: false });
+  const mistakes = documents.flatMap(({ errors }) => errors).slice(0, 20);
+  const lines = mistakes.map(
+    ({ pos, message }) =>
+      `${file} line ${lineCounter.linePos(pos[0]).line}: ${printable(message.replace(/: .*/s, ''), 200)}.`,
+  );
+  if (lines.length > 0) throw invalid([...new Set(lines)].join('\n'));
+  return documents.map((document) => ({
+    file,
+    value: plainValue(document, file),
+    lineOf(path): number {
+      const nodes = path.map((_, at) => document.getIn(path.slice(0, at + 1), true));
+      return lineCounter.linePos(([document.contents, ...nodes].findLast(isNode)?.range ?? [0])[0]).line;
+    },
+  }));
+}
+
+/** JSON's own parser is fifty times as fast, so the other is asked only where a line is needed. */
+export function parseDocuments(text: string, file: string): Source[] {
+  const isJson = /^\s*[{[]/.test(text);
+  const asYaml = (): Source[] => parseYaml(isJson ? text.replaceAll('\t', ' ') : text, file);
+  const value = isJson ? tryParseJson(text) : undefined;
+  if (value === undefined) return asYaml().filter((source) => source.value !== null);
+  let located: Source[] | undefined;
+  return [
+    {
+      file,
+      value,
+      lineOf(path): number {
+        located ??= asYaml();
+        return located[0]?.lineOf(path) ?? 1;
+      },
+    },
+  ];
+}
