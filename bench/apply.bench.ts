@@ -34,7 +34,8 @@ for (const [format, text] of Object.entries(FILES)) {
   writeFileSync(file, text);
   writeFileSync(usual, stringify({ defaults }));
   const server = await serve(folder);
-  const rackwake = (...words: string[]): Promise<string> => run(process.execPath, 'bin/rackwake.js', ...words, '--url', server.url);
+  const rackwake = (...words: string[]): Promise<string> =>
+    run(process.execPath, 'bin/rackwake.js', ...words, '--url', server.url);
   const timed = async (ending: RegExp): Promise<number> => {
     const began = performance.now();
     assert.match(await rackwake('apply', '-f', usual, '-f', file, '--yes'), ending);
@@ -42,8 +43,16 @@ for (const [format, text] of Object.entries(FILES)) {
   };
   figures[format] = { first_s: await timed(/Made 10000 changes.\n$/), again_s: await timed(/^Nothing to do/) };
   const stored = JSON.parse(await rackwake('export', '--json')).nodes;
-  assert.deepEqual(stored.map(({ name, ports }: (typeof nodes)[0]) => [name, ports]), nodes.map(({ name, ports }) => [name, ports]));
+  assert.deepEqual(
+    stored.map(({ name, ports }: (typeof nodes)[0]) => [name, ports]),
+    nodes.map(({ name, ports }) => [name, ports]),
+  );
   await server.stop();
 }
 
-report(figures, Object.fromEntries(Object.entries(figures).map(([format, { first_s }]) => [`${format}_seconds`, { measured: first_s, atMost: 10 }])));
+report(
+  figures,
+  Object.fromEntries(
+    Object.entries(figures).map(([format, { first_s }]) => [`${format}_seconds`, { measured: first_s, atMost: 10 }]),
+  ),
+);

@@ -26,7 +26,10 @@ async function build(outdir) {
   const native = {
     name: 'native',
     setup: (plugin) =>
-      plugin.onResolve({ filter: /^(libsql|koffi|ssh2)$/ }, ({ path }) => ({ path: resolve(path), external: true })),
+      plugin.onResolve({ filter: /^(esbuild|libsql|koffi|ssh2)$/ }, ({ path }) => ({
+        path: resolve(path),
+        external: true,
+      })),
   };
   const common = {
     absWorkingDir: root,

@@ -36,7 +36,8 @@ async function bench() {
       return server.ok('POST', '/api/site/apply', { site, ...licence, digest });
     },
     names: async () => (await server.ok('GET', '/v1/nodes')).nodes.map(({ name }) => name),
-    secretsOf: async (name) => server.services.vault.reveal(await nodes.find(server.services.store.read, { name })).driver_info,
+    secretsOf: async (name) =>
+      server.services.vault.reveal(await nodes.find(server.services.store.read, { name })).driver_info,
   };
 }
 
@@ -64,7 +65,11 @@ describe("the manual's example", () => {
     await server.apply(site);
 
     expect(await server.names()).toHaveLength(41);
-    expect(await server.node('r1-n40')).toMatchObject({ driver: 'redfish', resource_class: 'general', traits: ['CUSTOM_SSD'] });
+    expect(await server.node('r1-n40')).toMatchObject({
+      driver: 'redfish',
+      resource_class: 'general',
+      traits: ['CUSTOM_SSD'],
+    });
     expect(await server.secretsOf('r1-n40')).toEqual({
       redfish_address: 'https://198.51.100.140',
       redfish_username: 'admin',
@@ -81,14 +86,21 @@ describe("the manual's example", () => {
     const [here, there] = [await bench(), await bench()];
     await here.apply((await read(EXAMPLE, SHEET)).site);
     const exported = await here.ok('GET', '/api/site');
-    expect(exported.nodes[6]).toMatchObject({ name: 'r1-n07', switch: 'leaf1', switch_port: 'swp7', profiles: ['quiet-boot'] });
+    expect(exported.nodes[6]).toMatchObject({
+      name: 'r1-n07',
+      switch: 'leaf1',
+      switch_port: 'swp7',
+      profiles: ['quiet-boot'],
+    });
     const text = stringify(exported);
     expect(text).not.toMatch(/pass\[|lurking|calvin/);
     const site = await siteIn('site.yaml', text);
     expect(await here.plan(site, { prune: true })).toMatchObject({ changes: [], problems: [] });
     expect(await here.changes(await siteIn('site.csv', formatSheet(exported.nodes)))).toEqual([]);
 
-    expect(await there.problems(site)).toContain('db1: It has ****** where a secret was, and none is stored. Give the secret, or from_env or from_file.');
+    expect(await there.problems(site)).toContain(
+      'db1: It has ****** where a secret was, and none is stored. Give the secret, or from_env or from_file.',
+    );
     await there.apply(await siteIn('site.yaml', text.replaceAll('"******"', '{ from_env: BMC_PASSWORD }')));
     expect(await there.ok('GET', '/api/site')).toEqual(exported);
   });
@@ -96,10 +108,18 @@ describe("the manual's example", () => {
 
 test("Ironic's `baremetal create` file, with chassis, portgroups and a node that has no name", async () => {
   const server = await bench();
-  const bond = { address: '52:54:00:00:01:00', ports: [{ address: '52:54:00:00:01:01' }, { address: '52:54:00:00:01:02' }] };
+  const bond = {
+    address: '52:54:00:00:01:00',
+    ports: [{ address: '52:54:00:00:01:01' }, { address: '52:54:00:00:01:02' }],
+  };
   const site = await siteIn('create.json', {
-    chassis: [{ description: 'Enclosure 3', nodes: [fake('blade', { portgroups: [bond], traits: ['HW_CPU_X86_AVX'] })] }],
-    nodes: [{ driver: 'fake-hardware', ports: [{ address: '52:54:00:00:02:01', pxe_enabled: false }] }, fake('dpu', { parent_node: 'blade' })],
+    chassis: [
+      { description: 'Enclosure 3', nodes: [fake('blade', { portgroups: [bond], traits: ['HW_CPU_X86_AVX'] })] },
+    ],
+    nodes: [
+      { driver: 'fake-hardware', ports: [{ address: '52:54:00:00:02:01', pxe_enabled: false }] },
+      fake('dpu', { parent_node: 'blade' }),
+    ],
   });
   await server.apply(site);
   const [{ uuid: chassis_uuid }] = (await server.ok('GET', '/v1/chassis')).chassis;
@@ -118,7 +138,9 @@ test("Ironic's `baremetal create` file, with chassis, portgroups and a node that
 describe('a second apply', () => {
   test('changes only what the file says, and names a new password without showing it', async () => {
     const server = await bench();
-    await server.apply({ nodes: [fake('a', { driver_info: { ipmi_password: 'old', keep: 1, drop: 1 }, traits: ['CUSTOM_A'], owner: 'x' })] });
+    await server.apply({
+      nodes: [fake('a', { driver_info: { ipmi_password: 'old', keep: 1, drop: 1 }, traits: ['CUSTOM_A'], owner: 'x' })],
+    });
     const site = { nodes: [{ name: 'a', driver_info: { ipmi_password: 'new', drop: null }, traits: ['CUSTOM_B'] }] };
     expect(await server.changes(site)).toEqual(['a: change driver_info.ipmi_password, driver_info.drop, traits']);
     await server.apply(site);
@@ -129,14 +151,24 @@ describe('a second apply', () => {
   test('removes nothing unless asked, and never a deployed node', async () => {
     const server = await bench();
     const macs = ['52:54:00:00:00:01', '52:54:00:00:00:02'];
-    await server.apply({ switches: [{ name: 'a' }, { name: 'b', parent: 'a', parent_port: 1 }], nodes: [fake('a', { ports: macs }), fake('b'), fake('c')] });
+    await server.apply({
+      switches: [{ name: 'a' }, { name: 'b', parent: 'a', parent_port: 1 }],
+      nodes: [fake('a', { ports: macs }), fake('b'), fake('c')],
+    });
     await server.move('c', 'manage', 'provide', 'deploy');
     const site = { switches: [], nodes: [fake('a', { ports: [macs[0]] })] };
     expect(await server.changes(site)).toEqual([]);
     expect(await server.changes({ profiles: [] }, { prune: true })).toEqual([]);
-    expect(await server.problems(site, { prune: true })).toEqual([expect.stringMatching(/^c: It is not in the file, and is in the state "active"/)]);
+    expect(await server.problems(site, { prune: true })).toEqual([
+      expect.stringMatching(/^c: It is not in the file, and is in the state "active"/),
+    ]);
     site.nodes.push({ name: 'c' });
-    expect(await server.changes(site, { prune: true })).toEqual(['b: remove', 'a: remove', 'b: remove from the inventory', `a: remove the port ${macs[1]}`]);
+    expect(await server.changes(site, { prune: true })).toEqual([
+      'b: remove',
+      'a: remove',
+      'b: remove from the inventory',
+      `a: remove the port ${macs[1]}`,
+    ]);
     await server.apply(site, { prune: true });
     expect(await server.names()).toEqual(['a', 'c']);
   });
@@ -150,8 +182,13 @@ describe('a second apply', () => {
     await server.apply(site);
     expect((await server.node('a')).instance_info.image_source).toBe('http://127.0.0.1/1');
     expect(await server.plan(site)).toMatchObject({ changes: [], warnings: [{ subject: 'a', kind: 'other image' }] });
-    expect((await server.plan(site, { deploy: 'new' })).changes).toMatchObject([{ subject: 'b', kind: 'deploy', destroys_data: true }]);
-    expect(await server.changes(site, { deploy: 'all' })).toEqual(['a: replace its OS with http://127.0.0.1/2', 'b: deploy http://127.0.0.1/2']);
+    expect((await server.plan(site, { deploy: 'new' })).changes).toMatchObject([
+      { subject: 'b', kind: 'deploy', destroys_data: true },
+    ]);
+    expect(await server.changes(site, { deploy: 'all' })).toEqual([
+      'a: replace its OS with http://127.0.0.1/2',
+      'b: deploy http://127.0.0.1/2',
+    ]);
   });
 
   test('is refused if its plan is no longer the same', async () => {
@@ -170,8 +207,19 @@ test('every problem with the inventory is named at once', async () => {
   const ports = ['52:54:00:00:00:01'];
   const site = {
     nodes: [
-      ...[fake('twice'), fake('twice'), fake('a', { ports }), fake('b', { ports }), fake('thief', { ports: ['52:54:00:00:00:09'] })],
-      ...[{ name: 'twin', bmc_address: '127.0.0.1:6230' }, { name: 'odd', driver: 'impi' }, fake('lost', { profiles: ['none'] }), { driver: 'ipmi' }],
+      ...[
+        fake('twice'),
+        fake('twice'),
+        fake('a', { ports }),
+        fake('b', { ports }),
+        fake('thief', { ports: ['52:54:00:00:00:09'] }),
+      ],
+      ...[
+        { name: 'twin', bmc_address: '127.0.0.1:6230' },
+        { name: 'odd', driver: 'impi' },
+        fake('lost', { profiles: ['none'] }),
+        { driver: 'ipmi' },
+      ],
     ],
   };
   expect(await server.problems(site)).toEqual([
@@ -189,7 +237,11 @@ test('every problem with the inventory is named at once', async () => {
 test('what only the database can refuse undoes all that came before it', async () => {
   const server = await bench();
   const named = (number) => ({ ports: [{ name: 'eth0', address: `52:54:00:00:00:0${number}` }] });
-  const site = { switches: [{ name: 'leaf' }], profiles: [{ name: 'p' }], nodes: [fake('a', named(1)), fake('b', named(2))] };
+  const site = {
+    switches: [{ name: 'leaf' }],
+    profiles: [{ name: 'p' }],
+    nodes: [fake('a', named(1)), fake('b', named(2))],
+  };
   await expect(server.apply(site)).rejects.toThrow('b: A port with name eth0 already exists. Nothing was changed.');
   expect(await server.ok('GET', '/api/site')).toEqual({});
 });
@@ -218,17 +270,26 @@ nodes:
       's.yaml line 10: bmc_address stands for 2 values, and the name for 3.',
       's.yaml line 12: The environment variable UNSET is not set.',
     ]);
-    expect(await mistakesIn('s.json', { nodes: [{ name: 'a' }, { name: 'a b' }] })).toEqual([expect.stringMatching(/^s.json line 7: name must be/)]);
+    expect(await mistakesIn('s.json', { nodes: [{ name: 'a' }, { name: 'a b' }] })).toEqual([
+      expect.stringMatching(/^s.json line 7: name must be/),
+    ]);
   });
 
   test('that is broken does not have its text quoted', async () => {
-    expect(await mistakesIn('s.yaml', 'nodes:\n  - name: a\n    bmc_password: "hunter2\n')).toEqual([expect.stringMatching(/^s.yaml line \d: Missing closing "quote.$/)]);
+    expect(await mistakesIn('s.yaml', 'nodes:\n  - name: a\n    bmc_password: "hunter2\n')).toEqual([
+      expect.stringMatching(/^s.yaml line \d: Missing closing "quote.$/),
+    ]);
   });
 
   test('keeps what only looks like a number, and reads a secret from beside itself', async () => {
-    const path = fileWith('s.yaml', 'nodes:\n- {name: 007, serial: 1e5, ports: [5254001e3456], bmc_password: {from_file: pw}}');
+    const path = fileWith(
+      's.yaml',
+      'nodes:\n- {name: 007, serial: 1e5, ports: [5254001e3456], bmc_password: {from_file: pw}}',
+    );
     writeFileSync(join(dirname(path), 'pw'), '\ufeff s3cret\r\n');
-    expect([...(await read(path)).nodes.values()]).toEqual([{ name: '007', serial: '1e5', ports: [{ address: '52:54:00:1e:34:56' }], bmc_password: ' s3cret' }]);
+    expect([...(await read(path)).nodes.values()]).toEqual([
+      { name: '007', serial: '1e5', ports: [{ address: '52:54:00:1e:34:56' }], bmc_password: ' s3cret' },
+    ]);
   });
 });
 
@@ -250,8 +311,20 @@ describe("a vendor's sheet", () => {
     ['UTF-16 and tabs', Buffer.from(`\ufeff${separated('\t')}`, 'utf16le')],
     ['Windows-1252 and semicolons', Buffer.from(separated(';'), 'latin1')],
     ['a title and empty rows', `Order 4711: rack 2,,\n\n${clean.replace('\n', '\n,,,,\n\n')}`],
-    ['other headings', clean.replace(/.*/, ' HOST NAME ,Service Tag,iDRAC IP Address,Username,Default password,MAC1,mac_2,TRAITS,Description')],
-    ['other notations', clean.replace('52:54:00:aa:00:01', '5254.00AA.0001').replace('52:54:00:aa:01:01', '52 54 00 AA 01 01').replace('52:54:00:aa:00:02', '525400AA0002')],
+    [
+      'other headings',
+      clean.replace(
+        /.*/,
+        ' HOST NAME ,Service Tag,iDRAC IP Address,Username,Default password,MAC1,mac_2,TRAITS,Description',
+      ),
+    ],
+    [
+      'other notations',
+      clean
+        .replace('52:54:00:aa:00:01', '5254.00AA.0001')
+        .replace('52:54:00:aa:01:01', '52 54 00 AA 01 01')
+        .replace('52:54:00:aa:00:02', '525400AA0002'),
+    ],
   ])('gives the same with %s', async (_, content) => {
     expect(await machinesIn(fileWith('rack.csv', content))).toEqual(await machinesIn(SHEET));
   });
@@ -268,9 +341,12 @@ describe("a vendor's sheet", () => {
     ]);
   });
 
-  test.each(['=HYPERLINK("http://x","y")', '+1', '-1', '@SUM(A1)', "'=1", 'a;=1'])('is written so that %s stays text, and reads back the same', async (description) => {
-    const text = formatSheet([{ name: 'a', description }]);
-    expect(text).not.toMatch(/(^|,)"?[=+@-]/m);
-    expect((await siteIn('s.csv', text)).nodes).toEqual([{ name: 'a', description }]);
-  });
+  test.each(['=HYPERLINK("http://x","y")', '+1', '-1', '@SUM(A1)', "'=1", 'a;=1'])(
+    'is written so that %s stays text, and reads back the same',
+    async (description) => {
+      const text = formatSheet([{ name: 'a', description }]);
+      expect(text).not.toMatch(/(^|,)"?[=+@-]/m);
+      expect((await siteIn('s.csv', text)).nodes).toEqual([{ name: 'a', description }]);
+    },
+  );
 });

@@ -36,6 +36,6 @@ nodes:
   - name: db1
     driver: ipmi
     bmc_address: 198.51.100.21
-    ports: ['52:54:00:12:34:56']
+    ports: ["52:54:00:12:34:56"]
     properties: { root_device: { serial: S3Z9NB0K } }
-    image: { url: 'https://images.example.org/debian.qcow2', checksum: 'https://images.example.org/SHA256SUMS' }
+    image: { url: "https://images.example.org/debian.qcow2", checksum: "https://images.example.org/SHA256SUMS" }

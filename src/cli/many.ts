@@ -81,8 +81,9 @@ type Work = (node: ApiNode, watch: Watcher) => Promise<ApiNode>;
 export async function onBoard(
   nodes: readonly ApiNode[],
   work: Work,
+  stream: NodeJS.WriteStream = process.stderr,
 ): Promise<{ ended: ApiNode[]; failures: Finding[] }> {
-  const board = new Board(new Map(nodes.map((node) => [labelOf(node), node.provision_state])), process.stderr);
+  const board = new Board(new Map(nodes.map((node) => [labelOf(node), node.provision_state])), stream);
   const failures: Finding[] = [];
   const ended = await mapBounded(nodes, AT_ONCE, async (node) => {
     const name = labelOf(node);

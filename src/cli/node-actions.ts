@@ -1,9 +1,10 @@
 import type { ApiNode, Client } from '../client/client.ts';
+import { addNode } from '../client/enrolment.ts';
 import type { FirstBootOptions } from '../client/first-boot.ts';
 import { configDriveFrom } from '../client/first-boot.ts';
 import { checksumFrom, hashImage } from '../client/image-checksum.ts';
 import type { Deployment } from '../client/journeys.ts';
-import { addNode, assertDeployable, changePower, deployNode, retryNode, undeployNode } from '../client/journeys.ts';
+import { assertDeployable, changePower, deployNode, retryNode, undeployNode } from '../client/journeys.ts';
 import { own } from '../model/json.ts';
 import { macText } from '../model/mac.ts';
 import type { PowerTarget } from '../model/node.ts';

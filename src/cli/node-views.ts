@@ -1,7 +1,7 @@
 /** How nodes and their journals look in a terminal. */
 
 import type { ApiJournalEntry, ApiNode } from '../client/client.ts';
-import { bmcAddressesOf, showBmc } from '../drivers/bmc-address.ts';
+import { bmcOf } from '../client/enrolment.ts';
 import type { Json } from '../model/json.ts';
 import { printable } from '../model/json.ts';
 import { labelOf } from '../model/node.ts';
@@ -12,8 +12,6 @@ const text = (value: Json | undefined): string =>
   typeof value === 'object' ? (value ? JSON.stringify(value) : '') : String(value ?? '');
 
 const powerOf = (node: ApiNode): string => node.power_state?.replace('power ', '') ?? 'unknown';
-
-const bmcOf = (node: ApiNode): string => bmcAddressesOf(node).map(showBmc)[0] ?? '';
 
 export function nodeList(nodes: readonly ApiNode[]): string {
   if (nodes.length === 0) return 'There are no nodes. Add one with `rackwake node add`.';

@@ -1,14 +1,13 @@
 /** Takes a node through as many states as a wish needs, reporting its journal on the way. */
 
-import { bmcAddressesOf, isSameMachine, showBmc } from '../drivers/bmc-address.ts';
 import { LAYOUT_KEYS } from '../model/disk-layout.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
 import { invalid, Problem, upstream } from '../model/problem.ts';
 import { isBusy } from '../model/states.ts';
-import { sleep } from '../platform/clock.ts';
-import type { ApiJournalEntry, ApiNode, Client } from './client.ts';
+import type { Api, ApiJournalEntry, ApiNode } from './api.ts';
+import { pause } from './api.ts';
 
 export type Watcher = (entry: ApiJournalEntry) => void;
 
@@ -21,7 +20,7 @@ const BEFORE_CLEANING = ['enroll', 'manageable', 'clean failed'];
 const isWorking = (node: ApiNode): boolean => isBusy(node.provision_state);
 
 async function follow(
-  client: Client,
+  client: Api,
   uuid: string,
   start: () => Promise<void>,
   pending: typeof isWorking,
@@ -29,7 +28,7 @@ async function follow(
 ): Promise<ApiNode> {
   let after = (await client.journal(uuid, { limit: 1 }))[0]?.id ?? 0;
   await start();
-  for (let answeredAt = performance.now(); ; await sleep(POLL_MS)) {
+  for (let answeredAt = performance.now(); ; await pause(POLL_MS)) {
     try {
       const node = await client.node(uuid);
       for (const entry of await client.journal(uuid, { after })) {
@@ -47,18 +46,18 @@ async function follow(
   }
 }
 
-const move = (
-  client: Client,
+export const move = (
+  client: Api,
   { uuid }: ApiNode,
   target: string,
   watch: Watcher,
-  configdrive?: string,
+  configdrive?: Deployment['configdrive'],
 ): Promise<ApiNode> => follow(client, uuid, () => client.provision(uuid, target, configdrive), isWorking, watch);
 
-export const retryNode = (client: Client, { uuid }: ApiNode, fromStart: boolean, watch: Watcher): Promise<ApiNode> =>
+export const retryNode = (client: Api, { uuid }: ApiNode, fromStart: boolean, watch: Watcher): Promise<ApiNode> =>
   follow(client, uuid, () => client.retry(uuid, fromStart), isWorking, watch);
 
-export const changePower = (client: Client, { uuid }: ApiNode, target: PowerTarget, watch: Watcher): Promise<ApiNode> =>
+export const changePower = (client: Api, { uuid }: ApiNode, target: PowerTarget, watch: Watcher): Promise<ApiNode> =>
   follow(
     client,
     uuid,
@@ -66,41 +65,6 @@ export const changePower = (client: Client, { uuid }: ApiNode, target: PowerTarg
     (node) => node.target_power_state !== null,
     watch,
   );
-
-export interface Enrolment {
-  readonly node: JsonObject;
-  readonly macs: readonly string[];
-  /** To reserve for the first MAC. */
-  readonly address?: string | undefined;
-}
-
-/** Two nodes with one BMC are one machine, and deploying either would cut off what the other is running. */
-async function assertNewBmc(client: Client, fields: JsonObject): Promise<void> {
-  const [bmc] = bmcAddressesOf(fields);
-  if (!bmc) return;
-  const twin = (await client.nodes()).find((node) => bmcAddressesOf(node).some((each) => isSameMachine(each, bmc)));
-  if (twin)
-    throw invalid(`The BMC at ${showBmc(bmc)} already belongs to the node ${labelOf(twin)}. The node was not added.`);
-}
-
-/** Enrols a node and proves that its BMC answers. If anything fails the node is removed, so the command can be repeated. */
-export async function addNode(
-  client: Client,
-  { node: fields, macs, address }: Enrolment,
-  watch: Watcher,
-): Promise<ApiNode> {
-  await assertNewBmc(client, fields);
-  const node = await client.createNode(fields);
-  try {
-    for (const mac of macs) await client.createPort(node.uuid, mac);
-    if (address && macs[0]) await client.reserveAddress(address, macs[0]);
-    return await move(client, node, 'manage', watch);
-  } catch (error) {
-    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
-    await client.deleteNode(node.uuid);
-    throw upstream(`${error.message} The node was not added.`);
-  }
-}
 
 /** The way on leads through automated cleaning, which repeats a failed erase only if that was its own. */
 function assertCleaningRepeats(node: ApiNode): void {
@@ -113,7 +77,7 @@ function assertCleaningRepeats(node: ApiNode): void {
 }
 
 /** From `enroll`, `manageable` or `clean failed`, by way of cleaning. In any other state it does nothing. */
-async function makeAvailable(client: Client, from: ApiNode, watch: Watcher): Promise<ApiNode> {
+export async function makeAvailable(client: Api, from: ApiNode, watch: Watcher): Promise<ApiNode> {
   assertCleaningRepeats(from);
   let node = from;
   if (node.fault === 'clean failure') await client.endMaintenance(node.uuid);
@@ -130,7 +94,7 @@ export interface Deployment {
   /** More keys of `instance_info`. `null` removes one. */
   readonly info?: JsonObject;
   /** Without it a rebuild keeps the last one. */
-  readonly configdrive?: string | undefined;
+  readonly configdrive?: string | JsonObject | undefined;
 }
 
 export function assertDeployable(node: ApiNode, rebuild: boolean | undefined, preserve = false): void {
@@ -142,7 +106,7 @@ export function assertDeployable(node: ApiNode, rebuild: boolean | undefined, pr
 }
 
 export async function deployNode(
-  client: Client,
+  client: Api,
   from: ApiNode,
   { url, checksum, rebuild, info = {}, configdrive, deployInterface }: Deployment,
   watch: Watcher,
@@ -175,7 +139,7 @@ export async function deployNode(
   return move(client, node, node.provision_state === 'active' ? 'rebuild' : 'deploy', watch, configdrive);
 }
 
-export function undeployNode(client: Client, node: ApiNode, watch: Watcher): Promise<ApiNode> {
+export function undeployNode(client: Api, node: ApiNode, watch: Watcher): Promise<ApiNode> {
   return node.provision_state === 'clean failed'
     ? makeAvailable(client, node, watch)
     : move(client, node, 'undeploy', watch);

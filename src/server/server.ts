@@ -37,6 +37,7 @@ import type { OnClose, Site } from './services.ts';
 import { startConducting, startServices } from './services.ts';
 import type { Tls } from './tls.ts';
 import { loadTls, nameIn } from './tls.ts';
+import { addWebConsole } from './web-console.ts';
 
 export interface Server {
   /** The operators' API. */
@@ -158,6 +159,7 @@ async function startListeners(
     admit,
   });
   addConsoleSockets(api, services, admit, trust);
+  if (settings.DEFAULT.roles.includes('api')) addWebConsole(api);
   const url = await attempt(
     listen(api, { service: 'the API', host: host_ip, port, setting: '--listen' }, onClose, tls),
   );

@@ -35,6 +35,8 @@ export class SimulatedMachine implements Chassis, Machine {
   /** What its screen would show. */
   readonly console: string[] = [];
   running: 'nothing' | 'firmware' | 'agent' | 'disk' = 'nothing';
+  /** Without it, as on the wrong VLAN, its firmware asks and nobody hears. */
+  reachesServer = true;
   #power: AbortController | undefined;
 
   constructor(options: MachineOptions) {
@@ -66,6 +68,7 @@ export class SimulatedMachine implements Chassis, Machine {
 
   async #loadFromNetwork(signal: AbortSignal): Promise<string | undefined> {
     for (; ; await sleep(RETRY_MS, undefined, { signal })) {
+      if (!this.reachesServer) continue;
       try {
         return await followScript(this.options.bootUrl, { ...this.options, signal });
       } catch (error) {

@@ -113,10 +113,12 @@ export async function startRack(options: RackOptions): Promise<Rack> {
   };
 }
 
-export async function diskHolds(disk: string, image: Buffer): Promise<boolean> {
+export async function diskHolds(disk: string, image: Buffer, from = 0): Promise<boolean> {
   const file = await open(disk);
   try {
-    return (await file.read(Buffer.alloc(image.length), 0, image.length, 0)).buffer.equals(image);
+    return (await file.read(Buffer.alloc(image.length), 0, image.length, 0)).buffer
+      .subarray(from)
+      .equals(image.subarray(from));
   } finally {
     await file.close();
   }

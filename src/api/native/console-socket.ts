@@ -35,10 +35,15 @@ function consoleWantedBy({ url = '', headers }: IncomingMessage): string | undef
   return headers.upgrade?.toLowerCase() === 'websocket' ? ident : undefined;
 }
 
-/** A web page cannot give a WebSocket headers, so it offers its token as the subprotocol `bearer.TOKEN`. */
-function withOfferedToken(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  const token = /(?:^|,)\s*bearer\.([^\s,]+)/.exec(headers['sec-websocket-protocol'] ?? '')?.[1];
-  return token ? { ...headers, authorization: `Bearer ${token}` } : headers;
+/** A web page cannot give a WebSocket headers, so it offers the subprotocol `bearer.TOKEN`, or `basic.` and its login in base64url. */
+function withOfferedLogin(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  const [, scheme, login] = /(?:^|,)\s*(bearer|basic)\.([^\s,]+)/.exec(headers['sec-websocket-protocol'] ?? '') ?? [];
+  if (!login) return headers;
+  return {
+    ...headers,
+    authorization:
+      scheme === 'bearer' ? `Bearer ${login}` : `Basic ${Buffer.from(login, 'base64url').toString('base64')}`,
+  };
 }
 
 /**
@@ -54,7 +59,7 @@ export function addConsoleSockets(
   let sockets: Promise<WebSocketServer> | undefined;
 
   async function upgrade(request: IncomingMessage, ident: string, socket: Duplex, rest: Buffer): Promise<void> {
-    const asked = { headers: withOfferedToken(request.headers), socket: request.socket } as FastifyRequest;
+    const asked = { headers: withOfferedLogin(request.headers), socket: request.socket } as FastifyRequest;
     async function check(name: string): Promise<Rights & { node: Node; caller: Caller }> {
       const access = await admit(asked);
       const view = { version: MAX_VERSION, base: '', access, services };

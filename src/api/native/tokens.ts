@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { nodeTarget } from '../../auth/access.ts';
 import { createToken } from '../../auth/tokens.ts';
 import type { ShownToken, Token } from '../../model/credential.ts';
 import { logicalName } from '../../model/inputs.ts';
 import { printable } from '../../model/json.ts';
-import { integer } from '../../model/parse.ts';
+import { commaList, integer } from '../../model/parse.ts';
 import { timestamp } from '../../model/time.ts';
 import { parseUuid } from '../../model/uuid.ts';
 import { tokens } from '../../store/credentials.ts';
@@ -44,10 +45,14 @@ export const TOKEN_ROUTES: readonly Route[] = [
   route({
     method: 'GET',
     path: '/api/caller',
-    summary: 'Show who the server takes the caller for',
+    summary: 'Show who the server takes the caller for, and which of some rules let them in',
     rule: 'rackwake:caller:get',
-    answer: () => z.object(grantShape),
-    handle: async ({ access }) => ({ body: access.caller }),
+    query: z.strictObject({ rules: commaList.pipe(z.array(z.string()).max(50)).optional() }),
+    answer: () => z.object({ ...grantShape, rules: z.array(z.string()).optional() }),
+    async handle({ access, query }): Promise<Reply> {
+      const ownNode = nodeTarget({ owner: access.caller.project, lessee: null });
+      return { body: { ...access.caller, rules: query.rules?.filter((rule) => access.allows(rule, ownNode)) } };
+    },
   }),
 
   route({

@@ -41,10 +41,10 @@ const withSettings = (command: Command): Command =>
 export function addLocalCommands(program: Command): void {
   program
     .command('demo')
-    .description('Deploy a simulated rack. Needs no hardware and no root')
+    .description('Take a simulated rack from its cables to running systems. Needs no hardware and no root')
     .option('--nodes <count>', 'how many machines', '8')
-    .option('--exit', 'stop at the end, with status 0 only if every disk holds the image')
-    .action(async (options) => (await import('./demo.ts')).demo(options));
+    .option('--exit', 'mend the planted fault and stop, with status 0 only if every disk holds the image')
+    .action(async (options) => (await import('./demo/demo.ts')).demo(options));
 
   withRecipe(
     program

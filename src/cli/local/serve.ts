@@ -23,6 +23,7 @@ function overview(
     ...(settings.database.connection ? [['Roles', roles.join(', ')]] : []),
     ['Data', folder.root],
     ...(roles.includes('api') ? [['Credentials', open ? 'none are asked for' : folder.clouds]] : []),
+    ...(roles.includes('api') ? [['Console', `${url}/ui/`]] : []),
     ...machineUrls.map((each) => ['Machines', each]),
     ...subnets.map(({ cidr, range }) => [
       'DHCP',
