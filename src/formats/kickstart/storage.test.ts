@@ -236,7 +236,10 @@ describe('the choice of disks', () => {
     ];
     const machine = { disks, properties: { skip_block_devices: [{ serial: 'BBB' }] } };
     expect(destroyed(AUTO, machine)).toEqual(['AAA']);
-    expect(destroyed(`ignoredisk --only-use=sd*\n${AUTO}`, machine)).toEqual(['AAA', 'EEE']);
+    expect(destroyed(`ignoredisk --only-use=sd*\n${AUTO}`, machine)).toEqual(['AAA']);
+    expect(destroyed('clearpart --all --drives=sd*\npart / --ondisk=sd?', machine)).toEqual(['AAA']);
+    for (const stick of ['sde', 'disk/by-id/usb-E*'])
+      expect(destroyed(`ignoredisk --only-use=sda,${stick}\n${AUTO}`, machine)).toEqual(['AAA', 'EEE']);
     expect(refusal('clearpart --all --drives=sdb,sdc\npart / --ondisk=sdd', machine)).toMatch(
       /skip_block_devices.*\n.*SAN.*\n.*BMC/,
     );
@@ -266,6 +269,12 @@ describe('the choice of disks', () => {
     );
     expect(destroyed(MIRROR, { ...unseen, disks: THREE.slice(0, 2) })).toEqual(['AAA', 'BBB']);
     expect(destroyed(`ignoredisk --drives=disk/by-id/ata-CCC\n${AUTO}`, unseen)).toEqual(['AAA', 'BBB']);
+  });
+
+  test('with no inspection, a name that may have passed to a SAN disk or a stick is refused', () => {
+    const having = (tran) => ({ inspected: false, disks: [disk('a'), disk('b', 9, { tran }), disk('c')] });
+    expect(refusal(`ignoredisk --drives=sdb\n${AUTO}`, having('fc'))).toContain('can pass to another disk');
+    expect(refusal('clearpart --all\npart / --ondisk=sdb', having('usb'))).toContain('can pass to another disk');
   });
 
   test('a disk is recognised by its identity, else by its slot, and never by its name', () => {

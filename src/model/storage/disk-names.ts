@@ -2,7 +2,7 @@
 import type { Disk } from '../disk.ts';
 
 const bare = (name: string): string => name.replace(/^\/dev\//, '');
-const isPattern = (name: string): boolean => /[*?[]/.test(name);
+export const isPattern = (name: string): boolean => /[*?[]/.test(name);
 
 /** `sda` is whichever disk answered first in one boot. A link under `disk/` stays with its disk, or its slot. */
 export const isKernelName = (name: string): boolean => name.split('|').some((one) => !bare(one).startsWith('disk/'));

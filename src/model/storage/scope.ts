@@ -5,7 +5,7 @@ import type { DiskPolicy } from '../disk-choice.ts';
 import { chooseRootDisk, survey } from '../disk-choice.ts';
 import { printable } from '../json.ts';
 import { problemsOf } from '../problem.ts';
-import { disksNamed, isKernelName, lastingName } from './disk-names.ts';
+import { disksNamed, isKernelName, isPattern, lastingName } from './disk-names.ts';
 import type { Named, Part, StorageLayout } from './layout.ts';
 import { atLine } from './layout.ts';
 import type { KeptDisk } from './plan.ts';
@@ -30,6 +30,8 @@ export interface Scope {
 }
 
 const byName = (a: Disk, b: Disk): number => a.name.length - b.name.length || a.name.localeCompare(b.name, 'en');
+
+const isOnUsb = ({ tran }: Disk): boolean => tran === 'usb';
 
 const onDiskOf = ({ line, disk }: Part): Named => ({ line, names: disk ? [disk] : [] });
 
@@ -83,7 +85,13 @@ export function scopeOf(layout: StorageLayout, { disks, policy, inspected }: Dis
   const ignored = layout.ignored.flatMap(resolve);
   const only = layout.only.flatMap((named) => within(named, guard));
   const toClear = within(layout.clear, guard);
-  const mentioned = [...only, ...toClear, ...[layout.bootDrive, ...layout.parts.map(onDiskOf)].flatMap(resolve)];
+  /** `sd*` is written for the machine's own disks, and not for a stick that someone has left in it. */
+  const meant = (named: Named | null): Disk[] =>
+    (named?.names ?? []).flatMap((name) => {
+      const found = resolve({ line: named?.line ?? 0, names: [name] });
+      return isPattern(name) && !found.every(isOnUsb) ? found.filter((disk) => !isOnUsb(disk)) : found;
+    });
+  const mentioned = [...layout.only, layout.clear, layout.bootDrive, ...layout.parts.map(onDiskOf)].flatMap(meant);
   const namesItsDisks = layout.only.length > 0 || Boolean(layout.clear?.names.length);
   let root: Disk | undefined;
   const rootProblems = problemsOf(() => {
@@ -99,7 +107,7 @@ export function scopeOf(layout: StorageLayout, { disks, policy, inspected }: Dis
     if (layout.clear?.names.length && !toClear.includes(disk)) return 'clearpart --drives leaves it out';
     if (mentioned.includes(disk) || disk === root) return undefined;
     if (policy.root) return 'neither root_device nor the layout names it';
-    return disk.tran === 'usb' ? 'it is on USB, and the layout does not name it' : undefined;
+    return isOnUsb(disk) ? 'it is on USB, and the layout does not name it' : undefined;
   }
   const cleared = all.map(([disk]) => disk).filter((disk) => !reasonToKeep(disk));
   const kept = all.flatMap(([disk]) => (cleared.includes(disk) ? [] : { disk, reason: reasonToKeep(disk) ?? '' }));
@@ -113,7 +121,12 @@ export function scopeOf(layout: StorageLayout, { disks, policy, inspected }: Dis
     const reasons = kept.map(({ disk, reason }) => `${describeDisk(disk)} is left alone because ${reason}.`);
     problems.add(['The layout has no disk to use.', ...reasons].join(' '));
   }
-  const [unsafe, warnings] = kernelNameFindings(layout, inspected, cleared.length < usable.length);
+  // A name that has passed to a SAN disk or a stick makes it seem that every other disk is meant to go.
+  const keepsSome =
+    cleared.length < usable.length ||
+    layout.ignored.some(({ names }) => names.some(isKernelName)) ||
+    (cleared.some(isOnUsb) && !cleared.every(isOnUsb));
+  const [unsafe, warnings] = kernelNameFindings(layout, inspected, keepsSome);
   if (root && !policy.root?.namesDisk && !namesItsDisks && !inspected && cleared.length < usable.length) {
     problems.add(
       'root_device could choose another disk at each boot, and this machine has a disk to keep. Inspect the node first, or give a serial or WWN.',
