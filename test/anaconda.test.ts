@@ -171,6 +171,12 @@ describe('before any reboot', () => {
     expect((await journal('n')).join()).not.toMatch(/Powered|hunter2/);
   });
 
+  test('a script that chooses the disks is refused on a node that has disks to protect', async () => {
+    const { render } = await anacondaBench({ properties: { skip_block_devices: [{ serial: 'DATA' }] } });
+    const ks_template_text = '%include /tmp/a\n%pre\necho "ignoredisk --only-use=sda" > /tmp/a\n%end\n';
+    expect((await render({ ks_template_text })).errors).toEqual([expect.stringContaining('cannot be protected')]);
+  });
+
   test('a preview shows no secret and changes nothing, and a template is read only from where images may be', async () => {
     const ks_template_text = 'rootpw {{ ks_vars.password }}\nnetwork --hostname={{ node.name }}\n';
     const { render, node, folder } = await anacondaBench({ info: { ks_template_text, ks_vars: { password: 'pw' } } });

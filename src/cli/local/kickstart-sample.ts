@@ -2,14 +2,15 @@
 import { completeKickstart } from '../../drivers/anaconda/complete.ts';
 import { DEFAULT_TEMPLATE } from '../../drivers/anaconda/default-template.ts';
 import { diskSections } from '../../drivers/anaconda/disks.ts';
-import { choosesDisks, HIDDEN, optionsFor, sentencesOf } from '../../drivers/anaconda/kickstart.ts';
+import { HIDDEN, optionsFor, sentencesOf } from '../../drivers/anaconda/kickstart.ts';
 import { mayBeTree, variablesIn, versionOf } from '../../drivers/anaconda/order.ts';
+import { ownDisksOf } from '../../drivers/anaconda/own-disks.ts';
 import type { Payload } from '../../drivers/anaconda/sources.ts';
 import { asWord } from '../../drivers/anaconda/sources.ts';
 import { variablesFor } from '../../drivers/anaconda/template.ts';
 import { LISTENER } from '../../drivers/boot/installer.ts';
 import { parseKickstart } from '../../formats/kickstart/parse.ts';
-import { validateKickstart } from '../../formats/kickstart/validate.ts';
+import { checkKickstart } from '../../formats/kickstart/validate.ts';
 import { renderTemplate } from '../../formats/template.ts';
 import { NODE_DEFAULTS } from '../../model/node.ts';
 import { httpUrl, parse } from '../../model/parse.ts';
@@ -31,9 +32,10 @@ export async function renderSample(options: RenderOptions): Promise<void> {
   const rendered = await renderTemplate(template, variables, options.kickstart ?? 'The default template');
 
   const version = versionOf(info);
-  const disks = choosesDisks(rendered) ? [] : diskSections({ root: undefined, spared: [] }, HEARTBEAT);
+  const [parsed, checked] = [parseKickstart(rendered), checkKickstart(rendered, version)];
+  const disks = diskSections({ root: undefined, spared: [] }, HEARTBEAT, ownDisksOf(parsed, checked.statements));
   const additions = { version, payload, heartbeat: HEARTBEAT, disks, configDrive: [], ending: 'poweroff' } as const;
-  const completed = completeKickstart(rendered, parseKickstart(rendered), additions);
-  const { errors, warnings } = sentencesOf(version, validateKickstart(rendered, version), completed);
+  const completed = completeKickstart(rendered, parsed, additions);
+  const { errors, warnings } = sentencesOf(version, checked, completed);
   showRendering({ kickstart: completed.text, version, valid: errors.length === 0, errors, warnings }, options.json);
 }

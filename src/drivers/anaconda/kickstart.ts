@@ -2,14 +2,14 @@
 
 import { readConfigDrive } from '../../formats/config-drive.ts';
 import { readerOf } from '../../formats/file-system.ts';
-import type { Kickstart } from '../../formats/kickstart/parse.ts';
 import { parseKickstart } from '../../formats/kickstart/parse.ts';
 import type { Verdict } from '../../formats/kickstart/validate.ts';
-import { validateKickstart } from '../../formats/kickstart/validate.ts';
+import { checkKickstart } from '../../formats/kickstart/validate.ts';
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { stringsIn } from '../../model/json.ts';
+import { invalid } from '../../model/problem.ts';
 import { MASK, maskSecrets } from '../../model/secrets.ts';
 import { readFacts } from '../../store/facts.ts';
 import { LISTENER } from '../boot/installer.ts';
@@ -22,6 +22,8 @@ import { diskLimitsOf, diskSections } from './disks.ts';
 import type { Findings } from './findings.ts';
 import type { InstallOrder } from './order.ts';
 import { variablesIn } from './order.ts';
+import type { OwnDisks } from './own-disks.ts';
+import { ownDisksOf } from './own-disks.ts';
 import type { Payload } from './sources.ts';
 import { fillTemplate, loadTemplate } from './template.ts';
 
@@ -39,27 +41,21 @@ export const HIDDEN = 'HIDDEN';
 /** A file that is no kickstart at all has a fault on every line. */
 const MAX_FINDINGS = 200;
 
-/** With any of these, even in a script that writes more kickstart, a template chooses its disks itself. */
-export const choosesDisks = (text: string): boolean => /^[^#\n]*\bignoredisk\s|^[ \t]*(iscsi|fcoe|zfcp)\s/m.test(text);
-
 async function diskLines(
   { kit, node }: Call,
-  rendered: string,
-  { commands }: Kickstart,
+  own: OwnDisks,
   heartbeat: Heartbeat,
   { warnings }: Findings,
 ): Promise<string[]> {
   const { root, protect } = diskPolicyOf(node);
-  if (choosesDisks(rendered)) {
-    if (root || protect.length > 0)
-      warnings.push('The template chooses its own disks, so root_device and skip_block_devices do not apply.');
-    return [];
-  }
-  const namesDisks = commands.some(({ words }) => words.some((word) => /^--on(disk|drive|part)\b/.test(word)));
-  const oneDisk = !namesDisks && !commands.some(({ name }) => name === 'raid');
-  if (root && !oneDisk) warnings.push('The template names disks or builds RAID, so root_device does not apply.');
+  if (own.scripted && protect.length > 0)
+    throw invalid(
+      'A %pre of the template writes ignoredisk, so the disks in skip_block_devices cannot be protected. Make it a command of the template itself, or remove it.',
+    );
+  if (own.scripted) warnings.push('A %pre of the template writes ignoredisk, so it alone spares SAN and USB disks.');
+  if (root && !own.oneDisk) warnings.push('The template names disks or builds RAID, so root_device does not apply.');
   const { inventory } = (await readFacts(kit.store.read, node.uuid, 'inventory')) ?? {};
-  return diskSections(diskLimitsOf(node, inventory, oneDisk), heartbeat);
+  return diskSections(diskLimitsOf(node, inventory, own.oneDisk), heartbeat, own);
 }
 
 async function configDriveLines(call: Call, preview: boolean): Promise<string[]> {
@@ -113,11 +109,13 @@ export async function makeKickstart(
   if (rendered === undefined) return undefined;
 
   const parsed = parseKickstart(rendered);
-  const disks = (await findings.attempt(() => diskLines(call, rendered, parsed, heartbeat, findings))) ?? [];
   const { version } = order;
+  const checked = checkKickstart(rendered, version);
+  const own = ownDisksOf(parsed, checked.statements);
+  const disks = (await findings.attempt(() => diskLines(call, own, heartbeat, findings))) ?? [];
   const ending = node.disable_power_off ? 'halt' : 'poweroff';
   const completed = completeKickstart(rendered, parsed, { version, payload, heartbeat, disks, configDrive, ending });
-  const { errors, warnings } = sentencesOf(version, validateKickstart(rendered, version), completed);
+  const { errors, warnings } = sentencesOf(version, checked, completed);
 
   // A finding may quote its line.
   const shown = stringsIn(masked);
