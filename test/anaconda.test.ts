@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { readBody, send } from '../src/protocols/http.ts';
 import { bootFromDisc } from '../src/sim/cd-boot.ts';
 import { ARCHIVE, anacondaBench, installerWith, mirror } from './support/anaconda.ts';
+import { fileWith, guardedServer } from './support/logins.ts';
 import { attempt, RACKWAKE } from './support/programs.ts';
 import { scratch } from './support/scratch.ts';
 import { caller, testServer } from './support/server.ts';
@@ -188,6 +189,47 @@ describe('before any reboot', () => {
     expect(await from(folder.secretsKey)).toContain('is not in a folder');
     expect(await from(join(folder.images, 'big'))).toContain('larger than the limit of 1 MiB');
     expect([await node('n'), before.instance_info.ks_template_text]).toEqual([before, '******']);
+  });
+});
+
+describe('a tenant', () => {
+  const TEMPLATE = 'rootpw --plaintext hunter2\nhunter2\nautopart\n';
+  async function leased(info, settings = {}) {
+    const { admin, as } = await guardedServer(settings);
+    const web = await mirror({ '/ks': TEMPLATE, '/broken': '{{ hunter2 }}' });
+    await admin.enrol({ name: 'n', lessee: 'blue', instance_info: { ...web.info, ...info(web.url) } });
+    const asking = (api) => (route, instance_info?) =>
+      api.ok('POST', `/api/nodes/n/kickstart/${route}`, { instance_info });
+    return { operator: asking(admin), tenant: asking(await as('manager', 'blue')) };
+  }
+
+  test.each([
+    ['is stored', () => ({ ks_template_text: TEMPLATE })],
+    ['is at a URL', (url) => ({ ks_template: `${url}/ks` })],
+    ['does not render', (url) => ({ ks_template: `${url}/broken` })],
+  ])('cannot read a template that %s', async (_, info) => {
+    const { operator, tenant } = await leased(info);
+    for (const route of ['render', 'plan']) {
+      expect(JSON.stringify(await operator(route))).toContain('hunter2');
+      const answer = await tenant(route);
+      expect(answer).toMatchObject({ valid: false, errors: [expect.stringMatching(/^Line \d of the template/)] });
+      const echoed = await tenant(route, info('').ks_template_text && { ks_template_text: '******' });
+      expect(JSON.stringify([answer, echoed])).not.toContain('hunter2');
+    }
+  });
+
+  test('reads their own template and the built-in one, but not the configured one', async () => {
+    const { tenant } = await leased(() => ({}));
+    expect((await tenant('render')).kickstart).toContain('rootpw --lock');
+    expect((await tenant('render', { ks_template_text: TEMPLATE })).kickstart).toContain(TEMPLATE);
+    const configured = await leased(() => ({}), { 'anaconda.default_ks_template': fileWith('rootpw hunter2') });
+    expect(await configured.tenant('render')).toMatchObject({ valid: true, kickstart: null });
+  });
+
+  test("gets the same plan whatever a stored secret's value is", async () => {
+    const { tenant } = await leased(() => ({ ks_vars: { password: 'hunter2' } }));
+    const ks_template_text = "clearpart --all\nautopart {% if ks_vars.password == 'hunter2' %}--nohome{% endif %}";
+    expect(await tenant('plan', { ks_template_text })).toMatchObject({ valid: true });
   });
 });
 

@@ -36,7 +36,7 @@ const GRANTS: readonly (readonly [check: string, names: string])[] = [
     SYSTEM_MEMBER,
     `node:update:owner node:update:conductor_group node:update:parent_node chassis:update
      allocation:create_restricted runbook:update:owner runbook:update:public
-     rackwake:hardware:apply rackwake:address:update`,
+     rackwake:hardware:apply rackwake:address:update rackwake:node:kickstart:get`,
   ],
   [
     SYSTEM_READER,
