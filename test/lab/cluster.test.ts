@@ -13,6 +13,7 @@ import { readMeta, takeTurn, writeMeta } from '../../src/store/meta.ts';
 import { openStore } from '../../src/store/open.ts';
 import { testStore } from '../support/database.ts';
 import { basic } from '../support/logins.ts';
+import { carryOut, planOf, shown, storageNode, twoZones, VNICS } from '../support/networking.ts';
 import { attempt, RACKWAKE, run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { apiAt, standInBootFiles } from '../support/server.ts';
@@ -260,4 +261,31 @@ test('a full disk under PostgreSQL is a clear refusal, and nothing that was ackn
 test('a process with fewer roles is refused the embedded database', async () => {
   const { status, stderr } = await attempt([...RACKWAKE, 'serve', '--data', scratch(), '--role', 'api']);
   expect([status, stderr]).toEqual([1, expect.stringContaining('must have every role')]);
+});
+
+test('two processes that apply the same networking plan at once share and leak no address', async () => {
+  const { start } = await site();
+  const both = await Promise.all([start('a', 'api,conductor'), start('b', 'api,conductor')]);
+  const [a] = both;
+  await carryOut(a, { kind: 'describe', description: twoZones() });
+  const names = Array.from({ length: 40 }, (_, n) => `n${n}`);
+  await Promise.all(names.map((_, n) => storageNode(a, n, { zone: `east${1 + (n % 2)}` })));
+  for (let round = 0; round < 6; round++) {
+    // Half change their zone and a quarter lose their role, so addresses are freed and taken in the same run.
+    const some = (step) => names.filter((_, n) => (n + round) % step === 0);
+    await carryOut(a, { kind: 'role', role: 'storage', servers: some(2), zone: `east${1 + ((round >> 1) % 2)}` });
+    await carryOut(a, { kind: 'role', role: 'storage', servers: some(4), remove: true });
+    const { digest } = await planOf(a);
+    const answers = await Promise.all(
+      [...both, ...both].map((api) => api.call('POST', '/api/networking/apply', { task: VNICS, digest })),
+    );
+    // One that plans after another has begun to write is refused.
+    expect(answers.filter(({ status, body }) => status !== 409 && body.failures?.length !== 0)).toEqual([]);
+    expect((await planOf(a)).changes).toEqual([]);
+    const servers = await shown(a);
+    const held = servers.flatMap(({ vnics }) => vnics.flatMap(({ addresses }) => addresses));
+    const { addresses } = await a.ok('GET', '/api/addresses');
+    expect(held.sort()).toEqual(addresses.map(({ address }) => address).sort());
+    expect(new Set(held).size).toBe(2 * servers.length);
+  }
 });
