@@ -91,6 +91,16 @@ test('all that is wrong with a description is named together', async () => {
   );
 });
 
+test('zones that share a range are counted together', async () => {
+  const server = await site(2);
+  await storageNode(server, 3, { zone: 'east2' });
+  const place = { ipv4: { subnet: '10.1.8.0/24', range: '10.1.8.10-10.1.8.11' } };
+  const description = { ...twoZones(), networks: { manta: { routed: false, zones: { east1: place, east2: place } } } };
+  expect((await planOf(server, { kind: 'describe', description })).problems).toMatchObject(
+    Array(2).fill({ kind: 'exhausted range', message: expect.stringContaining('has 2 free, for 3 more') }),
+  );
+});
+
 test('an empty VLAN is not taken for none, and a tag that nothing uses is pointed out', async () => {
   const server = await site(1);
   expect((await planOf(server, { kind: 'describe', description: twoZones(null) })).problems).toHaveLength(2);

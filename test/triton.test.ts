@@ -171,6 +171,11 @@ test('a fleet with no traits keeps its VNICs, and so does a server that still ru
   triton.instances.push({ service_uuid: 's', params: { server_uuid: busy.uuid } });
   expect(await planOf(server)).toMatchObject({ changes: [], warnings: Array(4).fill({ kind: 'VNIC kept' }) });
 
+  for (const manta_role of ['', false, 'stroage']) {
+    kept.traits = { manta_role };
+    expect((await planOf(server)).changes).toEqual([]);
+  }
+
   kept.traits = { manta_role: 'storage' };
   const { plan } = await carryOut(server);
   expect(plan.warnings.map(({ message }) => message.split('stays: ')[1])).toEqual([

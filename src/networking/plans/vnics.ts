@@ -1,5 +1,6 @@
 /** `networking apply`: every server gets the VNICs that its roles need, and loses those that they do not. */
 import { formatIp, formatRange, inRange, sizeOf } from '../../model/ip.ts';
+import { own } from '../../model/json.ts';
 import type { Operation } from '../../model/networks/backend.ts';
 import type { Attachment, Fleet, Server, Vnic } from '../../model/networks/fleet.ts';
 import { labelOfSegment, segmentsOf } from '../../model/networks/topology.ts';
@@ -14,7 +15,8 @@ export function assessAll(fleet: Fleet): Assessment[] {
 }
 
 /** Before the first role is given, every VNIC that an older tool made looks as if its server had lost one. */
-const isFirstRun = ({ servers }: Fleet): boolean => servers.every(({ roles }) => roles.length === 0);
+const isFirstRun = ({ servers, topology }: Fleet): boolean =>
+  !servers.some(({ roles }) => roles.some((role) => own(topology.roles, role)));
 
 /** The VNICs that will be removed, unless they turn out to be in use. */
 export function removable(fleet: Fleet, assessments: readonly Assessment[]): Attachment[] {
@@ -29,12 +31,18 @@ export function checkRoom({ taken }: Fleet, assessments: readonly Assessment[], 
   const wishes = assessments.flatMap(({ needs }) =>
     needs.flatMap(({ segment, lacking }) => lacking.map((pool) => ({ subject: labelOfSegment(segment), ...pool }))),
   );
-  for (const alike of groupBy(wishes, ({ subject, family }) => `${subject} ${family}`).values()) {
-    const { subject = '', range } = alike[0] ?? {};
-    if (!range) continue;
+  const groups = [...groupBy(wishes, ({ subject, family }) => `${subject} ${family}`).values()];
+  const demands = groups.flatMap(([first, ...others]) =>
+    first?.range ? { subject: first.subject, range: first.range, count: 1 + others.length } : [],
+  );
+  for (const { subject, range } of demands) {
+    // The zones of a network that is not routed may share a subnet, and still no address is given twice.
+    const wanted = demands
+      .filter((other) => inRange(range, other.range.first) && inRange(range, other.range.last))
+      .reduce((total, { count }) => total + count, 0);
     const free = sizeOf(range) - [...taken].filter((address) => inRange(range, address)).length;
-    if (free >= alike.length) continue;
-    const message = `${formatRange(range)} has ${free} free, for ${alike.length} more. Widen it.`;
+    if (free >= wanted) continue;
+    const message = `${formatRange(range)} has ${free} free, for ${wanted} more. Widen it.`;
     found.problem(subject, 'exhausted range', message);
   }
 }
