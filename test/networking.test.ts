@@ -108,6 +108,16 @@ test('an empty VLAN is not taken for none, and a tag that nothing uses is pointe
   expect(warnings).toMatchObject([{ message: expect.stringContaining('Did you mean manta?') }]);
 });
 
+test('a VLAN that only one zone lacks is pointed out', async () => {
+  const server = await site(0);
+  const description = twoZones();
+  const warnings = async () => kinds((await planOf(server, { kind: 'describe', description })).warnings);
+  delete description.networks.manta.zones.east2.vlan;
+  expect(await warnings()).toEqual(['manta in east2: no VLAN']);
+  delete description.networks.manta.zones.east1.vlan;
+  expect(await warnings()).toEqual([]);
+});
+
 test('no document, however odd, does more than give problems', async () => {
   const { services } = await site(0);
   const key = fc.constantFrom(

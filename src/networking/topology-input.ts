@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { cidrText, formatCidr, formatIp, formatRange, ipText, rangeText } from '../model/ip.ts';
 import type { Json, JsonObject } from '../model/json.ts';
-import { own } from '../model/json.ts';
+import { isObject, own } from '../model/json.ts';
 import type { Addressing, Family, Network, Placement, Role, Topology } from '../model/networks/topology.ts';
 import { familyOf } from '../model/networks/topology.ts';
 import { flag, integer, jsonObject } from '../model/parse.ts';
@@ -99,6 +99,16 @@ function network(value: Json, path: string, name: string, found: Findings): Netw
     zones: mapOf(MAX_ZONES),
   };
   const given = fieldsOf(shape, value, path, found);
+  const vlans = Object.entries(given.zones ?? {}).map(([zone, each]) => ({
+    zone,
+    vlan: isObject(each) ? each.vlan : 0,
+  }));
+  for (const { zone } of vlans.some(({ vlan }) => vlan) ? vlans.filter(({ vlan }) => vlan === undefined) : [])
+    found.warn(
+      `${name} in ${zone}`,
+      'no VLAN',
+      'It will be untagged, unlike in other zones. If that is meant, write vlan: 0.',
+    );
   return {
     tag: given.tag ?? name.replaceAll('-', '_'),
     owners: given.owners ?? [],
