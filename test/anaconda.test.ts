@@ -178,6 +178,12 @@ describe('before any reboot', () => {
     expect((await render({ ks_template_text })).errors).toEqual([expect.stringContaining('cannot be protected')]);
   });
 
+  test('a disk that Anaconda would drop from ignoredisk is an error', async () => {
+    const { render } = await anacondaBench();
+    const { errors } = await render({ ks_template_text: 'ignoredisk --drives=sdb --drives=sdc' });
+    expect(errors).toEqual([expect.stringMatching(/line 1 .*--drives comes twice/)]);
+  });
+
   test('a preview shows no secret and changes nothing, and a template is read only from where images may be', async () => {
     const ks_template_text = 'rootpw {{ ks_vars.password }}\nnetwork --hostname={{ node.name }}\n';
     const { render, node, folder } = await anacondaBench({ info: { ks_template_text, ks_vars: { password: 'pw' } } });

@@ -89,6 +89,7 @@ test('a SAN disk is the root only if it is named by its identity', async () => {
 
 test.each([
   ['ignoredisk --drives=sda,disk/by-id/x*', /^ignoredisk --drives=sda,disk\/by-id\/x\*,sdb,sdc,sdd,/],
+  ['ignoredisk --drives=sda\nignoredisk --drives=nvme0n1', /^ignoredisk --drives=sda,nvme0n1,sdb,/],
   ['iscsi --ipaddr=127.0.0.1', /^ignoredisk --drives=sdb,sdc$/],
   ['%post\necho no ignoredisk here\n%end', /^ignoredisk --drives=sdb,sdc,sdd,/],
   ['ignoredisk --only-use=sda,disk/by-id/id-sdd', /^$/],

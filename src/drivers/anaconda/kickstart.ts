@@ -3,6 +3,7 @@
 import { readConfigDrive } from '../../formats/config-drive.ts';
 import { readerOf } from '../../formats/file-system.ts';
 import { parseKickstart } from '../../formats/kickstart/parse.ts';
+import { lostDisks } from '../../formats/kickstart/statement.ts';
 import type { Verdict } from '../../formats/kickstart/validate.ts';
 import { checkKickstart } from '../../formats/kickstart/validate.ts';
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
@@ -115,7 +116,10 @@ export async function makeKickstart(
   const disks = (await findings.attempt(() => diskLines(call, own, heartbeat, findings))) ?? [];
   const ending = node.disable_power_off ? 'halt' : 'poweroff';
   const completed = completeKickstart(rendered, parsed, { version, payload, heartbeat, disks, configDrive, ending });
-  const { errors, warnings } = sentencesOf(version, checked, completed);
+  const slips = checked.statements.flatMap((each) =>
+    lostDisks(each.name, each).map((message) => ({ line: each.line, message })),
+  );
+  const { errors, warnings } = sentencesOf(version, checked, completed, { errors: slips, warnings: [] });
 
   // A finding may quote its line.
   const shown = stringsIn(masked);

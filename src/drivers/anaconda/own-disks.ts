@@ -4,7 +4,7 @@ import type { Kickstart } from '../../formats/kickstart/parse.ts';
 import type { Statement } from '../../formats/kickstart/statement.ts';
 
 export interface OwnDisks {
-  /** From `ignoredisk --drives`. */
+  /** From every `ignoredisk --drives`, though Anaconda alone would heed only the last. */
   readonly ignored: readonly string[];
   /** From `ignoredisk --only-use`, with each alternative by itself and no `/dev/`. */
   readonly only: readonly string[];
@@ -28,10 +28,7 @@ export const LEAVES_IT_TO_US: OwnDisks = {
 
 export function ownDisksOf({ sections, includes }: Kickstart, statements: readonly Statement[]): OwnDisks {
   const listed = (option: string): string[] =>
-    parseList(
-      statements.findLast(({ name, options }) => name === 'ignoredisk' && options.has(option))?.options.get(option) ??
-        '',
-    );
+    statements.flatMap(({ name, options }) => (name === 'ignoredisk' ? parseList(options.get(option) ?? '') : []));
   const uses = (command: RegExp): boolean => statements.some(({ name }) => command.test(name));
   const inSection = (at: number): boolean => sections.some(({ line, body }) => at > line && at <= line + body.length);
   const early = sections.filter(({ name }) => name === '%pre').flatMap(({ body }) => body);

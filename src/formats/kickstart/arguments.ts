@@ -11,6 +11,8 @@ export interface Arguments {
   /** The other words, in the runs that options divide them into. */
   readonly runs: readonly (readonly string[])[];
   /** Words that look like options, but are none of this command's. */
+  /** The options that come again with another value, which then replaces the first. */
+  readonly repeated: readonly string[];
   readonly unknown: readonly string[];
   readonly errors: readonly string[];
   readonly warnings: readonly string[];
@@ -87,6 +89,7 @@ function faultIn(value: string | undefined, { name, takes, choices, anyCase }: O
 export function readArguments(words: readonly string[], syntax: Syntax): Arguments {
   const options = new Map<string, string>();
   const runs: string[][] = [];
+  const repeated: string[] = [];
   const unknown: string[] = [];
   const errors: string[] = [];
   const warnings: string[] = [];
@@ -116,8 +119,9 @@ export function readArguments(words: readonly string[], syntax: Syntax): Argumen
       const fault = faultIn(value, option);
       if (fault) errors.push(fault);
       if (option.warning) warnings.push(option.warning);
+      if (options.has(option.name) && options.get(option.name) !== (value ?? '')) repeated.push(option.name);
       options.set(option.name, value ?? '');
     } else unknown.push(token.text);
   }
-  return { options, runs, unknown, errors, warnings };
+  return { options, runs, repeated, unknown, errors, warnings };
 }

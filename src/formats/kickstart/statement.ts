@@ -14,6 +14,8 @@ export interface Statement {
   readonly words: readonly string[];
   /** By each option's own name, with its dashes. A flag's value is empty. */
   readonly options: ReadonlyMap<string, string>;
+  /** The options that it has twice, of which `options` holds only the last value. */
+  readonly repeated: readonly string[];
 }
 
 export interface Reading {
@@ -66,13 +68,19 @@ function lostMembers(name: string, { runs: [first = [], ...later] }: Arguments):
   return [`An option stands between the members of ${name}, so Anaconda drops some. Write them side by side.`];
 }
 
+/** What the first `--drives` was to keep would be cleared. */
+export const lostDisks = (name: string, { repeated }: Pick<Statement, 'repeated'>): string[] =>
+  (['ignoredisk', 'clearpart'].includes(name) ? repeated : [])
+    .filter((option) => ['--drives', '--only-use'].includes(option))
+    .map((option) => `${option} comes twice, and only the last counts. Write one, with commas between the disks.`);
+
 /** Checks a line against the table: its options, their values, and how many other words it has. */
 export function readStatement(command: Command, syntax: Syntax): Reading {
   const { name, words: expected } = syntax;
   const { line } = command;
   const own = syntax.warning ? [syntax.warning] : [];
   if (syntax.unchecked || syntax.ignored) {
-    const statement = { name, line, words: command.words, options: new Map() };
+    const statement = { name, line, words: command.words, options: new Map(), repeated: [] };
     return { statement, errors: [], warnings: own, notes: [] };
   }
 
@@ -94,9 +102,15 @@ export function readStatement(command: Command, syntax: Syntax): Reading {
         errors.push(`${command.name} needs ${spelling}. Add ${spelling}=${option.choices?.[0] ?? 'VALUE'}.`);
   }
   return {
-    statement: { name, line, words: isLenient ? [...words, ...found.unknown] : words, options: found.options },
+    statement: {
+      name,
+      line,
+      words: isLenient ? [...words, ...found.unknown] : words,
+      options: found.options,
+      repeated: found.repeated,
+    },
     errors: errors.length > 0 && /\\$/.test(command.text) ? [NO_CONTINUATION] : errors,
     warnings: [...own, ...found.warnings],
-    notes: [...(isLenient ? unknown : []), ...lostMembers(name, found)],
+    notes: [...(isLenient ? unknown : []), ...lostMembers(name, found), ...lostDisks(name, found)],
   };
 }

@@ -1,9 +1,8 @@
 /** Picks a kickstart's storage commands out of it. The rest may hold passwords, and is of no use to the agent. */
-import { offer } from '../../model/spelling.ts';
-import { shown } from './arguments.ts';
 import { dialectOf } from './dialect.ts';
 import type { Finding } from './parse.ts';
 import { parseKickstart } from './parse.ts';
+import { unknownCommand } from './validate.ts';
 
 export const STORAGE_COMMANDS: readonly string[] = [
   ...['zerombr', 'clearpart', 'ignoredisk', 'reqpart', 'part', 'partition'],
@@ -28,12 +27,14 @@ export interface StorageLines {
 
 export function storageLinesIn(kickstart: string): StorageLines {
   const { commands, sections, includes, errors: faults } = parseKickstart(kickstart);
-  const { syntaxes, absent } = dialectOf('DEVEL');
+  const dialect = dialectOf('DEVEL');
+  const { syntaxes, absent } = dialect;
   const errors = [...faults];
   const lines: string[] = [];
   const passedOver = new Set<string>();
 
-  for (const [count, { name, line, text }] of commands.entries()) {
+  for (const [count, command] of commands.entries()) {
+    const { name, line, text } = command;
     if (count === MAX_COMMANDS) {
       errors.push({ line, message: `The file has more than the limit of ${MAX_COMMANDS} commands.` });
       break;
@@ -42,7 +43,7 @@ export function storageLinesIn(kickstart: string): StorageLines {
     else if (OTHER_STORAGE.test(name)) errors.push({ line, message: `The agent does not support ${name}.` });
     else if (syntaxes.has(name) || absent.has(name)) passedOver.add(name);
     // It could be a misspelt ignoredisk.
-    else errors.push({ line, message: `There is no command ${shown(name)}. ${offer(name, STORAGE_COMMANDS)}` });
+    else errors.push({ line, message: unknownCommand(command, dialect) });
   }
   const isInSection = (at: number): boolean => sections.some(({ line, body }) => at > line && at <= line + body.length);
   for (const { name, line } of includes.slice(0, MAX_COMMANDS).filter(({ line }) => !isInSection(line)))

@@ -5,6 +5,7 @@ import type { Content, Formatted } from '../../model/storage/layout.ts';
 import { ESP_MOUNT, FILE_SYSTEMS } from '../../model/storage/layout.ts';
 import { parseInteger, parseList, shown } from './arguments.ts';
 import type { Statement } from './statement.ts';
+import { lostDisks } from './statement.ts';
 import { splitWords } from './words.ts';
 
 /** A pebibyte in MiB. More would lose precision as bytes. */
@@ -93,7 +94,7 @@ export class Options {
       const names = refused.filter((name) => reasonFor(name) === reason).join(', ');
       return `The agent does not support ${command} ${names}${reason ? `, ${reason}` : ''}.`;
     });
-    return [...sentences, ...this.faults];
+    return [...sentences, ...lostDisks(command, this.#statement), ...this.faults];
   }
 }
 

@@ -41,7 +41,7 @@ test('resolves aliases and prefixes, and lets the last value win', () => {
     ['--fstype', 'xfs'],
     ['--grow', ''],
   ]);
-  expect(statements).toEqual([{ name: 'part', line: 1, words: ['/srv'], options }]);
+  expect(statements).toEqual([{ name: 'part', line: 1, words: ['/srv'], repeated: ['--size'], options }]);
 });
 
 test('reports every error, in the order of the lines', () => {

@@ -37,7 +37,7 @@ interface History {
   readonly values: Map<string, ReadonlyMap<string, string>>;
 }
 
-function unknownCommand({ name, text }: Command, dialect: Dialect): string {
+export function unknownCommand({ name, text }: Command, dialect: Dialect): string {
   const absent = dialect.absent.get(name);
   if (absent) return absent;
   if (name.startsWith('-')) return `This line starts with an option, not a command. ${NO_CONTINUATION}`;
