@@ -236,7 +236,10 @@ describe('the choice of disks', () => {
     ];
     const machine = { disks, properties: { skip_block_devices: [{ serial: 'BBB' }] } };
     expect(destroyed(AUTO, machine)).toEqual(['AAA']);
-    expect(destroyed(`ignoredisk --only-use=sd*\n${AUTO}`, machine)).toEqual(['AAA', 'EEE']);
+    expect(destroyed(`ignoredisk --only-use=sd*\n${AUTO}`, machine)).toEqual(['AAA']);
+    expect(destroyed('clearpart --all --drives=sd*\npart / --ondisk=sd?', machine)).toEqual(['AAA']);
+    for (const stick of ['sde', 'disk/by-id/usb-E*'])
+      expect(destroyed(`ignoredisk --only-use=sda,${stick}\n${AUTO}`, machine)).toEqual(['AAA', 'EEE']);
     expect(refusal('clearpart --all --drives=sdb,sdc\npart / --ondisk=sdd', machine)).toMatch(
       /skip_block_devices.*\n.*SAN.*\n.*BMC/,
     );
@@ -268,6 +271,12 @@ describe('the choice of disks', () => {
     expect(destroyed(`ignoredisk --drives=disk/by-id/ata-CCC\n${AUTO}`, unseen)).toEqual(['AAA', 'BBB']);
   });
 
+  test('with no inspection, a name that may have passed to a SAN disk or a stick is refused', () => {
+    const having = (tran) => ({ inspected: false, disks: [disk('a'), disk('b', 9, { tran }), disk('c')] });
+    expect(refusal(`ignoredisk --drives=sdb\n${AUTO}`, having('fc'))).toContain('can pass to another disk');
+    expect(refusal('clearpart --all\npart / --ondisk=sdb', having('usb'))).toContain('can pass to another disk');
+  });
+
   test('a disk is recognised by its identity, else by its slot, and never by its name', () => {
     const [a, b] = THREE;
     expect(
@@ -296,6 +305,10 @@ describe('refusals', () => {
     ['autopart --type=thinp', /does not support --type="thinp"/],
     ['autopart\nbtrfs / a', /Line 3: The agent does not support btrfs/],
     ['%include /tmp/parts', /Line 2: %include could bring storage commands/],
+    ['ignoredisk --drives=sdb --drives=sdc\nautopart', /^Line 2: --drives comes twice/],
+    ['ignoredisk\u00a0--drives=sdc\nautopart', /^Line 2: .*U\+00A0/],
+    ['\ufeffautopart', /^Line 2: .*U\+FEFF/],
+    ['$6$salt$wrapped\nautopart', /^Line 2: This line is not a command\. [^$]*$/],
     ['ignoredsk --drives=sdc\nautopart', /Did you mean ignoredisk\?/],
     ['part / --size=10G', /write --size=10240/],
     ['part / --size=-5', /--size must be from 0/],
