@@ -151,6 +151,46 @@ test("the node follows its BMC's new address and pinned certificate", async () =
   expect(messages((await h.plan('n')).problems)).toContain('could leave 127.0.0.9 for anywhere');
 });
 
+const staticAt = (address, more = {}) =>
+  Object.fromEntries(
+    Object.entries({ network: true, 'ip-mode': 'static', address, netmask: '255.255.255.0', ...more }).map(
+      ([name, value]) => [`ipmi/configure/${name}`, value],
+    ),
+  );
+
+test('an address at which the BMC would be lost is refused', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.enrol({ name: 'other', driver: 'redfish', driver_info: { redfish_address: 'https://127.0.0.8' } });
+  for (const [params, problem] of [
+    [staticAt('127.0.0.8'), 'The BMC of other has the address 127.0.0.8'],
+    [staticAt('127.0.0.255'), "no host's address on 127.0.0.0/24"],
+    [staticAt('127.0.0.9', { gateway: '127.0.1.1' }), "another host on the BMC's network, 127.0.0.0/24"],
+    [staticAt('127.0.0.9', { gateway: '127.0.0.9' }), 'another host'],
+  ]) {
+    await h.set('n', params);
+    expect(messages((await h.plan('n')).problems)).toContain(problem);
+  }
+  await h.set('n', staticAt('127.0.0.9', { gateway: '127.0.0.2' }));
+  expect([(await h.plan('n')).problems, writesTo(bmc)]).toEqual([[], []]);
+});
+
+test('a node does not follow its address to another BMC, nor change the volumes there', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  bmc.system.raid.create({ level: 'RAID0', drives: [0] });
+  const { url } = bmc;
+  // Whatever answers at the new address shows another MAC.
+  bmc.intercept = ({ method, path, headers }) =>
+    method === 'GET' && headers.host.startsWith('127.0.0.9') && /Managers.*EthernetInterfaces\/1$/.test(path)
+      ? { status: 200, body: { ...bmc.tree.render(path), MACAddress: '52:54:00:FD:00:02' } }
+      : undefined;
+  await h.set('n', { ...staticAt('127.0.0.9'), 'raid-target-config': VOLUMES, 'raid-clear-config': true });
+  expect(errorsOf(await h.attempt('n'))).toEqual([expect.stringContaining('Another BMC answers there')]);
+  expect([(await h.node('n')).driver_info.redfish_address, volumesOf(bmc)]).toEqual([url, ['RAID0 0']]);
+  expect((await h.ok('GET', '/api/nodes/n/hardware/check')).differences).toEqual([]);
+});
+
 test('a password that the BMC took in a run that failed is found by the next', async () => {
   const h = await hardwareServer();
   const bmc = await h.machine('n');

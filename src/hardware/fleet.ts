@@ -7,6 +7,7 @@ import { didYouMean } from '../model/hardware/schemas.ts';
 import { isNamed, parseSelector, rackOf } from '../model/hardware/selector.ts';
 import type { PipelineName } from '../model/hardware/stages.ts';
 import type { Declared } from '../model/hardware/tasks.ts';
+import { bmcHostsOf } from '../model/inspection/identity.ts';
 import { printable } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
@@ -68,10 +69,28 @@ export interface Request {
   readonly reboot_deployed: boolean;
 }
 
+/** `moves` has the nodes whose BMCs are to get new addresses. Those in the way may be outside the selection. */
+async function addressClashes(kit: Kit, moves: readonly { node: Node; to: string }[]): Promise<Finding[]> {
+  if (moves.length === 0) return [];
+  const byAddress = groupBy(moves, ({ to }) => to);
+  const findings: Finding[] = [];
+  for await (const page of nodes.scan(kit.store.read, {}, PAGE)) {
+    for (const holder of page) {
+      const arriving = [...new Set(bmcHostsOf(holder.driver_info))].flatMap((host) => byAddress.get(host) ?? []);
+      for (const { node, to } of arriving.filter(({ node }) => node.uuid !== holder.uuid)) {
+        const message = `The BMC of ${labelOf(holder)} has the address ${to}. Move that one first.`;
+        findings.push({ subject: labelOf(node), kind: 'address taken', message });
+      }
+    }
+  }
+  return findings;
+}
+
 export async function planFor(kit: Kit, request: Request): Promise<{ plan: Plan; targets: Target[] }> {
   const { pipeline, reboot_deployed } = request;
   const draft = { changes: [] as Change[], problems: [] as Finding[], warnings: [] as Finding[] };
   const targets: Target[] = [];
+  const moves: { node: Node; to: string }[] = [];
   const members = await select(kit, request.select);
   if (members.length === 0) throw invalid('No node fits the selector.');
   for (const member of members) {
@@ -95,9 +114,12 @@ export async function planFor(kit: Kit, request: Request): Promise<{ plan: Plan;
     const due = dueOf(check, permit);
     draft.changes.push(...due.map((difference) => changeOf(subject, difference)));
     if (due.length === 0) continue;
+    const move = due.find(({ stage, name }) => stage === 'ipmi-configure' && name === 'address');
+    if (move) moves.push({ node, to: String(move.want) });
     const place = { node: node.uuid, name: subject, rack: rackOf(member), state: node.provision_state };
     targets.push({ ...place, permit, changes: due.length, agreed: digestOf(check, permit), status: 'waiting' });
   }
+  draft.problems.push(...(await addressClashes(kit, moves)));
   const addressed = members.filter(({ params }) => params.get('ipmi/configure/address'));
   for (const [address, sharing] of groupBy(addressed, ({ params }) => String(params.get('ipmi/configure/address')))) {
     const message = `Several nodes give their BMC the address ${address}.`;

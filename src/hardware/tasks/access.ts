@@ -99,13 +99,18 @@ async function troubleWith({ signal }: Subject, work: () => Promise<string | und
   }
 }
 
+/** Why the new way in does not lead to the BMC that was changed. */
+async function deadEnd(admin: BmcAdmin | undefined, { mac }: Pending): Promise<string | undefined> {
+  const found = await admin?.network();
+  if (!found) return NO_WAY_IN;
+  return mac && found.mac !== mac ? `Another BMC answers there, with the MAC ${found.mac} and not ${mac}.` : undefined;
+}
+
 /** The change that an earlier run left unconfirmed, if the BMC turns out to have taken it. */
 export async function takenChange(subject: Subject): Promise<Pending | undefined> {
   const { pending } = subject.record;
   if (!pending || Object.keys(pending.driver_info).length === 0) return undefined;
-  const trouble = await troubleWith(subject, async () =>
-    (await overTheNetwork(after(subject, pending))?.network()) ? undefined : NO_WAY_IN,
-  );
+  const trouble = await troubleWith(subject, async () => deadEnd(overTheNetwork(after(subject, pending)), pending));
   return trouble ? undefined : pending;
 }
 
@@ -162,7 +167,8 @@ export async function handOver(
   const next = after(turn, pending);
   const trouble = await troubleWith(turn, async () => {
     const newWay = inBand ? admin : overTheNetwork(next);
-    if (!(newWay && (await newWay.network()))) return NO_WAY_IN;
+    const obstacle = await deadEnd(newWay, pending);
+    if (obstacle || !newWay) return obstacle;
     const left = await handover.differences(next, newWay);
     return left.length > 0 ? `It still differs: ${left.map(describe).join('; ')}.` : undefined;
   });

@@ -66,8 +66,12 @@ const address: Handover = {
   },
   async prepare(subject, admin) {
     const to = wantedAddress(subject.params)?.address;
-    const { v4 } = await admin.network();
-    return { outputs: {}, driver_info: to && to !== v4.address ? addressKeys(infoOf(subject), v4.address, to) : {} };
+    const { v4, mac } = await admin.network();
+    return {
+      mac,
+      outputs: {},
+      driver_info: to && to !== v4.address ? addressKeys(infoOf(subject), v4.address, to) : {},
+    };
   },
   async send({ params }, admin): Promise<void> {
     const wanted = wantedAddress(params);

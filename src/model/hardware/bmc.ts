@@ -1,5 +1,6 @@
 /** A BMC's own settings, whichever protocol reaches them. */
-import { parseIp } from '../ip.ts';
+import { cidrOf, formatCidr, inCidr, parseIp } from '../ip.ts';
+import { parseIpv4 } from '../ipv4.ts';
 import type { JsonObject } from '../json.ts';
 import { invalid } from '../problem.ts';
 import type { Difference } from './check.ts';
@@ -65,12 +66,25 @@ export function inventoryOutputs({ mac, v4, v6 }: BmcNetwork, params: Params): J
   };
 }
 
+/** Some BMCs take such settings without complaint, and can then be mended only at the machine. */
+function assertReachable(address: string, netmask: string, gateway: string | null): void {
+  const [host = 0, mask = 0, router] = [address, netmask, gateway ?? ''].map(parseIpv4);
+  const cidr = cidrOf(host, Math.clz32(~mask));
+  const isMulticast = host >>> 28 >= 14;
+  if (!usableAddress(address) || isMulticast || !inCidr(cidr, host))
+    throw invalid(`ipmi/configure/address ${address} is no host's address on ${formatCidr(cidr)}.`);
+  if (router && (router === host || !inCidr(cidr, router)))
+    throw invalid(`ipmi/configure/gateway ${gateway} must be another host on the BMC's network, ${formatCidr(cidr)}.`);
+}
+
 export function wantedAddress(params: Params): Addressing | undefined {
   if (!params.get('ipmi/configure/network')) return undefined;
   if (params.get('ipmi/configure/ip-mode') === 'dhcp') return { ...UNADDRESSED, ipsrc: 'dhcp' };
   const [address, netmask] = [params.get('ipmi/configure/address'), params.get('ipmi/configure/netmask')];
   if (!address || !netmask) throw invalid('A static address needs ipmi/configure/address and ipmi/configure/netmask.');
-  return { address, netmask, ipsrc: 'static', gateway: params.get('ipmi/configure/gateway') ?? null };
+  const gateway = usableAddress(params.get('ipmi/configure/gateway'));
+  assertReachable(address, netmask, gateway);
+  return { address, netmask, ipsrc: 'static', gateway };
 }
 
 const KIND = 'BMC setting';

@@ -32,7 +32,10 @@ const secret = (help: string): Parameter<string | undefined> => ({ schema: text,
 const own = <T>(parameter: Parameter<T>): Parameter<T> => ({ ...parameter, own: true });
 const output = <T>(schema: z.ZodType<T>, help: string): Parameter<T | undefined> => own(optional(schema, help));
 
-const ipv4 = z.string().refine((address) => parseIpv4(address) !== undefined, 'must be an IPv4 address');
+const ipv4 = z
+  .string()
+  .trim()
+  .refine((address) => parseIpv4(address) !== undefined, 'must be an IPv4 address');
 const netmask = ipv4.refine((mask) => /^1+0*$/.test(parseIpv4(mask)?.toString(2) ?? '1'), 'must be a netmask');
 const anyIp = z.string().refine((address) => parseIp(address) !== undefined, 'must be an IP address');
 const pipelines = z.array(z.enum(PIPELINE_NAMES));

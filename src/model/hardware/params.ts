@@ -12,7 +12,12 @@ import { slug } from './schemas.ts';
 export type Identity = { readonly vendor: string; readonly model: string; readonly serial: string | null };
 
 /** A change to how the BMC is reached, written down before the BMC hears of it. */
-export type Pending = { readonly driver_info: JsonObject; readonly outputs: JsonObject };
+export type Pending = {
+  readonly driver_info: JsonObject;
+  readonly outputs: JsonObject;
+  /** Of a BMC that moves. Another one may answer at the new address, and to the same password. */
+  readonly mac?: string | null;
+};
 
 /** What is kept for each node. */
 export type NodeHardware = {
