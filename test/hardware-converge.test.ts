@@ -210,6 +210,17 @@ test('a password that the BMC took in a run that failed is found by the next', a
   expect([writesTo(bmc, /Accounts/).length, bmc.accounts.refusals]).toEqual([1, 0]);
 });
 
+test('a password that the BMC refuses is not tried again and again', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.set('n', { ...ACCOUNT, 'ipmi/configure/username': 'admin', 'ipmi/configure/password': 'too-simple' });
+  bmc.intercept = ({ method, body }) =>
+    method === 'PATCH' ? refusal(400, 'PropertyValueFormatError', `${body.Password} is weak`) : undefined;
+  expect(errorsOf(await h.attempt('n'))).toEqual([expect.stringContaining('****** is weak')]);
+  for (let checks = 0; checks < 5; checks++) await h.ok('GET', '/api/nodes/n/hardware/check');
+  expect(bmc.accounts.refusals).toBe(1);
+});
+
 test('discovery reads every inventory and leaves the provision state alone', async () => {
   const h = await hardwareServer();
   const bmc = await h.machine('n', { vendor: 'dell' });

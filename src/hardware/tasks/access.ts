@@ -23,7 +23,7 @@ import type { Ask } from '../../protocols/ipmi/client.ts';
 import { CommandRefused } from '../../protocols/ipmi/client.ts';
 import { BmcFailure } from '../../protocols/ipmi/connect.ts';
 import { COMPLETION } from '../../protocols/ipmi/message.ts';
-import { NoAnswer } from '../../protocols/redfish/errors.ts';
+import { isDeclined, NoAnswer } from '../../protocols/redfish/errors.ts';
 import { redfishAdmin } from '../../protocols/redfish/manager.ts';
 import { updateRecord } from '../declared.ts';
 import type { Subject, Turn } from '../subject.ts';
@@ -125,7 +125,7 @@ export interface Handover {
 
 export const NOTHING_PENDING: Pending = { driver_info: {}, outputs: {} };
 
-export type Progress = { at: number; phase: 'look' | 'send' | 'confirm'; since: number };
+export type Progress = { at: number; phase: 'look' | 'send' | 'confirm'; since: number; refusal?: string };
 
 const FIRST_POLL_MS = 250;
 
@@ -136,6 +136,7 @@ export async function handOver(
   admin: BmcAdmin,
 ): Promise<Outcome<Progress> | undefined> {
   const { memory: { at, phase, since } = { at: 0, phase: 'look', since: 0 }, kit, node, interrupted } = turn;
+  if (turn.memory?.refusal) return { kind: 'failed', error: turn.memory.refusal };
   const enter = (place: number, next: Progress['phase']): Outcome<Progress> => ({
     kind: 'again',
     memory: { at: place, phase: next, since: Date.now() },
@@ -156,11 +157,18 @@ export async function handOver(
   const inBand = goesInBand(turn);
   if (phase === 'send') {
     if (interrupted && !inBand && (await takenChange(turn))) return enter(at, 'confirm');
-    await handover.send(turn, admin, pending).catch((error: unknown) => {
+    try {
+      await handover.send(turn, admin, pending);
+    } catch (error) {
+      // Left pending, a password that the BMC will not have would be tried at every check, and lock the account.
+      if (isDeclined(error) && !interrupted && !(await takenChange(turn))) {
+        turn.write((tx) => updateRecord(tx, kit, node.uuid, (record) => ({ ...record, pending: null })));
+        return { kind: 'again', memory: { at, phase, since, refusal: messageOf(error) } };
+      }
       // The old way in may have closed behind this request, or behind the one before the crash.
       const mayHaveTaken = interrupted || error instanceof NoAnswer || error instanceof BmcFailure;
       if (inBand || !mayHaveTaken || !(error instanceof Problem) || isOutage(error)) throw error;
-    });
+    }
     return enter(at, 'confirm');
   }
 
