@@ -80,6 +80,25 @@ test('a deployed machine is rebooted only on request, and its RAID never changes
   ]);
 });
 
+test('neither a hook nor another stage is a way to the data of a deployed machine', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.move('n', 'adopt');
+  const calls = [];
+  const url = await serving((request, response) => response.end(String(calls.push(request.url))));
+  await h.define({ kind: 'task', name: 'wipe', url, destroys_data: true });
+  await h.set('n', { 'ipmi/configure/timezone': 'CET', 'health-tasks': ['wipe'] });
+  expect(messages((await h.plan('n')).problems)).toContain('wipe: It destroys data');
+  await h.set('n', {
+    'health-tasks': null,
+    'bios-configure-tasks': ['raid-enable-encryption'],
+    'raid-encryption-password-save': true,
+  });
+  const { key } = bmc.system.raid;
+  await h.apply('n', { pipeline: 'universal-maintenance' });
+  expect([bmc.network.timezone, bmc.system.raid.key, calls]).toEqual(['CET', key, []]);
+});
+
 test.each([
   ['dell', { 'raid-encryption-password-save': true }],
   ['generic', { 'raid-encryption-key': 'key-1', 'raid-encryption-password': 'Given-pass1' }],

@@ -53,9 +53,10 @@ function compareCustom(subject: Subject, stage: StageName, name: string): Differ
   const problems = boots && node.provision_state !== 'enroll' ? kit.interfacesOf(node).boot.validate(subject) : [];
   if (problems.length > 0) throw invalid(`It needs the agent. ${problems.join(' ')}`);
   const destroys = tasks.some(({ destroys_data }) => destroys_data);
-  return STAGES[stage].kind === 'hook'
-    ? []
-    : [{ kind: 'task', name, have: null, want: null, unseen: true, reboots: boots, destroys }];
+  if (STAGES[stage].kind !== 'hook')
+    return [{ kind: 'task', name, have: null, want: null, unseen: true, reboots: boots, destroys }];
+  if (destroys) throw invalid(`It destroys data, and a task of the stage ${stage} runs on deployed machines too.`);
+  return [];
 }
 
 /** The node's own parameters that the pipeline would clear before it compares anything. */

@@ -11,6 +11,7 @@ import { configures, PIPELINES, STAGES } from '../model/hardware/stages.ts';
 import { customTask, skipped, tasksOf, withPrerequisites } from '../model/hardware/tasks.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { own, printable } from '../model/json.ts';
+import { invalid } from '../model/problem.ts';
 import { maskUrls } from '../model/secrets.ts';
 import type { Outcome, PlannedStep } from '../model/step.ts';
 import { DONE } from '../model/step.ts';
@@ -98,9 +99,15 @@ const startStage: DriverStep<Terms & { stage: StageName }> = {
 /** Why a custom task is passed over. A hook never is: going on without a drain would do harm. */
 function reasonToLeave(turn: Turn<Json>): string | undefined {
   const { args, permit, node, memory } = turn;
-  if (memory !== undefined || STAGES[args.stage].kind === 'hook') return undefined;
+  if (memory !== undefined) return undefined;
   const tasks = withPrerequisites(args.task, args.stage, turn);
-  if (!turn.destroy && tasks.some(({ destroys_data }) => destroys_data)) return `${args.task} would destroy data`;
+  const objection =
+    !turn.destroy && tasks.some(({ destroys_data }) => destroys_data) && `${args.task} would destroy data`;
+  if (STAGES[args.stage].kind === 'hook') {
+    if (objection) throw invalid(`${objection}.`);
+    return undefined;
+  }
+  if (objection) return objection;
   return !permit.reboot && !hasAgent(node) && tasks.some(runsOnAgent)
     ? `${args.task} needs a reboot into the agent`
     : undefined;

@@ -6,7 +6,7 @@ import type { Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { keyStateOf, setKey } from '../../protocols/redfish/encryption.ts';
 import type { BuiltIn, Subject, Work } from '../subject.ts';
-import { begin, carryOn, redfishOf, setOutputs } from '../subject.ts';
+import { begin, carryOn, leave, redfishOf, setOutputs } from '../subject.ts';
 import { randomPassword } from './passwords.ts';
 import { controllersOf } from './raid.ts';
 
@@ -66,6 +66,8 @@ export const raidEncryption: BuiltIn<Memory> = {
       if (outcome) return outcome;
     } else {
       if (!isWanted(params)) return DONE;
+      // It may be listed in another stage, or be a prerequisite there.
+      if (!turn.permit.data) return leave(turn, 'RAID is left alone where there may be data');
       const controllers = await keyless(turn);
       if (controllers.length > 0) {
         const given = params.get('raid-encryption-password');
