@@ -2,8 +2,8 @@ import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { selfSign } from '../src/formats/x509.ts';
 import { sha256 } from '../src/platform/vault.ts';
-import { errorsOf, firmware, hardwareServer, messages } from './support/hardware.ts';
-import { refusal, serving, servingFiles, volumesOf, writesTo } from './support/redfish.ts';
+import { errorsOf, firmware, hardwareServer, messages, profile } from './support/hardware.ts';
+import { refusal, serving, servingFiles, simulated, volumesOf, writesTo } from './support/redfish.ts';
 
 const VOLUMES = [
   { RaidLevel: 'raid1', Type: 'ssd', Bootable: true },
@@ -168,6 +168,22 @@ test("the node follows its BMC's new address and pinned certificate", async () =
   });
   await h.set('n', at('ip-mode', 'dhcp'));
   expect(messages((await h.plan('n')).problems)).toContain('could leave 127.0.0.9 for anywhere');
+});
+
+test("a profile's key goes to no BMC until its node is managed", async () => {
+  const h = await hardwareServer();
+  const bmc = await simulated();
+  await h.enrol({ name: 'n', driver: 'redfish', driver_info: bmc.driverInfo });
+  const { cert, key } = selfSign('fleet', ['127.0.0.1']);
+  const params = { 'ipmi/configure/certificate': cert, 'ipmi/configure/key': key, 'ipmi/configure/timezone': 'CET' };
+  await h.define(profile('global', params));
+  const hasKey = () => JSON.stringify(bmc.requests).includes('PRIVATE KEY');
+  expect(messages((await h.plan('n')).warnings)).toContain('its key is from a profile');
+  await h.apply('n');
+  expect([bmc.network.timezone, hasKey()]).toEqual(['CET', false]);
+  await h.move('n', 'manage');
+  await h.apply('n');
+  expect(hasKey()).toBe(true);
 });
 
 const staticAt = (address, more = {}) =>

@@ -2,6 +2,7 @@
 import { nameOf } from '../../drivers/firmware/download.ts';
 import { assertCanRelay, relayUrl } from '../../drivers/firmware/relay.ts';
 import type { CustomTask } from '../../model/hardware/content.ts';
+import { runsOnAgent } from '../../model/hardware/content.ts';
 import { isRemote } from '../../model/hardware/schemas.ts';
 import type { ScriptJob, ScriptResult } from '../../model/hardware/scripts.ts';
 import { asText, fileNameOf, MAX_LOG, variableOf } from '../../model/hardware/scripts.ts';
@@ -16,17 +17,22 @@ import type { Subject } from '../subject.ts';
 /** Longer values are only in their file: Linux limits a variable. */
 const MAX_VARIABLE = 32_000;
 
+/** Whether a secret that machines share would reach one that nobody has vouched for. */
+function isKeptBack({ library, params, node }: Subject, task: CustomTask, name: string): boolean {
+  const { value = null, sources = [] } = params.find(name) ?? {};
+  const isShared = sources.some((source) => source !== 'node') && asText(library.masked(name, value)) !== asText(value);
+  return isShared && node.provision_state === 'enroll' && runsOnAgent(task);
+}
+
 /** A task gets only the parameters that it names. */
-export function inputsOf({ library, params, node }: Subject, task: CustomTask): JsonObject {
+export function inputsOf(subject: Subject, task: CustomTask): JsonObject {
+  const { library, params } = subject;
   const found = task.params
     .map((each) => library.nameOf(each))
     .flatMap((name) => {
-      const effective = params.find(name);
-      if (!effective) return [];
-      const { value, sources } = effective;
-      const isShared =
-        sources.some((source) => source !== 'node') && asText(library.masked(name, value)) !== asText(value);
-      if (isShared && node.provision_state === 'enroll' && !task.image && !task.url)
+      const value = params.find(name)?.value;
+      if (value === undefined) return [];
+      if (isKeptBack(subject, task, name))
         throw invalid(
           `${name} is a secret that other machines share, and nobody has vouched for this one yet. Manage it first.`,
         );
@@ -37,6 +43,8 @@ export function inputsOf({ library, params, node }: Subject, task: CustomTask): 
 
 export function filesOf(subject: Subject, task: CustomTask): ScriptJob['files'] {
   return task.files.map(({ file, sha256, name }) => {
+    if (subject.node.provision_state === 'enroll' && maskUrls(file) !== file)
+      throw invalid(`${maskUrls(file)} holds a secret, and nobody has vouched for this machine yet. Manage it first.`);
     const source = sourceOf(subject, file, sha256);
     if (!isRemote(file)) assertCanRelay(subject.kit, `The agent must fetch ${file} from us`);
     const url = isRemote(file) ? file : relayUrl(subject, source);
@@ -48,7 +56,7 @@ export function jobFor(subject: Subject, task: CustomTask): ScriptJob {
   const { node, params, record, library } = subject;
   const inputs = Object.entries(inputsOf(subject, task)).map(([name, value]) => [name, asText(value)] as const);
   const debug = params.get('rs-debug-enabled');
-  const proxy = params.get('proxy-servers')?.[0];
+  const proxy = isKeptBack(subject, task, 'proxy-servers') ? undefined : params.get('proxy-servers')?.[0];
   const files = filesOf(subject, task);
   const ours = files.filter((_, at) => !isRemote(task.files[at]?.file ?? '')).map(({ url }) => new URL(url).hostname);
   const script = task.script ?? '';
@@ -102,6 +110,14 @@ function hidden(value: Json | undefined, shown: Json | undefined): string[] {
   return Object.entries(value ?? {}).flatMap(([key, each]) => hidden(each, shownAt(key)));
 }
 
+/** As it is, inside JSON, and as the shells of Debian and BusyBox and as bash trace it. */
+const spellingsOf = (secret: string): string[] =>
+  [secret, JSON.stringify(secret).slice(1, -1)].flatMap((text) => [
+    text,
+    text.replace(/'+/g, `'"$&"'`),
+    text.replaceAll("'", `'\\''`),
+  ]);
+
 /** A script may print its secrets, and a traced one does. */
 export function cleanLog({ library, params }: Subject, task: CustomTask, { log, outputs }: ScriptResult): string {
   const secrets = [...task.params, ...task.outputs]
@@ -111,6 +127,11 @@ export function cleanLog({ library, params }: Subject, task: CustomTask, { log, 
         value === undefined ? [] : hidden(value, library.masked(name, value)),
       ),
     );
-  const masked = secrets.filter(Boolean).reduce((text, secret) => text.replaceAll(secret, MASK), log.slice(-MAX_LOG));
-  return maskUrls(masked).replace(new RegExp(UNSTORABLE, 'gu'), '');
+  // The longest go first, or one that is part of another would leave the rest of that in view.
+  const forms = secrets
+    .filter(Boolean)
+    .flatMap(spellingsOf)
+    .sort((a, b) => b.length - a.length);
+  const masked = forms.reduce((text, secret) => text.replaceAll(secret, MASK), log);
+  return maskUrls(masked).slice(-MAX_LOG).replace(new RegExp(UNSTORABLE, 'gu'), '');
 }

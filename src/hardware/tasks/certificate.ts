@@ -16,7 +16,7 @@ import type { Machine } from '../../protocols/redfish/machine.ts';
 import { redfishAdmin } from '../../protocols/redfish/manager.ts';
 import { planPipelineTask } from '../planned.ts';
 import type { BuiltIn, Subject, Turn } from '../subject.ts';
-import { anyRedfish, hasRedfish, setOutputs } from '../subject.ts';
+import { anyRedfish, hasRedfish, leave, setOutputs } from '../subject.ts';
 import type { Handover, Progress } from './access.ts';
 import { goesInBand, handOver } from './access.ts';
 
@@ -46,6 +46,12 @@ function wantedCertificate(params: Params): { pem: string; fingerprint: string }
   return { pem: `${pem.trim()}\n${key ? `${key.trim()}\n` : ''}`, fingerprint: certificate.fingerprint256 };
 }
 
+/** Anyone on the provisioning network can pose as a new machine and its BMC, and must not get a shared key that way. */
+const isStranger = ({ node, params }: Subject): boolean =>
+  node.provision_state === 'enroll' && (params.find('ipmi/configure/key')?.sources[0] ?? 'node') !== 'node';
+
+const KEPT_BACK = 'its key is from a profile, and the node is not managed yet';
+
 const certificate: Handover = {
   what: 'certificate',
   async differences(subject): Promise<Difference[]> {
@@ -56,7 +62,8 @@ const certificate: Handover = {
     const have =
       attempt(() => new X509Certificate(shown ?? '').fingerprint256) ??
       subject.params.get('ipmi/certificate-installed');
-    return have === want ? [] : [{ kind: 'BMC certificate', name: 'for HTTPS', have: have ?? null, want }];
+    const held = isStranger(subject) ? KEPT_BACK : undefined;
+    return have === want ? [] : [{ kind: 'BMC certificate', name: 'for HTTPS', have: have ?? null, want, held }];
   },
   async prepare({ params, node }) {
     const fingerprint = wantedCertificate(params)?.fingerprint ?? null;
@@ -119,6 +126,7 @@ export const bmcCertificate: BuiltIn<Progress> = {
     const who = wantedRequest(turn.params);
     if (who) return requestSigning(turn, who);
     if (!wantedCertificate(turn.params)) return DONE;
+    if (isStranger(turn)) return leave(turn, `the certificate: ${KEPT_BACK}`);
     return (await handOver([certificate], turn, redfishAdmin(machineFor(turn)))) ?? DONE;
   },
 };
