@@ -146,6 +146,20 @@ test('a list is flashed through the proxy once, goes back only by force, and kee
   ]);
 });
 
+test("a deployed machine's BMC is not flashed ahead of a BIOS that must come first", async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.move('n', 'adopt');
+  const url = await servingFiles({ bios: firmware('', 'bios', '2.0').bytes, bmc: firmware('', 'bmc', '2.0').bytes });
+  const list = (...names) => names.map((Component) => ({ File: `${url}/${Component}`, Component, Version: '2.0' }));
+  await h.set('n', { 'flash-list': list('bios', 'bmc'), 'ipmi/configure/timezone': 'CET' });
+  await h.apply('n');
+  expect(bmc.firmware.versions).toMatchObject({ bios: '1.0.0', bmc: '1.0.0' });
+  await h.set('n', { 'flash-list': list('bmc', 'bios') });
+  await h.apply('n');
+  expect(bmc.firmware.versions).toMatchObject({ bios: '1.0.0', bmc: '2.0' });
+});
+
 test("the node follows its BMC's new address and pinned certificate", async () => {
   const h = await hardwareServer();
   const [first, second] = [selfSign('old', ['127.0.0.1']), selfSign('new', ['127.0.0.1'])];

@@ -75,12 +75,15 @@ async function review(subject: Subject, packages: readonly Package[]): Promise<D
       installed === null ? { held: 'the machine has no such component' } : judge(wanted, installed, applied);
     if (!verdict) continue;
     const isKnown = installed && version && !isVersion(installed, version);
+    const isBehindReboot = due.some(
+      ({ wanted: { order }, difference: { reboots, held } }) => order < wanted.order && reboots && !held,
+    );
     const difference = {
       kind: 'firmware image',
       name: component ?? maskUrls(file),
       have: installed ?? null,
       want: version ?? (component ? maskUrls(file) : null),
-      reboots: component !== 'bmc',
+      reboots: component !== 'bmc' || isBehindReboot,
       unseen: !isKnown,
       held: verdict.held,
     };

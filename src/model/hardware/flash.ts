@@ -38,13 +38,15 @@ export type Package = {
   readonly version?: string | undefined;
   readonly force?: boolean | undefined;
   readonly always?: boolean | undefined;
+  /** It is flashed only after all with a lower one. */
+  readonly order: number;
 };
 
 export const listedPackages = (list: readonly z.output<typeof flashItem>[], forceAll: boolean): Package[] =>
   list
     .filter(({ File }) => File)
-    .map(({ File: file, Sha256: sha256, Component: component, Version: version, Force, Always: always }) => {
-      return { file, sha256, component, version, always, force: forceAll || Force };
+    .map(({ File: file, Sha256: sha256, Component: component, Version: version, Force, Always: always }, order) => {
+      return { file, sha256, component, version, always, order, force: forceAll || Force };
     });
 
 export interface Model {
