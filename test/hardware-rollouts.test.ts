@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { selecting } from '../src/cli/hardware/api.ts';
 import { HARDWARE_STEPS } from '../src/hardware/steps.ts';
 import { errorsOf, hardwareServer, messages, profile, summaries } from './support/hardware.ts';
 import { refusal, serving, volumesOf, writesTo } from './support/redfish.ts';
@@ -136,4 +137,12 @@ test('no crash in a password change locks us out', async () => {
     true,
     1,
   ]);
+});
+
+test('an empty name or value selects nothing', async () => {
+  const h = await fleet(['a1']);
+  for (const select of ['', 'rack=', 'owner=a,', 'all shard=,a'])
+    expect((await h.call('GET', `/api/hardware/nodes?${new URLSearchParams({ select })}`)).fault).toContain('empty');
+  expect(() => selecting([' ', 'rack=a'])).toThrow('empty name');
+  expect((await h.ok('GET', '/api/hardware/nodes')).nodes).toHaveLength(1);
 });

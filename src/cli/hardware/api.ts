@@ -1,6 +1,7 @@
 import { Client } from '../../client/client.ts';
 import type { ConnectionOptions } from '../../client/connection.ts';
 import { findConnection } from '../../client/connection.ts';
+import { assertFilledIn } from '../../model/hardware/selector.ts';
 import { inParallel } from '../../platform/parallel.ts';
 
 export type Common = ConnectionOptions & { readonly json?: boolean };
@@ -11,7 +12,10 @@ export const connect = async (options: Common): Promise<Client> =>
 export const hardwareOf = (node: string): string => `/api/nodes/${encodeURIComponent(node)}/hardware`;
 
 /** A query separates terms with spaces, so one inside a term becomes a wildcard. */
-export const selecting = (terms: readonly string[]): string[] => terms.map((term) => term.trim().replace(/\s+/g, '*'));
+export function selecting(terms: readonly string[]): string[] {
+  assertFilledIn(terms);
+  return terms.map((term) => term.trim().replace(/\s+/g, '*'));
+}
 
 export const query = (terms: readonly string[], more: Record<string, string> = {}): string =>
   String(new URLSearchParams({ select: selecting(terms).join(' '), ...more }));

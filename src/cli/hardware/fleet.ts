@@ -81,7 +81,7 @@ export async function apply(terms: readonly string[], options: Applying): Promis
   const client = await connect(options);
   // A check is what tells a machine's vendor and model, and so its profiles. So those terms narrow only afterwards.
   const firm = terms.filter((term) => !/^(vendor|model|profile)=/.test(term));
-  const candidates = await selected(client, firm);
+  const candidates = await selected(client, firm.length > 0 ? firm : ['all']);
   await check(
     client,
     candidates.filter(({ ready }) => ready),

@@ -53,7 +53,14 @@ export interface Selector {
 export const isNamed = (pattern: string, { name, uuid }: Node): boolean =>
   pattern === 'all' || pattern.toLowerCase() === uuid || fits(pattern, name ?? '');
 
+/** An empty term or value is most often a shell variable that was not set, and must not stand for other machines. */
+export function assertFilledIn(terms: readonly string[]): void {
+  if (terms.length === 0 || terms.some((term) => /^\s*$|[=,]\s*(,|$)/.test(term)))
+    throw invalid('The selector has an empty name or value. For every node, say all.');
+}
+
 export function parseSelector(terms: readonly string[]): Selector {
+  assertFilledIn(terms);
   const tests = terms
     .filter((term) => term.includes('='))
     .map((term) => {
