@@ -1,9 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readContent } from '../src/cli/hardware/files.ts';
+import { parseYaml, readContent } from '../src/cli/hardware/files.ts';
 import { BUILT_IN } from '../src/hardware/tasks/built-in.ts';
+import { Library } from '../src/model/hardware/library.ts';
 import { ALIASES, PARAMETERS } from '../src/model/hardware/parameters.ts';
+import { withItems } from '../src/model/hardware/revision.ts';
 import { BUILT_IN_TASKS } from '../src/model/hardware/stages.ts';
 import { scratch } from './support/scratch.ts';
 
@@ -40,4 +42,26 @@ test('a pack is read as Windows saves it, with its versions as they were written
   });
   writeFileSync(join(pack, 'profiles/p.yaml'), 'params:\n  a: 1\n  a: 2\n');
   await expect(readContent(pack)).rejects.toThrow(/p\.yaml is not valid YAML: Map keys must be unique at line 3/);
+});
+
+test.each(['!vault |\n    $ANSIBLE_VAULT;1.1', '!Hunter two'])(
+  'the password %j is not taken without its tag',
+  (value) => {
+    expect(() => parseYaml(`params:\n  ipmi/configure/password: ${value}\n`, 'p.yaml')).toThrow(
+      /^p.yaml has a YAML tag on line 2. Put a value that starts with ! in quotes.$/,
+    );
+  },
+);
+
+test("a profile is taken with the fields that Digital Rebar's server adds", () => {
+  const added = { Available: true, Validated: true, Errors: [], ReadOnly: false, Bundle: '', Endpoint: '', Meta: {} };
+  const exported = {
+    kind: 'profile',
+    ...added,
+    Name: 'p',
+    Description: '',
+    Profiles: [],
+    Params: { 'skip-flash': true },
+  };
+  expect(withItems(new Library([]), [exported], null)).toMatchObject([{ item: { params: { 'skip-flash': true } } }]);
 });

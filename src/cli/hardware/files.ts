@@ -21,6 +21,12 @@ const FOLDERS: Readonly<Record<string, string>> = {
 function plainValue(document: Document.Parsed, source: string): Json {
   const [error] = document.errors;
   if (error) throw invalid(`${source} is not valid YAML: ${printable(error.message.split(/:?\n/)[0] ?? '')}.`);
+  // The parser would drop the tag and go on, and a BMC would get the rest, such as a vault's ciphertext, for a password.
+  const tag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (tag)
+    throw invalid(
+      `${source} has a YAML tag on line ${tag.linePos?.[0].line}. Put a value that starts with ! in quotes.`,
+    );
   visit(document, {
     Scalar(_, scalar): void {
       if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;

@@ -80,11 +80,12 @@ export interface StoredItem {
   readonly body: Sealed;
 }
 
-/** Takes Digital Rebar's capitals, and passes over what only its own screens show. */
+/** What Digital Rebar adds to an export, for its own screens and bookkeeping. */
+const PASSED_OVER = /^(meta|documentation|available|validated|errors|readonly|endpoint|bundle|partial)$/;
+
+/** Takes Digital Rebar's capitals. */
 export function inOurSpelling(given: unknown): unknown {
   if (!isObject(given)) return given;
   const fields = Object.entries(given).map(([key, value]) => [key.toLowerCase(), value] as const);
-  return Object.fromEntries(
-    fields.filter(([key, value]) => value !== null && !['meta', 'documentation'].includes(key)),
-  );
+  return Object.fromEntries(fields.filter(([key, value]) => value !== null && !PASSED_OVER.test(key)));
 }
