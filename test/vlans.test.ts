@@ -156,14 +156,21 @@ const members = (entries) =>
   JSON.stringify(Object.fromEntries(entries.map(([key, tagging_mode]) => [key, { tagging_mode }])), null, 4);
 
 test.each([
-  [nvue, `${link(',UP,LOWER_UP')}port  vlan-id\nswp1   10 PVID Egress Untagged\n`, 'on VLAN 10'],
+  [nvue, `${link(',UP,LOWER_UP', 'master br_default ')}port  vlan-id\nswp1   10 PVID Egress Untagged\n`, 'on VLAN 10'],
   [
     nvue,
-    `${link(',UP')}port\tvlan ids\nswp1\t 1 PVID Egress Untagged\n\t 10-20\n\t 30\n\n`,
+    `${link(',UP', 'master bridge ')}port\tvlan ids\nswp1\t 1 PVID Egress Untagged\n\t 10-20\n\t 30\n\n`,
     'on VLAN 1, with 10-20,30 tagged',
   ],
   [nvue, `${link('')}port  vlan-id\nswp1   10 PVID Egress Untagged\n`, 'closed'],
   [nvue, 'Welcome!\n', undefined],
+  [nvue, `${link('')}port  vlan-id\n`, 'closed'],
+  [nvue, `${link(',UP', 'master mgmt ')}port  vlan-id\n`, undefined],
+  [nvue, `${link(',UP')}port  vlan-id\n`, undefined],
+  [nvue, `${link(',UP')}port  vlan-id\nswp1   1 PVID Egress Untagged\n`, undefined],
+  [arista, 'interface Management1\n   ip address 192.0.2.2/24\n', undefined],
+  [arista, 'interface Vlan10\n', undefined],
+  [arista, 'interface Port-Channel7\n', 'on VLAN 1'],
   [
     sonic,
     link(',UP', 'master Bridge ') +

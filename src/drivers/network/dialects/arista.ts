@@ -14,6 +14,8 @@ export const arista: Dialect = {
     // A name such as Ethernet1-48 is a range.
     if (after('interface ').length !== 1 || after('channel-group').length > 0 || lines.includes('no switchport'))
       return undefined;
+    // Management1, Vlan10 and Loopback0 are not switched either, and do not say so.
+    if (!/^(Et|Po)/.test(after('interface ')[0] ?? '')) return undefined;
     const isOpen = !lines.includes('shutdown');
     const [mode = 'access'] = after('switchport mode');
     if (mode === 'access') return { isOpen, untagged: Number(after('switchport access vlan')[0] ?? 1), tagged: [] };

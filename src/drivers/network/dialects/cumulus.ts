@@ -14,6 +14,8 @@ const KERNEL: Pick<Dialect, 'read' | 'parse'> = {
         /^\s+(\d[\d-]*)(.*)/.exec(line.startsWith(port) ? line.slice(port.length) : line) ?? [];
       return vlan ? [{ vlan, isNative: /PVID.*Untagged/.test(marks) }] : [];
     });
+    // Such as eth0, a routed uplink, a bond's member or the bridge itself. Taking one down could cut the switch off.
+    if (flags.includes('UP') && (rows.length === 0 || !link.includes(' master '))) return undefined;
     const native = rows.find(({ isNative }) => isNative);
     return {
       isOpen: flags.includes('UP'),
