@@ -5,12 +5,14 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { configurationScript } from '../src/discovery/scripts.ts';
 import { secureSwitches } from '../src/discovery/securing.ts';
 import { startFindme, startStatus } from '../src/netboot/findme.ts';
 import { parseFindme } from '../src/protocols/findme.ts';
 import { newSshKey } from '../src/protocols/ssh/first-contact.ts';
 import { bindUdp, closeUdp, sendUdp } from '../src/protocols/udp.ts';
 import { findmeDocument, sendFindme } from '../src/sim/switch/findme.ts';
+import { switches } from '../src/store/switches.ts';
 import { mac } from './support/dhcp.ts';
 import { run } from './support/programs.ts';
 import { scratch } from './support/scratch.ts';
@@ -266,6 +268,38 @@ describe('configuration', () => {
     expect(await device.http('/ztp/script')).toMatch(/^#!\/bin\/sh\n# CUMULUS-AUTOPROVISIONING\n/);
     const { plugin } = JSON.parse(await device.http('/ztp/sonic.json')).ztp['01-rackwake'];
     expect(plugin.url).toBe(`${server.machineUrls[0]}/ztp/script`);
+  });
+
+  test.each([
+    ['root', 'publickey', ''],
+    ['cumulus', 'publickey', ''],
+    ['cumulus', 'password', 'sudo -n '],
+  ])("with %s's password given, the secrets reach a switch that takes a %s", async (username, method, sudo) => {
+    const { device, services, show, ok, planned } = await matched();
+    const sshd = await standInSshd(planned, undefined, 0, (attempt) => attempt.method === method);
+    await ok('PATCH', '/api/switches/leaf', { ssh: { port: sshd.port, username, password: 'factory' } });
+    await device.http('/ztp/status', 'installstatus configured\n');
+    await secureSwitches(services);
+    expect([(await show('leaf')).state, sshd.ran[1].command.split('sh -c')[0]]).toEqual(['configured', sudo]);
+    expect((await ok('POST', '/api/switch-configuration/plan', { switches: ['leaf'] })).problems).toEqual([]);
+  });
+
+  test("the script takes neither the server's only login nor an address that is on a VLAN", async () => {
+    const keys = join(scratch(), 'keys');
+    writeFileSync(keys, newSshKey().public);
+    const { ok, services, net } = await discoveryBench({ 'switches.authorized_keys': keys });
+    await ok('POST', '/api/switches', { name: 'core', address: `${net}.2`, ssh: { password: 'factory' } });
+    /** Runs one of the script's looks, with stand-ins for the switch's programs. */
+    async function holds(look, holder) {
+      const script = await configurationScript(services, await switches.require(services.store.read, 'core'));
+      const standIns = `sshd() { echo permitrootlogin yes; }; ip() { echo "9: ${holder} inet ${net}.2/24 dynamic"; }`;
+      const text = script.replace(/^main .*/m, () => `${standIns}; ${look} && echo yes || echo no`);
+      return (await run(['sh', '-c', text])).trim();
+    }
+    expect([await holds('has_address', 'vlan10'), await holds('has_address', 'eth0')]).toEqual(['yes', 'no']);
+    expect(await holds('root_login_is_set')).toBe('yes');
+    await ok('PATCH', '/api/switches/core', { ssh: { username: 'cumulus', password: 'factory' } });
+    expect(await holds('root_login_is_set')).toBe('no');
   });
 
   test('the host key is pinned and the secrets are pushed, and never to a host with another key', async () => {

@@ -35,7 +35,7 @@ async function runScript(
     kit.vault,
     target,
     ({ run, asRoot }) => run(`${asRoot}sh -s -- ${mode}`, script),
-    TIMEOUT_MS[mode],
+    { timeoutMs: TIMEOUT_MS[mode], ownKeyFirst: true },
   );
   if (status !== 0)
     throw upstream(printable(stderr.trim().split('\n').at(-1) || `Its script ended with ${status}.`, 500));

@@ -75,8 +75,11 @@ export async function configurationScript(
   };
   // Not every process knows the subnet, so it is no part of the digest.
   const subnet = address === null ? undefined : subnetHolding(subnets, address);
+  const { ssh } = target.access.masked;
+  const isOnlyWayIn = ssh?.username === 'root' && ssh.password && !ssh.private_key && !target.own_key;
   return script('configure', {
     SERVER: origin,
+    KEEP_ROOT_PASSWORD: isOnlyWayIn ? 'yes' : '',
     ...wanted,
     PREFIX: subnet?.cidr.prefix ?? '',
     GATEWAY: subnet?.router === undefined ? '' : formatIpv4(subnet.router),

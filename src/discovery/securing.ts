@@ -103,7 +103,7 @@ async function secure(kit: Services, seen: Switch, signal: AbortSignal | undefin
     const { ssh } = target.access.masked;
     const message =
       target.address !== null && (target.own_key || ssh?.password || ssh?.private_key)
-        ? await withSwitch(kit.vault, target, (session) => giveSnmp(kit, target, session))
+        ? await withSwitch(kit.vault, target, (session) => giveSnmp(kit, target, session), { ownKeyFirst: true })
         : 'Configured. With no address or no SSH access to it, its snmpd is left as it is';
     await advance(kit, target, { state: 'configured', last_error: null, secure_at: null, secure_failures: 0 }, message);
   } catch (error) {

@@ -82,14 +82,14 @@ export async function discoveryBench(values = {}, folder?, net = `127.${randomIn
   };
 }
 
-/** A stand-in for a switch's sshd. It lets anyone in, and `reply` gives each command's output, or its exit status. */
-export async function standInSshd(address, reply = () => '', port = 0) {
+/** A stand-in for a switch's sshd. It lets in whom `admits` does, and `reply` gives each command's output, or its exit status. */
+export async function standInSshd(address, reply = () => '', port = 0, admits = (_attempt) => true) {
   const key = newSshKey();
   const ran = [];
   const clients = new Set();
   const server = new ssh2.Server({ hostKeys: [key.private] }, (client) => {
     clients.add(client.on('error', () => {}));
-    client.on('authentication', (attempt) => attempt.accept());
+    client.on('authentication', (attempt) => (admits(attempt) ? attempt.accept() : attempt.reject()));
     client.on('session', (accept) =>
       accept().on('exec', async (start, _, { command }) => {
         const channel = start();

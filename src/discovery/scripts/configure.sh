@@ -44,11 +44,14 @@ wanted_keys() {
   sed '/^# Begin Rackwake$/,/^# End Rackwake$/d' $AUTHORIZED 2>/dev/null | awk 1
   printf '# Begin Rackwake\n%s\n# End Rackwake\n' "$KEYS"
 }
-root_needs_key() { sshd -T 2>/dev/null | grep -Eq '^permitrootlogin (without|prohibit)-password'; }
-has_keys() { [ -z "$KEYS" ] || { holds $AUTHORIZED "$(wanted_keys)" && root_needs_key; }; }
+# The password stays where it is the server's only way in.
+root_login_is_set() {
+  [ -n "$KEEP_ROOT_PASSWORD" ] || sshd -T 2>/dev/null | grep -Eq '^permitrootlogin (without|prohibit)-password'
+}
+has_keys() { [ -z "$KEYS" ] || { holds $AUTHORIZED "$(wanted_keys)" && root_login_is_set; }; }
 make_keys() {
   (umask 077 && mkdir -p "${AUTHORIZED%/*}" && put $AUTHORIZED "$(wanted_keys)")
-  root_needs_key && return
+  root_login_is_set && return
   # sshd takes the first value that it reads.
   put /etc/ssh/sshd_config "$(echo 'PermitRootLogin prohibit-password'; sed '1{/^PermitRootLogin /d;}' /etc/ssh/sshd_config)"
   systemctl try-reload-or-restart 'ssh.service' 'ssh@*.service'
@@ -104,6 +107,8 @@ wanted_management() {
 
 has_address() {
   [ -z "$ADDRESS" ] && return
+  # A switch that is managed in band has it on a VLAN, and would be lost if its management port had it too.
+  ip -4 -o address show | grep -F " $ADDRESS/" | grep -qvw $MANAGEMENT && return
   ip -4 -o address show dev $MANAGEMENT | grep -F " $ADDRESS/$PREFIX " | grep -qvw dynamic || return
   is_sonic || all_interfaces | grep -Eq "^[[:space:]]*address[[:space:]]+$ADDRESS(/|\$)"
 }

@@ -32,12 +32,9 @@ async function onEachSwitch<L extends Link, T>(
     const own = links.filter((link) => link.switch.name === target.name);
     try {
       const timeoutMs = 1000 * kit.settings.vlans.timeout;
-      return await withSwitch(
-        kit.vault,
-        target,
-        (session) => work(new SwitchPorts(target, session, signal), own),
+      return await withSwitch(kit.vault, target, (session) => work(new SwitchPorts(target, session, signal), own), {
         timeoutMs,
-      );
+      });
     } catch (error) {
       throw error instanceof SshError ? new Problem('upstream', `Switch ${target.name}: ${error.message}`) : error;
     }

@@ -51,7 +51,7 @@ export async function readSwitch(
       (() => withSnmp({ host: formatIpv4(address), access: snmp, timeoutMs, signal }, readBridge)),
     host_key &&
       system !== 'ovs' &&
-      (() => withSwitch(vault, target, (session) => viewOverSsh(session, target), SSH_MS)),
+      (() => withSwitch(vault, target, (session) => viewOverSsh(session, target), { timeoutMs: SSH_MS })),
   ].filter((way) => typeof way === 'function');
   if (ways.length === 0)
     throw invalid(`It needs an address, and SNMP or SSH access. See \`rackwake switch set ${name} --help\`.`);
