@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { reviseSwitch } from '../src/discovery/definitions.ts';
+import { noticeSilence } from '../src/discovery/progress.ts';
 import { configurationScript } from '../src/discovery/scripts.ts';
 import { secureSwitches } from '../src/discovery/securing.ts';
 import { startFindme, startStatus } from '../src/netboot/findme.ts';
@@ -300,6 +302,43 @@ describe('configuration', () => {
     expect(await holds('root_login_is_set')).toBe('yes');
     await ok('PATCH', '/api/switches/core', { ssh: { username: 'cumulus', password: 'factory' } });
     expect(await holds('root_login_is_set')).toBe('no');
+  });
+
+  test('a switch that falls silent has failed, until it speaks again', async () => {
+    const { device, services, show } = await matched();
+    await device.http('/ztp/status', 'installstatus stage address\n');
+    await noticeSilence(services, Date.now() + 1_700_000);
+    expect((await show('leaf')).state).toBe('configuring');
+    await noticeSilence(services, Date.now() + 1_900_000);
+    expect([await show('leaf'), (await show('core')).state]).toMatchObject([
+      { state: 'failed', last_error: expect.stringContaining('has reported nothing for 30') },
+      'defined',
+    ]);
+    await device.http('/ztp/status', 'installstatus stage snmpd\n');
+    expect(await show('leaf')).toMatchObject({ state: 'configuring', last_error: null });
+  });
+
+  test.each([[true], [false]])('a switch that was out of reach gets its secrets later (pinned: %s)', async (pinned) => {
+    const { device, services, show, ok, planned } = await matched();
+    let sshd = await standInSshd(planned);
+    await ok('PATCH', '/api/switches/leaf', { ssh: { port: sshd.port }, host_key: pinned ? sshd.hostKey : null });
+    await sshd.close();
+    await device.http('/ztp/status', 'installstatus configured\n');
+    const stored = () => switches.require(services.store.read, 'leaf');
+    async function hurry() {
+      await reviseSwitch(services, await stored(), ({ secure_at }) => secure_at !== null && { secure_at: 1 });
+      await secureSwitches(services);
+    }
+    for (let tries = 0; tries < 8; tries++) await hurry();
+    const { state, last_error } = await show('leaf');
+    expect([state, last_error.includes('--clear host_key')]).toEqual(['failed', !pinned]);
+
+    sshd = await standInSshd(planned, undefined, sshd.port, undefined, sshd.key);
+    await hurry();
+    expect((await show('leaf')).state).toBe(pinned ? 'configured' : 'failed');
+    await ok('PATCH', '/api/switches/leaf', { host_key: null });
+    await secureSwitches(services);
+    expect(await show('leaf')).toMatchObject({ state: 'configured', host_key: sshd.hostKey });
   });
 
   test('the host key is pinned and the secrets are pushed, and never to a host with another key', async () => {

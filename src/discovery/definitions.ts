@@ -40,6 +40,8 @@ function edit({ vault }: Kit, before: Switch | undefined, { snmp, ssh, ...given 
   const fields = Object.entries({ ...given, ...access })
     .filter(([field, value]) => !isDeepStrictEqual(value, was[field]))
     .map(([field]) => field);
+  // It never got as far as a key, and this asks for another try.
+  if (given.host_key === null && base.host_key === null && base.secure_failures > 0) fields.push('host_key');
   return { before, after: { ...base, ...(given as Partial<Switch>), access: vault.veil(access) }, fields };
 }
 

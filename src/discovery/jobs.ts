@@ -4,6 +4,7 @@ import { OF_PORTS, sightings } from '../store/discovery.ts';
 import { bmcMatcher, noticeLeases } from './match-bmcs.ts';
 import { serverMatcher } from './match-servers.ts';
 import { switchMatcher } from './match-switches.ts';
+import { noticeSilence } from './progress.ts';
 import { lookFor } from './rounds.ts';
 import { secureSwitches } from './securing.ts';
 
@@ -34,6 +35,7 @@ export function discoveryJobs(kit: Services): PeriodicJob[] {
     job('discovery of servers', 1, (signal) => lookFor(kit, serverMatcher, signal)),
     job('discovery of BMCs', 3, (signal) => noticeLeases(kit).then(() => lookFor(kit, bmcMatcher, signal))),
     job('securing of switches', 1, (signal) => secureSwitches(kit, signal)),
+    job('watch for silent switches', 30, () => noticeSilence(kit)),
     job('forgetting of devices', 5, () => forgetOld(kit)),
   ];
 }

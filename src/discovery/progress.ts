@@ -2,6 +2,7 @@
 import type { Mac } from '../model/mac.ts';
 import type { Switch } from '../model/switch.ts';
 import { historyWith } from '../model/switch.ts';
+import { formatDuration } from '../model/time.ts';
 import type { Progress } from '../protocols/findme.ts';
 import type { Services } from '../provisioning/services.ts';
 import { sightings } from '../store/discovery.ts';
@@ -58,4 +59,20 @@ export async function takeProgress(kit: Services, mac: Mac, progress: Progress):
   if (!known || !afterProgress(known, progress)) return;
   await reviseSwitch(kit, known, (now) => afterProgress(now, progress));
   if (progress.kind === 'failed') kit.log.warn({ switch: known.name, cause: progress.text }, 'A switch failed');
+}
+
+/** A switch that lost its power or its network in the middle cannot say so. Whatever it says later still counts. */
+export async function noticeSilence(kit: Services, now = Date.now()): Promise<void> {
+  const patienceMs = 1000 * kit.settings.switches.silence_seconds;
+  const isSilent = ({ state, secure_at, updated_at, created_at }: Switch): boolean =>
+    (state === 'discovered' || state === 'configuring') &&
+    secure_at === null &&
+    now - Date.parse(updated_at ?? created_at) > patienceMs;
+  const text = `Its script has reported nothing for ${formatDuration(patienceMs)}. Restart the switch, or run its ZTP again.`;
+  for (const seen of (await switches.list(kit.store.read)).filter(isSilent)) {
+    const failed = await reviseSwitch(kit, seen, (latest) =>
+      isSilent(latest) ? afterProgress(latest, { kind: 'failed', text }) : undefined,
+    );
+    if (failed) kit.log.warn({ switch: seen.name, cause: text }, 'A switch failed');
+  }
 }

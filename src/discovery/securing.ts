@@ -16,6 +16,7 @@ import { forEachDevice } from './surveying.ts';
 
 const SCAN_MS = 15_000;
 const MAX_FAILURES = 7;
+const LATER_MS = 600_000;
 
 /** scripts/configure.sh makes it, empty, and has snmpd read it. */
 const ACCESS_FILE = '/etc/snmp/rackwake-access.conf';
@@ -77,19 +78,23 @@ async function giveSnmp(kit: Services, target: Switch, { run, asRoot }: SwitchSe
 async function fail(kit: Services, target: Switch, error: Problem): Promise<void> {
   const secure_failures = target.secure_failures + 1;
   const isStranger = error instanceof SshError && error.fault === 'wrong host key';
-  const advice = ` If it was installed afresh: rackwake switch set ${target.name} --clear host_key`;
-  const last_error = error.message + (isStranger ? advice : '');
   if (!isStranger && secure_failures < MAX_FAILURES) {
-    await advance(kit, target, { last_error, secure_failures, secure_at: Date.now() + 1000 * 2 ** secure_failures });
+    const secure_at = Date.now() + 1000 * 2 ** secure_failures;
+    await advance(kit, target, { last_error: error.message, secure_failures, secure_at });
     return;
   }
+  const occasion = isStranger ? 'If it was installed afresh' : !target.host_key && 'To try again';
+  const last_error =
+    error.message + (occasion ? ` ${occasion}: rackwake switch set ${target.name} --clear host_key` : '');
+  // With no key pinned, to go on would trust whichever host takes the address, however much later.
+  const mayReturn = target.host_key && error instanceof SshError && error.fault === 'unreachable';
   await advance(
     kit,
     target,
-    { state: 'failed', last_error, secure_failures, secure_at: null },
+    { state: 'failed', last_error, secure_failures, secure_at: mayReturn ? Date.now() + LATER_MS : null },
     `Failed: ${last_error}`,
   );
-  kit.log.warn({ switch: target.name, cause: last_error }, 'A switch failed');
+  if (target.state !== 'failed') kit.log.warn({ switch: target.name, cause: last_error }, 'A switch failed');
 }
 
 async function secure(kit: Services, seen: Switch, signal: AbortSignal | undefined): Promise<void> {

@@ -83,8 +83,7 @@ export async function discoveryBench(values = {}, folder?, net = `127.${randomIn
 }
 
 /** A stand-in for a switch's sshd. It lets in whom `admits` does, and `reply` gives each command's output, or its exit status. */
-export async function standInSshd(address, reply = () => '', port = 0, admits = (_attempt) => true) {
-  const key = newSshKey();
+export async function standInSshd(address, reply = () => '', port = 0, admits = (_attempt) => true, key = newSshKey()) {
   const ran = [];
   const clients = new Set();
   const server = new ssh2.Server({ hostKeys: [key.private] }, (client) => {
@@ -112,5 +111,5 @@ export async function standInSshd(address, reply = () => '', port = 0, admits = 
     return new Promise((resolve) => server.close(resolve));
   };
   onTestFinished(close);
-  return { port: server.address().port, hostKey: key.public, ran, close };
+  return { port: server.address().port, key, hostKey: key.public, ran, close };
 }

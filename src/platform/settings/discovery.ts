@@ -50,5 +50,6 @@ export const DISCOVERY_SETTINGS = {
       'How often a switch asks who it is before it gives up until its next boot.',
     ),
     attempt_seconds: setting(seconds, '30', 'The pause between those attempts.'),
+    silence_seconds: setting(seconds, '1800', 'A matched switch whose script reports nothing for so long has failed.'),
   },
 } as const;
