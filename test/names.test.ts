@@ -1,15 +1,18 @@
 import { Resolver } from 'node:dns/promises';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseCidr, parseIp } from '../src/model/ip.ts';
 import { startDns } from '../src/netboot/dns.ts';
+import { startTftp } from '../src/netboot/tftp.ts';
 import { CLASS, decodeDns, encodeDns, FLAG, TYPE } from '../src/protocols/dns/message.ts';
 import { addressRecord } from '../src/protocols/dns/records.ts';
 import { exchange, serveDns } from '../src/protocols/dns/transport.ts';
 import { parseKeyFile } from '../src/protocols/dns/tsig.ts';
 import { Primary } from '../src/protocols/dns/update.ts';
+import { bindUdp, closeUdp } from '../src/protocols/udp.ts';
 import { addressesLike } from '../src/store/tables.ts';
 import { scratch } from './support/scratch.ts';
 import { caller, ON_LOOPBACK, testServer } from './support/server.ts';
@@ -199,7 +202,11 @@ test('ONIE gets the installer that fits its platform best, and under its default
   const folder = scratch();
   const names = ['onie-installer-x86_64', 'onie-installer-x86_64-acme_s1.bin', 'onie-updater', 'notes'];
   for (const name of names) writeFileSync(join(folder, name), name);
-  const { machineUrls } = await testServer({ ...ON_LOOPBACK, 'onie.installer_dir': folder, 'onie.http_port': 0 });
+  const { machineUrls, services } = await testServer({
+    ...ON_LOOPBACK,
+    'onie.installer_dir': folder,
+    'onie.http_port': 0,
+  });
   const get = async (path, headers = {}) => {
     const { status, body } = await caller(machineUrls[0])('GET', path, undefined, { headers });
     return status === 200 ? names.indexOf(body) : status;
@@ -214,4 +221,17 @@ test('ONIE gets the installer that fits its platform best, and under its default
     await get('/onie-installer'),
     await get('/onie-installer-x%2F..%2Fnotes'),
   ]).toEqual([1, 0, 1, 2, 0, 404, 404, 404]);
+
+  const tftp = await startTftp(services, { noteFrom() {}, failed: fail }, { address: parseIp('127.0.0.1') });
+  onTestFinished(() => tftp.close());
+  async function read(name) {
+    const socket = await bindUdp('127.0.0.1', 0);
+    socket.send(`\0\x01${name}\0octet\0`, tftp.port, '127.0.0.1');
+    const [packet] = await once(socket, 'message');
+    await closeUdp(socket);
+    return packet[1] === 3 ? names.indexOf(String(packet.subarray(4))) : 'refused';
+  }
+  // It tries folders named for its MAC and address first, and goes on only if those are refused.
+  const asked = [`52-54-00-00-00-01/${names[0]}`, `C0000264/${names[0]}`, 'onie-installer', ...names];
+  expect(await Promise.all(asked.map(read))).toEqual(['refused', 'refused', 'refused', 0, 1, 2, 'refused']);
 });

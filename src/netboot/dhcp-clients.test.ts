@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { dhcpBench, mac, OWN, packet, rom, wanting } from '../../test/support/dhcp.ts';
+import { dhcpBench, mac, OWN, packet, rom, SERVER, wanting } from '../../test/support/dhcp.ts';
 import { settingsOf } from '../../test/support/server.ts';
 import { parseIpv4 as ip } from '../model/ipv4.ts';
 import { assignmentAt } from '../networking/addresses.ts';
@@ -42,6 +42,7 @@ describe('the table', () => {
     await enrol({}, { address: mac(1) });
     const offer = await ask('discover', 1, { options });
     expect([offer.bootFile, extras(offer)]).toEqual([bootFile, more]);
+    expect(offer.nextServer).toBe(bootFile || Object.keys(more).length > 0 ? SERVER : 0);
   });
 
   test('takes new rows first, and changes to its own', async () => {

@@ -77,7 +77,9 @@ export function replyTo(request: DhcpPacket, answer: Answer): DhcpPacket {
   if (kind === 'iPXE') options.set(OPTION.ipxe, IPXE_NO_PROXY);
   // HTTP boot ignores an offer without this. A PXE client would take its own for the mark of a proxy.
   if (kind === 'HTTPClient') options.set(OPTION.vendorClass, Buffer.from(kind));
-  return packetFor(request, { type, server, address, bootFile }, options);
+  const reply = packetFor(request, { type, server, address, bootFile }, options);
+  // ONIE gets no boot file, and asks only the next server for its default names by TFTP.
+  return type !== 'nak' && [...(answer.options ?? [])].length > 0 ? { ...reply, nextServer: server } : reply;
 }
 
 /** A boot file and no address, from a server that stands beside the one that leases (PXE 2.1, section 2.2.3). */
