@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { selecting } from '../src/cli/hardware/api.ts';
+import { link } from '../src/cli/hardware/content.ts';
 import { HARDWARE_STEPS } from '../src/hardware/steps.ts';
 import { errorsOf, hardwareServer, messages, profile, summaries } from './support/hardware.ts';
 import { refusal, serving, volumesOf, writesTo } from './support/redfish.ts';
@@ -145,4 +146,14 @@ test('an empty name or value selects nothing', async () => {
     expect((await h.call('GET', `/api/hardware/nodes?${new URLSearchParams({ select })}`)).fault).toContain('empty');
   expect(() => selecting([' ', 'rack=a'])).toThrow('empty name');
   expect((await h.ok('GET', '/api/hardware/nodes')).nodes).toHaveLength(1);
+});
+
+test('a profile is attached by vendor to machines that have never been checked', async () => {
+  const h = await hardwareServer();
+  for (const vendor of ['dell', 'hpe']) await h.machine(vendor, { vendor });
+  await h.define(profile('quiet', { 'skip-flash': true }));
+  const printed = vi.spyOn(console, 'log').mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  await link('attach', 'quiet', ['vendor=dell'], { url: h.url });
+  expect([await h.values('dell'), await h.values('hpe')]).toEqual([{ 'skip-flash': true }, {}]);
 });

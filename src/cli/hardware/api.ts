@@ -25,6 +25,8 @@ export interface Selected {
   readonly name: string;
   readonly ready: boolean;
   readonly watched: boolean;
+  /** Its vendor and model are known. */
+  readonly identified: boolean;
 }
 
 export const selected = async (client: Client, terms: readonly string[]): Promise<Selected[]> =>
@@ -45,4 +47,21 @@ export async function forEach<T>(items: readonly T[], work: (item: T) => Promise
     ),
   );
   if (errors.length > 0) throw errors[0];
+}
+
+/** Each request goes to the conductor that has that node's BMC. */
+export const check = (client: Client, nodes: readonly Selected[], search: string): Promise<void> =>
+  forEach(nodes, ({ uuid }) => client.request('GET', `${hardwareOf(uuid)}/check?${search}`));
+
+/** A check is what tells a machine's vendor and model, and so its profiles. So those terms narrow only afterwards. */
+const needsCheck = (term: string): boolean => /^(vendor|model|profile)=/.test(term);
+
+export const candidates = (client: Client, terms: readonly string[]): Promise<Selected[]> =>
+  selected(client, terms.every(needsCheck) ? ['all'] : terms.filter((term) => !needsCheck(term)));
+
+/** Keeps a selector from passing over the machines that have never been asked what they are. */
+export async function identify(client: Client, terms: readonly string[]): Promise<void> {
+  if (!terms.some(needsCheck)) return;
+  const unknown = (await candidates(client, terms)).filter(({ identified }) => !identified);
+  await check(client, unknown, 'pipeline=universal-hardware');
 }

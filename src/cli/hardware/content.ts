@@ -10,7 +10,7 @@ import { readTextFile } from '../../platform/files.ts';
 import { counted } from '../plan-text.ts';
 import { confirm, formatTable, printJson } from '../terminal.ts';
 import type { Common } from './api.ts';
-import { connect, forEach, hardwareOf, selected } from './api.ts';
+import { connect, forEach, hardwareOf, identify, selected } from './api.ts';
 import { parseYaml, readContent } from './files.ts';
 
 const CONTENT = '/api/hardware/content';
@@ -116,6 +116,7 @@ export async function link(
   options: Common,
 ): Promise<void> {
   const client = await connect(options);
+  await identify(client, terms);
   const nodes = await selected(client, terms);
   if (nodes.length === 0) throw invalid('No node fits the selector.');
   await forEach(nodes, ({ uuid }) => client.request('POST', hardwareOf(uuid), { [verb]: [profile] }));

@@ -14,8 +14,8 @@ import { counted, formatFindings, formatOutcome } from '../plan-text.ts';
 import type { PlanOptions } from '../plans.ts';
 import { CHANGES_PENDING, runPlan } from '../plans.ts';
 import { formatTable, printJson } from '../terminal.ts';
-import type { Common, Selected } from './api.ts';
-import { connect, forEach, hardwareOf, query, selected, selecting } from './api.ts';
+import type { Common } from './api.ts';
+import { candidates, check, connect, hardwareOf, identify, query, selected, selecting } from './api.ts';
 
 const ROLLOUTS = '/api/hardware/rollouts';
 const POLL_MS = 300;
@@ -28,10 +28,6 @@ function pipelineNamed(given: string): PipelineName {
     throw invalid(`There is no pipeline ${printable(given, 80)}. ${offer(given.replace('universal-', ''), short)}`);
   return name;
 }
-
-/** Each request goes to the conductor that has that node's BMC. */
-const check = (client: Client, nodes: readonly Selected[], search: string): Promise<void> =>
-  forEach(nodes, ({ uuid }) => client.request('GET', `${hardwareOf(uuid)}/check?${search}`));
 
 const shortId = ({ uuid }: ShownRollout): string => uuid.slice(0, 8);
 
@@ -79,12 +75,9 @@ export async function apply(terms: readonly string[], options: Applying): Promis
     reboot_deployed: String(Boolean(options.rebootDeployed)),
   };
   const client = await connect(options);
-  // A check is what tells a machine's vendor and model, and so its profiles. So those terms narrow only afterwards.
-  const firm = terms.filter((term) => !/^(vendor|model|profile)=/.test(term));
-  const candidates = await selected(client, firm.length > 0 ? firm : ['all']);
   await check(
     client,
-    candidates.filter(({ ready }) => ready),
+    (await candidates(client, terms)).filter(({ ready }) => ready),
     `pipeline=${wishes.pipeline}&files=true`,
   );
   const plan = await client.request<Plan>('GET', `/api/hardware/plan?${query(terms, wishes)}`);
@@ -157,6 +150,7 @@ function formatDrift({ nodes, differences, unknown, since }: Drift): string {
 export async function drift(given: readonly string[], options: Common & { readonly now?: boolean }): Promise<void> {
   const terms = given.length > 0 ? given : ['all'];
   const client = await connect(options);
+  await identify(client, terms);
   const read = (): Promise<Drift> => client.request('GET', `/api/hardware/drift?${query(terms)}`);
   const unknown = new Set(options.now ? [] : (await read()).unknown.map(({ node }) => node));
   const nodes = (await selected(client, terms)).filter(

@@ -48,14 +48,23 @@ const FLEET_ROUTES: readonly Route[] = [
     query: z.strictObject({ select: terms }),
     answer: () =>
       z.object({
-        nodes: z.array(z.object({ uuid: z.string(), name: z.string(), ready: z.boolean(), watched: z.boolean() })),
+        nodes: z.array(
+          z.object({
+            uuid: z.string(),
+            name: z.string(),
+            ready: z.boolean(),
+            watched: z.boolean(),
+            identified: z.boolean(),
+          }),
+        ),
       }),
     async handle({ services, query }): Promise<Reply> {
-      const nodes = (await select(services, query.select)).map(({ node }) => ({
+      const nodes = (await select(services, query.select)).map(({ node, record }) => ({
         uuid: node.uuid,
         name: labelOf(node),
         ready: !unavailability(node),
         watched: isWatched(node),
+        identified: record.identity !== null,
       }));
       return { body: { nodes } };
     },
