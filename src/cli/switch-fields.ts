@@ -2,6 +2,7 @@
 import type { Json, JsonObject } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import type { SwitchAccess } from '../model/switch.ts';
+import { OWN_SNMP_USER } from '../model/switch.ts';
 import { readTextFile } from '../platform/files.ts';
 import { passwordIn } from './bmc-access.ts';
 
@@ -33,10 +34,16 @@ async function snmpOf(options: FieldOptions, now: SwitchAccess['snmp']): Promise
   if (!file && !now) throw invalid('SNMP needs --snmp-secret-file.');
   // The server keeps a secret that is sent back as it was shown.
   if (!file) return { ...now, ...rest };
+  // A community travels in the clear, so a new password must not become one because its user was left out.
+  if (!username && now?.version === '3' && now.username !== OWN_SNMP_USER && !options.clear?.includes('snmp'))
+    throw invalid(
+      `It has SNMP v3. Give --snmp-user ${now.username} too or, if the file holds a community, --clear snmp.`,
+    );
   if (!username) return given({ version: '2c', port: now?.port, community: await passwordIn(file), ...rest });
   const [password, privacy_password, extra] = (await readTextFile(file)).split('\n').filter((line) => line.trim());
   if (extra) throw invalid(`${file} must hold the password and, on a second line, the one for AES.`);
-  return given({ version: '3', port: now?.port, password, privacy_password, ...rest });
+  const kept = now?.version === '3' && now.username === username ? now.auth : undefined;
+  return given({ version: '3', port: now?.port, auth: kept, password, privacy_password, ...rest });
 }
 
 async function sshOf(options: FieldOptions, now: SwitchAccess['ssh']): Promise<JsonObject | undefined> {

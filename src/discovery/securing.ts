@@ -5,7 +5,7 @@ import { sshPlaceOf, withSwitch } from '../drivers/switches/ssh.ts';
 import { printable } from '../model/json.ts';
 import { isOutage, Problem, upstream } from '../model/problem.ts';
 import type { SnmpAccess, Switch } from '../model/switch.ts';
-import { historyWith } from '../model/switch.ts';
+import { historyWith, OWN_SNMP_USER } from '../model/switch.ts';
 import { SshError, shellWord } from '../protocols/ssh/client.ts';
 import { scanHostKey } from '../protocols/ssh/first-contact.ts';
 import { fingerprintOf } from '../protocols/ssh/known-hosts.ts';
@@ -44,7 +44,14 @@ export function snmpdLines(access: SnmpAccess): string {
 
 function newSnmpAccess(): SnmpAccess {
   const secret = (): string => randomBytes(16).toString('hex');
-  return { version: '3', port: 161, username: 'rackwake', auth: 'sha', password: secret(), privacy_password: secret() };
+  return {
+    version: '3',
+    port: 161,
+    username: OWN_SNMP_USER,
+    auth: 'sha',
+    password: secret(),
+    privacy_password: secret(),
+  };
 }
 
 /** Stores a change, unless the switch has been replaced, redefined or has started over since it was read. */

@@ -68,6 +68,9 @@ const sshAccess = z.strictObject({
   private_key: z.string().min(1).max(16_384).nullable().default(null),
 });
 
+/** The user that a switch is given if it has no SNMP secrets of the operator's. */
+export const OWN_SNMP_USER = 'rackwake';
+
 export type SnmpAccess = z.output<typeof snmpAccess>;
 export type SshAccess = z.output<typeof sshAccess>;
 export type SwitchAccess = { snmp: SnmpAccess | null; ssh: SshAccess | null };
