@@ -157,3 +157,16 @@ test('a profile is attached by vendor to machines that have never been checked',
   await link('attach', 'quiet', ['vendor=dell'], { url: h.url });
   expect([await h.values('dell'), await h.values('hpe')]).toEqual([{ 'skip-flash': true }, {}]);
 });
+
+test('a plan that only adds a volume deletes none, whatever is declared meanwhile', async () => {
+  const h = await fleet(['a1']);
+  h.bmcs[0].system.raid.create({ level: 'RAID0', drives: [0] });
+  const url = await serving(async (_, response) => {
+    await h.set('a1', { 'raid-clear-config': true });
+    response.end();
+  });
+  await h.define({ kind: 'task', name: 'meddle', url });
+  await h.set('a1', { 'drain-tasks': ['meddle'], 'raid-target-config': [{ RaidLevel: 'raid5' }] });
+  expect(errorsOf(await h.attempt('a1'))).toEqual([expect.stringContaining('The plan did not have this')]);
+  expect(volumesOf(h.bmcs[0])).toEqual(['RAID0 0']);
+});

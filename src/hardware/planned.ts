@@ -12,6 +12,8 @@ export type Terms = {
   readonly planned: boolean;
   /** Whatever becomes of the parameters during the run, no data goes unless the plan said that some would. */
   readonly destroy: boolean;
+  /** With a plan, each of its changes that destroys data, as it was described. No other is made to a volume. */
+  readonly losses?: string[];
 };
 
 export type TaskArgs = Terms & {

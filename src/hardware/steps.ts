@@ -4,7 +4,7 @@ import type { DriverStep } from '../drivers/interfaces.ts';
 import { serialCheck } from '../drivers/management/serials.ts';
 import { POWER_OFF } from '../drivers/power/steps.ts';
 import type { Check, Permit } from '../model/hardware/check.ts';
-import { barred, dueOf } from '../model/hardware/check.ts';
+import { barred, describe, dueOf } from '../model/hardware/check.ts';
 import { runsOnAgent } from '../model/hardware/content.ts';
 import type { PipelineName, StageName } from '../model/hardware/stages.ts';
 import { configures, PIPELINES, STAGES } from '../model/hardware/stages.ts';
@@ -62,8 +62,11 @@ export const startPipeline: DriverStep<StartArgs> = {
       note({ kind: 'step', severity: 'error', message: last_error });
       return { kind: 'done', change: { last_error } };
     }
-    const destroy = permit.data && (!agreed || dueOf(check, permit).some(({ destroys }) => destroys));
-    const terms = { permit, planned: agreed !== null, destroy };
+    const losses = dueOf(check, permit)
+      .filter(({ destroys }) => destroys)
+      .map(describe);
+    const destroy = permit.data && (!agreed || losses.length > 0);
+    const terms = { permit, planned: agreed !== null, destroy, ...(agreed && destroy && { losses }) };
     const stages = PIPELINES[pipeline]
       .filter((stage) => agreed || STAGES[stage].kind !== 'hook')
       .map((stage) => plan(startStage, { ...terms, stage }, { title: `Stage ${stage}` }));

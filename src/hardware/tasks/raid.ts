@@ -3,6 +3,7 @@ import { configureRaid, planJobs } from '../../drivers/redfish/raid.ts';
 import type { Sequence } from '../../drivers/redfish/sequence.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import type { Difference } from '../../model/hardware/check.ts';
+import { describe } from '../../model/hardware/check.ts';
 import { bytesIn } from '../../model/hardware/volume-spec.ts';
 import type { RaidWork } from '../../model/hardware/volumes.ts';
 import { logicalDisksOf, raidWork } from '../../model/hardware/volumes.ts';
@@ -121,6 +122,9 @@ export const raidConfigure: BuiltIn<Memory> = {
       if (!found) return DONE;
       debug(turn, () => JSON.stringify(found.order));
       if (found.differences.length > 0 && !turn.destroy) return leave(turn, 'the plan had no change to its volumes');
+      const unplanned = found.differences.map(describe).find((each) => turn.losses && !turn.losses.includes(each));
+      if (unplanned)
+        return { kind: 'failed', error: `The plan did not have this, so no volume was changed: ${unplanned}.` };
       if (found.differences.length > 0) return { kind: 'again', memory: { work: begin(turn, found.order as Json) } };
     }
     setOutputs(turn, { 'raid-skip-config': true, 'raid-current-config': await currentRaid(turn) });
