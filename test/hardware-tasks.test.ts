@@ -161,3 +161,12 @@ test('a script that overruns is killed with all that it started', async () => {
     log: 'begun\n',
   });
 });
+
+test('a health script that a deployed machine could not run is refused before any change', async () => {
+  const h = await agentBench();
+  await h.move('n', 'adopt');
+  await h.define(task('healthy', 'true'));
+  await h.set('n', { 'ipmi/configure/timezone': 'CET', 'health-tasks': ['healthy'] });
+  expect(messages((await h.plan('n')).problems)).toContain('healthy needs a reboot into the agent');
+  expect((await h.plan('n', { reboot_deployed: true })).problems).toEqual([]);
+});

@@ -2,11 +2,14 @@
 import type { Kit } from '../drivers/interfaces.ts';
 import type { Check, Drift } from '../model/hardware/check.ts';
 import { changeOf, describe, driftOf, dueOf, permitFor, withheld } from '../model/hardware/check.ts';
+import { runsOnAgent } from '../model/hardware/content.ts';
 import type { Target } from '../model/hardware/rollout.ts';
 import { didYouMean } from '../model/hardware/schemas.ts';
 import { isNamed, parseSelector, rackOf } from '../model/hardware/selector.ts';
 import type { PipelineName } from '../model/hardware/stages.ts';
+import { PIPELINES, STAGES } from '../model/hardware/stages.ts';
 import type { Declared } from '../model/hardware/tasks.ts';
+import { tasksOf, withPrerequisites } from '../model/hardware/tasks.ts';
 import { bmcHostsOf } from '../model/inspection/identity.ts';
 import { printable } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
@@ -21,6 +24,7 @@ import { nodes } from '../store/tables.ts';
 import { kindOf } from './check.ts';
 import { declaredFor, premiseOf } from './declared.ts';
 import { digestOf } from './steps.ts';
+import { hasAgent } from './subject.ts';
 
 export interface Member extends Declared {
   readonly node: Node;
@@ -69,6 +73,15 @@ export interface Request {
   readonly reboot_deployed: boolean;
 }
 
+/** It would fail, and a health task only after the changes have been made. */
+function hookOnAgent(member: Member, pipeline: PipelineName): string | undefined {
+  const hooks = PIPELINES[pipeline].filter((stage) => STAGES[stage].kind === 'hook');
+  const tasks = hooks.flatMap((stage) =>
+    tasksOf(stage, member).flatMap((name) => withPrerequisites(name, stage, member)),
+  );
+  return hasAgent(member.node) ? undefined : tasks.find(runsOnAgent)?.name;
+}
+
 /** `moves` has the nodes whose BMCs are to get new addresses. Those in the way may be outside the selection. */
 async function addressClashes(kit: Kit, moves: readonly { node: Node; to: string }[]): Promise<Finding[]> {
   if (moves.length === 0) return [];
@@ -114,6 +127,12 @@ export async function planFor(kit: Kit, request: Request): Promise<{ plan: Plan;
     const due = dueOf(check, permit);
     draft.changes.push(...due.map((difference) => changeOf(subject, difference)));
     if (due.length === 0) continue;
+    const hook = !permit.reboot && check.problems.length === 0 && hookOnAgent(member, pipeline);
+    if (hook)
+      object(
+        'cannot be done',
+        `${hook} needs a reboot into the agent, which was not allowed. A task with a url needs none.`,
+      );
     const move = due.find(({ stage, name }) => stage === 'ipmi-configure' && name === 'address');
     if (move) moves.push({ node, to: String(move.want) });
     const place = { node: node.uuid, name: subject, rack: rackOf(member), state: node.provision_state };
