@@ -2,8 +2,8 @@ import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { selfSign } from '../src/formats/x509.ts';
 import { sha256 } from '../src/platform/vault.ts';
-import { errorsOf, firmware, hardwareServer, messages } from './support/hardware.ts';
-import { refusal, serving, servingFiles, volumesOf, writesTo } from './support/redfish.ts';
+import { errorsOf, firmware, hardwareServer, messages, profile } from './support/hardware.ts';
+import { refusal, serving, servingFiles, simulated, volumesOf, writesTo } from './support/redfish.ts';
 
 const VOLUMES = [
   { RaidLevel: 'raid1', Type: 'ssd', Bootable: true },
@@ -80,6 +80,25 @@ test('a deployed machine is rebooted only on request, and its RAID never changes
   ]);
 });
 
+test('neither a hook nor another stage is a way to the data of a deployed machine', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.move('n', 'adopt');
+  const calls = [];
+  const url = await serving((request, response) => response.end(String(calls.push(request.url))));
+  await h.define({ kind: 'task', name: 'wipe', url, destroys_data: true });
+  await h.set('n', { 'ipmi/configure/timezone': 'CET', 'health-tasks': ['wipe'] });
+  expect(messages((await h.plan('n')).problems)).toContain('wipe: It destroys data');
+  await h.set('n', {
+    'health-tasks': null,
+    'bios-configure-tasks': ['raid-enable-encryption'],
+    'raid-encryption-password-save': true,
+  });
+  const { key } = bmc.system.raid;
+  await h.apply('n', { pipeline: 'universal-maintenance' });
+  expect([bmc.network.timezone, bmc.system.raid.key, calls]).toEqual(['CET', key, []]);
+});
+
 test.each([
   ['dell', { 'raid-encryption-password-save': true }],
   ['generic', { 'raid-encryption-key': 'key-1', 'raid-encryption-password': 'Given-pass1' }],
@@ -127,6 +146,20 @@ test('a list is flashed through the proxy once, goes back only by force, and kee
   ]);
 });
 
+test("a deployed machine's BMC is not flashed ahead of a BIOS that must come first", async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.move('n', 'adopt');
+  const url = await servingFiles({ bios: firmware('', 'bios', '2.0').bytes, bmc: firmware('', 'bmc', '2.0').bytes });
+  const list = (...names) => names.map((Component) => ({ File: `${url}/${Component}`, Component, Version: '2.0' }));
+  await h.set('n', { 'flash-list': list('bios', 'bmc'), 'ipmi/configure/timezone': 'CET' });
+  await h.apply('n');
+  expect(bmc.firmware.versions).toMatchObject({ bios: '1.0.0', bmc: '1.0.0' });
+  await h.set('n', { 'flash-list': list('bmc', 'bios') });
+  await h.apply('n');
+  expect(bmc.firmware.versions).toMatchObject({ bios: '1.0.0', bmc: '2.0' });
+});
+
 test("the node follows its BMC's new address and pinned certificate", async () => {
   const h = await hardwareServer();
   const [first, second] = [selfSign('old', ['127.0.0.1']), selfSign('new', ['127.0.0.1'])];
@@ -151,6 +184,62 @@ test("the node follows its BMC's new address and pinned certificate", async () =
   expect(messages((await h.plan('n')).problems)).toContain('could leave 127.0.0.9 for anywhere');
 });
 
+test("a profile's key goes to no BMC until its node is managed", async () => {
+  const h = await hardwareServer();
+  const bmc = await simulated();
+  await h.enrol({ name: 'n', driver: 'redfish', driver_info: bmc.driverInfo });
+  const { cert, key } = selfSign('fleet', ['127.0.0.1']);
+  const params = { 'ipmi/configure/certificate': cert, 'ipmi/configure/key': key, 'ipmi/configure/timezone': 'CET' };
+  await h.define(profile('global', params));
+  const hasKey = () => JSON.stringify(bmc.requests).includes('PRIVATE KEY');
+  expect(messages((await h.plan('n')).warnings)).toContain('its key is from a profile');
+  await h.apply('n');
+  expect([bmc.network.timezone, hasKey()]).toEqual(['CET', false]);
+  await h.move('n', 'manage');
+  await h.apply('n');
+  expect(hasKey()).toBe(true);
+});
+
+const staticAt = (address, more = {}) =>
+  Object.fromEntries(
+    Object.entries({ network: true, 'ip-mode': 'static', address, netmask: '255.255.255.0', ...more }).map(
+      ([name, value]) => [`ipmi/configure/${name}`, value],
+    ),
+  );
+
+test('an address at which the BMC would be lost is refused', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.enrol({ name: 'other', driver: 'redfish', driver_info: { redfish_address: 'https://127.0.0.8' } });
+  for (const [params, problem] of [
+    [staticAt('127.0.0.8'), 'The BMC of other has the address 127.0.0.8'],
+    [staticAt('127.0.0.255'), "no host's address on 127.0.0.0/24"],
+    [staticAt('127.0.0.9', { gateway: '127.0.1.1' }), "another host on the BMC's network, 127.0.0.0/24"],
+    [staticAt('127.0.0.9', { gateway: '127.0.0.9' }), 'another host'],
+  ]) {
+    await h.set('n', params);
+    expect(messages((await h.plan('n')).problems)).toContain(problem);
+  }
+  await h.set('n', staticAt('127.0.0.9', { gateway: '127.0.0.2' }));
+  expect([(await h.plan('n')).problems, writesTo(bmc)]).toEqual([[], []]);
+});
+
+test('a node does not follow its address to another BMC, nor change the volumes there', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  bmc.system.raid.create({ level: 'RAID0', drives: [0] });
+  const { url } = bmc;
+  // Whatever answers at the new address shows another MAC.
+  bmc.intercept = ({ method, path, headers }) =>
+    method === 'GET' && headers.host.startsWith('127.0.0.9') && /Managers.*EthernetInterfaces\/1$/.test(path)
+      ? { status: 200, body: { ...bmc.tree.render(path), MACAddress: '52:54:00:FD:00:02' } }
+      : undefined;
+  await h.set('n', { ...staticAt('127.0.0.9'), 'raid-target-config': VOLUMES, 'raid-clear-config': true });
+  expect(errorsOf(await h.attempt('n'))).toEqual([expect.stringContaining('Another BMC answers there')]);
+  expect([(await h.node('n')).driver_info.redfish_address, volumesOf(bmc)]).toEqual([url, ['RAID0 0']]);
+  expect((await h.ok('GET', '/api/nodes/n/hardware/check')).differences).toEqual([]);
+});
+
 test('a password that the BMC took in a run that failed is found by the next', async () => {
   const h = await hardwareServer();
   const bmc = await h.machine('n');
@@ -168,6 +257,17 @@ test('a password that the BMC took in a run that failed is found by the next', a
   await h.apply('n');
   expect(await h.call('GET', '/v1/nodes/n/management/boot_device')).toMatchObject({ status: 200 });
   expect([writesTo(bmc, /Accounts/).length, bmc.accounts.refusals]).toEqual([1, 0]);
+});
+
+test('a password that the BMC refuses is not tried again and again', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  await h.set('n', { ...ACCOUNT, 'ipmi/configure/username': 'admin', 'ipmi/configure/password': 'too-simple' });
+  bmc.intercept = ({ method, body }) =>
+    method === 'PATCH' ? refusal(400, 'PropertyValueFormatError', `${body.Password} is weak`) : undefined;
+  expect(errorsOf(await h.attempt('n'))).toEqual([expect.stringContaining('****** is weak')]);
+  for (let checks = 0; checks < 5; checks++) await h.ok('GET', '/api/nodes/n/hardware/check');
+  expect(bmc.accounts.refusals).toBe(1);
 });
 
 test('discovery reads every inventory and leaves the provision state alone', async () => {

@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { selecting } from '../src/cli/hardware/api.ts';
+import { link } from '../src/cli/hardware/content.ts';
 import { HARDWARE_STEPS } from '../src/hardware/steps.ts';
 import { errorsOf, hardwareServer, messages, profile, summaries } from './support/hardware.ts';
 import { refusal, serving, volumesOf, writesTo } from './support/redfish.ts';
@@ -136,4 +138,35 @@ test('no crash in a password change locks us out', async () => {
     true,
     1,
   ]);
+});
+
+test('an empty name or value selects nothing', async () => {
+  const h = await fleet(['a1']);
+  for (const select of ['', 'rack=', 'owner=a,', 'all shard=,a'])
+    expect((await h.call('GET', `/api/hardware/nodes?${new URLSearchParams({ select })}`)).fault).toContain('empty');
+  expect(() => selecting([' ', 'rack=a'])).toThrow('empty name');
+  expect((await h.ok('GET', '/api/hardware/nodes')).nodes).toHaveLength(1);
+});
+
+test('a profile is attached by vendor to machines that have never been checked', async () => {
+  const h = await hardwareServer();
+  for (const vendor of ['dell', 'hpe']) await h.machine(vendor, { vendor });
+  await h.define(profile('quiet', { 'skip-flash': true }));
+  const printed = vi.spyOn(console, 'log').mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  await link('attach', 'quiet', ['vendor=dell'], { url: h.url });
+  expect([await h.values('dell'), await h.values('hpe')]).toEqual([{ 'skip-flash': true }, {}]);
+});
+
+test('a plan that only adds a volume deletes none, whatever is declared meanwhile', async () => {
+  const h = await fleet(['a1']);
+  h.bmcs[0].system.raid.create({ level: 'RAID0', drives: [0] });
+  const url = await serving(async (_, response) => {
+    await h.set('a1', { 'raid-clear-config': true });
+    response.end();
+  });
+  await h.define({ kind: 'task', name: 'meddle', url });
+  await h.set('a1', { 'drain-tasks': ['meddle'], 'raid-target-config': [{ RaidLevel: 'raid5' }] });
+  expect(errorsOf(await h.attempt('a1'))).toEqual([expect.stringContaining('The plan did not have this')]);
+  expect(volumesOf(h.bmcs[0])).toEqual(['RAID0 0']);
 });

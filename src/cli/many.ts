@@ -24,7 +24,7 @@ const AT_ONCE = 100;
 const NAMED = 12;
 
 export const namesOne = ([term, more]: readonly string[]): boolean =>
-  term !== undefined && more === undefined && !isPattern(term) && !hasRange(term) && !term.includes('=');
+  term !== undefined && term !== '' && more === undefined && !isPattern(term) && !hasRange(term) && !term.includes('=');
 
 export async function choose(client: Client, terms: readonly string[]): Promise<Chosen> {
   const isSingle = namesOne(terms);

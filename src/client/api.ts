@@ -81,8 +81,8 @@ export abstract class Api {
     fields?: readonly (Field | 'uuid')[],
   ): Promise<Pick<ApiNode, Field | 'uuid'>[]> {
     const all: Pick<ApiNode, Field | 'uuid'>[] = [];
-    const path = fields ? `/v1/nodes?fields=${fields}&` : '/v1/nodes/detail?';
-    for (let marker = ''; ; marker = `marker=${all.at(-1)?.uuid}`) {
+    const path = `/v1/nodes${fields ? `?fields=${fields}&` : '/detail?'}include_children=true`;
+    for (let marker = ''; ; marker = `&marker=${all.at(-1)?.uuid}`) {
       const page = await this.request<{ nodes: typeof all; next?: string }>('GET', path + marker);
       all.push(...page.nodes);
       if (!page.next) return all;

@@ -5,7 +5,7 @@ import { sshPlaceOf, withSwitch } from '../drivers/switches/ssh.ts';
 import { printable } from '../model/json.ts';
 import { isOutage, Problem, upstream } from '../model/problem.ts';
 import type { SnmpAccess, Switch } from '../model/switch.ts';
-import { historyWith } from '../model/switch.ts';
+import { historyWith, OWN_SNMP_USER } from '../model/switch.ts';
 import { SshError, shellWord } from '../protocols/ssh/client.ts';
 import { scanHostKey } from '../protocols/ssh/first-contact.ts';
 import { fingerprintOf } from '../protocols/ssh/known-hosts.ts';
@@ -16,6 +16,7 @@ import { forEachDevice } from './surveying.ts';
 
 const SCAN_MS = 15_000;
 const MAX_FAILURES = 7;
+const LATER_MS = 600_000;
 
 /** scripts/configure.sh makes it, empty, and has snmpd read it. */
 const ACCESS_FILE = '/etc/snmp/rackwake-access.conf';
@@ -43,7 +44,14 @@ export function snmpdLines(access: SnmpAccess): string {
 
 function newSnmpAccess(): SnmpAccess {
   const secret = (): string => randomBytes(16).toString('hex');
-  return { version: '3', port: 161, username: 'rackwake', auth: 'sha', password: secret(), privacy_password: secret() };
+  return {
+    version: '3',
+    port: 161,
+    username: OWN_SNMP_USER,
+    auth: 'sha',
+    password: secret(),
+    privacy_password: secret(),
+  };
 }
 
 /** Stores a change, unless the switch has been replaced, redefined or has started over since it was read. */
@@ -77,19 +85,23 @@ async function giveSnmp(kit: Services, target: Switch, { run, asRoot }: SwitchSe
 async function fail(kit: Services, target: Switch, error: Problem): Promise<void> {
   const secure_failures = target.secure_failures + 1;
   const isStranger = error instanceof SshError && error.fault === 'wrong host key';
-  const advice = ` If it was installed afresh: rackwake switch set ${target.name} --clear host_key`;
-  const last_error = error.message + (isStranger ? advice : '');
   if (!isStranger && secure_failures < MAX_FAILURES) {
-    await advance(kit, target, { last_error, secure_failures, secure_at: Date.now() + 1000 * 2 ** secure_failures });
+    const secure_at = Date.now() + 1000 * 2 ** secure_failures;
+    await advance(kit, target, { last_error: error.message, secure_failures, secure_at });
     return;
   }
+  const occasion = isStranger ? 'If it was installed afresh' : !target.host_key && 'To try again';
+  const last_error =
+    error.message + (occasion ? ` ${occasion}: rackwake switch set ${target.name} --clear host_key` : '');
+  // With no key pinned, to go on would trust whichever host takes the address, however much later.
+  const mayReturn = target.host_key && error instanceof SshError && error.fault === 'unreachable';
   await advance(
     kit,
     target,
-    { state: 'failed', last_error, secure_failures, secure_at: null },
+    { state: 'failed', last_error, secure_failures, secure_at: mayReturn ? Date.now() + LATER_MS : null },
     `Failed: ${last_error}`,
   );
-  kit.log.warn({ switch: target.name, cause: last_error }, 'A switch failed');
+  if (target.state !== 'failed') kit.log.warn({ switch: target.name, cause: last_error }, 'A switch failed');
 }
 
 async function secure(kit: Services, seen: Switch, signal: AbortSignal | undefined): Promise<void> {
@@ -103,7 +115,7 @@ async function secure(kit: Services, seen: Switch, signal: AbortSignal | undefin
     const { ssh } = target.access.masked;
     const message =
       target.address !== null && (target.own_key || ssh?.password || ssh?.private_key)
-        ? await withSwitch(kit.vault, target, (session) => giveSnmp(kit, target, session))
+        ? await withSwitch(kit.vault, target, (session) => giveSnmp(kit, target, session), { ownKeyFirst: true })
         : 'Configured. With no address or no SSH access to it, its snmpd is left as it is';
     await advance(kit, target, { state: 'configured', last_error: null, secure_at: null, secure_failures: 0 }, message);
   } catch (error) {

@@ -4,13 +4,14 @@ import type { DriverStep } from '../drivers/interfaces.ts';
 import { serialCheck } from '../drivers/management/serials.ts';
 import { POWER_OFF } from '../drivers/power/steps.ts';
 import type { Check, Permit } from '../model/hardware/check.ts';
-import { barred, dueOf } from '../model/hardware/check.ts';
+import { barred, describe, dueOf } from '../model/hardware/check.ts';
 import { runsOnAgent } from '../model/hardware/content.ts';
 import type { PipelineName, StageName } from '../model/hardware/stages.ts';
 import { configures, PIPELINES, STAGES } from '../model/hardware/stages.ts';
 import { customTask, skipped, tasksOf, withPrerequisites } from '../model/hardware/tasks.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { own, printable } from '../model/json.ts';
+import { invalid } from '../model/problem.ts';
 import { maskUrls } from '../model/secrets.ts';
 import type { Outcome, PlannedStep } from '../model/step.ts';
 import { DONE } from '../model/step.ts';
@@ -61,8 +62,11 @@ export const startPipeline: DriverStep<StartArgs> = {
       note({ kind: 'step', severity: 'error', message: last_error });
       return { kind: 'done', change: { last_error } };
     }
-    const destroy = permit.data && (!agreed || dueOf(check, permit).some(({ destroys }) => destroys));
-    const terms = { permit, planned: agreed !== null, destroy };
+    const losses = dueOf(check, permit)
+      .filter(({ destroys }) => destroys)
+      .map(describe);
+    const destroy = permit.data && (!agreed || losses.length > 0);
+    const terms = { permit, planned: agreed !== null, destroy, ...(agreed && destroy && { losses }) };
     const stages = PIPELINES[pipeline]
       .filter((stage) => agreed || STAGES[stage].kind !== 'hook')
       .map((stage) => plan(startStage, { ...terms, stage }, { title: `Stage ${stage}` }));
@@ -98,9 +102,15 @@ const startStage: DriverStep<Terms & { stage: StageName }> = {
 /** Why a custom task is passed over. A hook never is: going on without a drain would do harm. */
 function reasonToLeave(turn: Turn<Json>): string | undefined {
   const { args, permit, node, memory } = turn;
-  if (memory !== undefined || STAGES[args.stage].kind === 'hook') return undefined;
+  if (memory !== undefined) return undefined;
   const tasks = withPrerequisites(args.task, args.stage, turn);
-  if (!turn.destroy && tasks.some(({ destroys_data }) => destroys_data)) return `${args.task} would destroy data`;
+  const objection =
+    !turn.destroy && tasks.some(({ destroys_data }) => destroys_data) && `${args.task} would destroy data`;
+  if (STAGES[args.stage].kind === 'hook') {
+    if (objection) throw invalid(`${objection}.`);
+    return undefined;
+  }
+  if (objection) return objection;
   return !permit.reboot && !hasAgent(node) && tasks.some(runsOnAgent)
     ? `${args.task} needs a reboot into the agent`
     : undefined;

@@ -60,6 +60,12 @@ export const isPattern = (name: string): boolean => name === 'all' || name.inclu
 export const isNamed = (pattern: string, { name, uuid }: Pick<Node, 'name' | 'uuid'>): boolean =>
   pattern === 'all' || pattern.toLowerCase() === uuid || fits(pattern, name ?? '');
 
+/** An empty term or value is most often a shell variable that was not set, and must not stand for other machines. */
+export function assertFilledIn(terms: readonly string[]): void {
+  if (terms.length === 0 || terms.some((term) => /^\s*$|[=,]\s*(,|$)/.test(term)))
+    throw invalid('The selector has an empty name or value. For every node, say all.');
+}
+
 export function selectorOf<T>(terms: readonly string[], keys: SelectorKeys<T>): Selector<T> {
   const tests = terms
     .filter((term) => term.includes('='))
@@ -79,6 +85,7 @@ export function selectorOf<T>(terms: readonly string[], keys: SelectorKeys<T>): 
 
 /** Those that the terms choose, in the nodes' order. A name that fits no node is refused: it is probably a slip. */
 export function select<T extends Selectable>(terms: readonly string[], nodes: readonly T[]): T[] {
+  if (terms.length > 0) assertFilledIn(terms);
   const { names, holds } = selectorOf(terms, NODE_KEYS);
   const byIdent = new Map(nodes.flatMap((node) => [[node.uuid, node] as const, [node.name, node] as const]));
   const found = names.map((name) =>

@@ -23,7 +23,7 @@ import type { Ask } from '../../protocols/ipmi/client.ts';
 import { CommandRefused } from '../../protocols/ipmi/client.ts';
 import { BmcFailure } from '../../protocols/ipmi/connect.ts';
 import { COMPLETION } from '../../protocols/ipmi/message.ts';
-import { NoAnswer } from '../../protocols/redfish/errors.ts';
+import { isDeclined, NoAnswer } from '../../protocols/redfish/errors.ts';
 import { redfishAdmin } from '../../protocols/redfish/manager.ts';
 import { updateRecord } from '../declared.ts';
 import type { Subject, Turn } from '../subject.ts';
@@ -99,13 +99,18 @@ async function troubleWith({ signal }: Subject, work: () => Promise<string | und
   }
 }
 
+/** Why the new way in does not lead to the BMC that was changed. */
+async function deadEnd(admin: BmcAdmin | undefined, { mac }: Pending): Promise<string | undefined> {
+  const found = await admin?.network();
+  if (!found) return NO_WAY_IN;
+  return mac && found.mac !== mac ? `Another BMC answers there, with the MAC ${found.mac} and not ${mac}.` : undefined;
+}
+
 /** The change that an earlier run left unconfirmed, if the BMC turns out to have taken it. */
 export async function takenChange(subject: Subject): Promise<Pending | undefined> {
   const { pending } = subject.record;
   if (!pending || Object.keys(pending.driver_info).length === 0) return undefined;
-  const trouble = await troubleWith(subject, async () =>
-    (await overTheNetwork(after(subject, pending))?.network()) ? undefined : NO_WAY_IN,
-  );
+  const trouble = await troubleWith(subject, async () => deadEnd(overTheNetwork(after(subject, pending)), pending));
   return trouble ? undefined : pending;
 }
 
@@ -120,7 +125,7 @@ export interface Handover {
 
 export const NOTHING_PENDING: Pending = { driver_info: {}, outputs: {} };
 
-export type Progress = { at: number; phase: 'look' | 'send' | 'confirm'; since: number };
+export type Progress = { at: number; phase: 'look' | 'send' | 'confirm'; since: number; refusal?: string };
 
 const FIRST_POLL_MS = 250;
 
@@ -131,6 +136,7 @@ export async function handOver(
   admin: BmcAdmin,
 ): Promise<Outcome<Progress> | undefined> {
   const { memory: { at, phase, since } = { at: 0, phase: 'look', since: 0 }, kit, node, interrupted } = turn;
+  if (turn.memory?.refusal) return { kind: 'failed', error: turn.memory.refusal };
   const enter = (place: number, next: Progress['phase']): Outcome<Progress> => ({
     kind: 'again',
     memory: { at: place, phase: next, since: Date.now() },
@@ -151,18 +157,26 @@ export async function handOver(
   const inBand = goesInBand(turn);
   if (phase === 'send') {
     if (interrupted && !inBand && (await takenChange(turn))) return enter(at, 'confirm');
-    await handover.send(turn, admin, pending).catch((error: unknown) => {
+    try {
+      await handover.send(turn, admin, pending);
+    } catch (error) {
+      // Left pending, a password that the BMC will not have would be tried at every check, and lock the account.
+      if (isDeclined(error) && !interrupted && !(await takenChange(turn))) {
+        turn.write((tx) => updateRecord(tx, kit, node.uuid, (record) => ({ ...record, pending: null })));
+        return { kind: 'again', memory: { at, phase, since, refusal: messageOf(error) } };
+      }
       // The old way in may have closed behind this request, or behind the one before the crash.
       const mayHaveTaken = interrupted || error instanceof NoAnswer || error instanceof BmcFailure;
       if (inBand || !mayHaveTaken || !(error instanceof Problem) || isOutage(error)) throw error;
-    });
+    }
     return enter(at, 'confirm');
   }
 
   const next = after(turn, pending);
   const trouble = await troubleWith(turn, async () => {
     const newWay = inBand ? admin : overTheNetwork(next);
-    if (!(newWay && (await newWay.network()))) return NO_WAY_IN;
+    const obstacle = await deadEnd(newWay, pending);
+    if (obstacle || !newWay) return obstacle;
     const left = await handover.differences(next, newWay);
     return left.length > 0 ? `It still differs: ${left.map(describe).join('; ')}.` : undefined;
   });

@@ -1,7 +1,7 @@
 /** What the hardware commands can choose machines by, beyond what every command can. */
 import type { Node } from '../node.ts';
 import type { Selector, SelectorKeys } from '../selector.ts';
-import { NODE_KEYS, selectorOf } from '../selector.ts';
+import { assertFilledIn, NODE_KEYS, selectorOf } from '../selector.ts';
 import type { Identity, Params } from './params.ts';
 
 export interface Candidate {
@@ -23,4 +23,7 @@ const KEYS: SelectorKeys<Candidate> = {
   model: ({ identity }) => [identity?.model],
 };
 
-export const parseSelector = (terms: readonly string[]): Selector<Candidate> => selectorOf(terms, KEYS);
+export function parseSelector(terms: readonly string[]): Selector<Candidate> {
+  assertFilledIn(terms);
+  return selectorOf(terms, KEYS);
+}

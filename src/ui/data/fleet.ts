@@ -43,7 +43,7 @@ async function readAll(): Promise<void> {
   for (let marker = '', shownAt = 0; ; ) {
     const { nodes, next } = await api.request<{ nodes: Row[]; next?: string }>(
       'GET',
-      `/v1/nodes?fields=${FIELDS}${marker}`,
+      `/v1/nodes?include_children=true&fields=${FIELDS}${marker}`,
     );
     for (const row of nodes) fresh.set(row.uuid, row);
     if (!next) break;
