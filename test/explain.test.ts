@@ -124,6 +124,7 @@ describe('a machine that was powered on', () => {
     );
     leaf.unplug('swp7');
     await n.move('n', 'abort');
+    expect(n.machine.on).toBe(false);
     expect(await n.explain()).toMatchObject({ verdict: 'failed', cause: 'wrong-vlan', summary });
   });
 

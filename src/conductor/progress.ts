@@ -233,7 +233,12 @@ export function abort({ node, notes }: Progress, now: number): Progress {
   const view = [node.deploy_step, node.clean_step, node.service_step].find((each) => each.step);
   const last_error = `Aborted by request${view ? ` at the step ${view.interface}.${view.step}` : ''}.`;
   const note: Note = { kind: 'step', severity: 'error', message: last_error, detail: { aborted: true } };
-  return fire<Progress>({ node: { ...settle(node), last_error }, run: null, notes: [...notes, note] }, 'abort', now);
+  const attempt = node.attempt && { ...node.attempt, cutShort: Boolean(node.netboot || node.agent || view) };
+  return fire<Progress>(
+    { node: { ...settle(node), last_error, attempt }, run: null, notes: [...notes, note] },
+    'abort',
+    now,
+  );
 }
 
 function end({ node, run, notes }: Running, now: number): Progress {

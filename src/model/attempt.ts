@@ -11,6 +11,8 @@ export interface Attempt {
   readonly disableRamdisk: boolean;
   /** The finished steps that need not run again, in order, by `resumeKey`. */
   readonly done: readonly string[];
+  /** It was aborted with the machine at work for it, of which the node keeps no other trace. */
+  readonly cutShort?: boolean;
   /** The step that failed, by `identityOf`, and how many were left with it. */
   readonly failed: { readonly step: string; readonly left: number } | null;
 }

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { findConnection } from '../../src/client/connection.ts';
 import { sha256 } from '../../src/platform/vault.ts';
 import { diskHolds, startRack } from '../../src/sim/rack.ts';
+import { writeFacts } from '../../src/store/facts.ts';
 import { nodes } from '../../src/store/tables.ts';
 import { RACKWAKE, start } from '../support/programs.ts';
 import { aNode } from '../support/records.ts';
@@ -12,6 +13,16 @@ import { scratch } from '../support/scratch.ts';
 import { apiAt, ON_LOOPBACK, standInBootFiles, testServer } from '../support/server.ts';
 import { IMAGE } from '../support/simulated.ts';
 import { browse } from './support/browser.ts';
+
+const LAYOUT = `clearpart --all
+reqpart --add-boot
+part raid.1 --size=1 --grow --ondisk=sda
+part raid.2 --size=1 --grow --ondisk=sdb
+raid pv.1 --level=1 --device=md0 raid.1 raid.2
+volgroup vg pv.1
+logvol / --vgname=vg --name=root --size=102400 --fstype=xfs
+logvol /var --vgname=vg --name=var --size=204800 --fstype=xfs
+`;
 
 async function administratorOf(data) {
   const { url, username, password } = await findConnection({ data }, {});
@@ -84,6 +95,23 @@ test('an operator logs in, adds a node, deploys it, reads why that failed, retri
   expect(await page.evaluate('document.activeElement.textContent')).toContain('Shift+Esc leaves');
   await audit('console');
 
+  const { uuid } = await server.node('web1');
+  const disks = ['a', 'b'].map((letter) => ({
+    name: `/dev/sd${letter}`,
+    size: 480e9,
+    model: 'PM893',
+    serial: `S6E${letter}`,
+    rotational: false,
+  }));
+  await server.services.store.write((tx) =>
+    writeFacts(tx, uuid, 'inventory', { inventory: { disks }, plugin_data: {} }),
+  );
+  await server.patch('web1', 'add', '/instance_info/image_type', 'archive');
+  await server.patch('web1', 'add', '/instance_info/ks_template_text', LAYOUT);
+  await follow('Disks');
+  await sees('Volume group vg');
+  await audit('disks');
+
   await press('Log out');
   await sees('Password or token');
 });
@@ -108,13 +136,6 @@ test("every page shows the demo's rack, and plans are approved as differences", 
   await follow('Inventory');
   await sees('Simulated CPU');
   await audit('inventory');
-  const layout =
-    'reqpart\npart /boot --size=1024 --fstype=ext4\npart pv.1 --size=1 --grow\nvolgroup vg pv.1\nlogvol / --vgname=vg --name=root --size=4096 --fstype=xfs\nlogvol swap --vgname=vg --name=swap --size=1024\nclearpart --all\n';
-  await admin.patch('node-07', 'add', '/instance_info/image_type', 'archive');
-  await admin.patch('node-07', 'add', '/instance_info/ks_template_text', layout);
-  await follow('Disks');
-  await sees('Volume group vg');
-  await audit('disks');
 
   await follow('Nodes');
   await page.getByLabel('Select node-02').check();

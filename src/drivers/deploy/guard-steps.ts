@@ -73,7 +73,7 @@ export const haltDeploy: DriverStep<NoArgs> = {
   name: 'deploy.halt',
   onCrash: 'repeat',
   run: async ({ node }) =>
-    (node.netboot || node.agent || node.deploy_step.step) && !isFlashing(node)
+    (node.netboot || node.agent || node.deploy_step.step || node.attempt?.cutShort) && !isFlashing(node)
       ? { kind: 'done', insert: [POWER_OFF] }
       : DONE,
 };

@@ -33,6 +33,7 @@ export async function serialMachine(net, commands = '') {
     ...['-chardev', `socket,id=sol,host=127.0.0.1,port=${SERIAL_PORT},server=on,wait=off,telnet=on`],
   ]);
   write('boot', ['default']);
+  write('emulator', ['qemu-system-x86_64']);
   symlinkSync(join(import.meta.dirname, 'chassis'), join(folder, 'chassis'));
   mkdirSync(join(folder, 'state'));
   onTestFinished(() => run([join(folder, 'chassis'), 'set', 'power', '0']));

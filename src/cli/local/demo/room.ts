@@ -41,6 +41,7 @@ const SETTINGS = {
   // Simulated hardware takes a moment where real hardware takes minutes.
   'discovery.round_seconds': 1,
   'conductor.boot_patience': 3,
+  'redfish.settle_timeout': 20,
 };
 
 const UEFI_FIRMWARE: [number, Buffer][] = [
