@@ -83,7 +83,7 @@ ${mac} dev swp7 master bridge
 44:38:39:00:00:11 dev swp18 master br_default permanent
 44:38:39:00:00:12 dev vxlan48 dst 192.0.2.3 src_vni 10 self extern_learn`;
     expect(parseBridgeFdb(text)).toEqual([
-      { mac, port: 'swp18' },
+      { mac, port: 'swp18', vlan: 1 },
       { mac, port: 'swp7' },
     ]);
   });
@@ -100,4 +100,10 @@ Total number of entries 2`;
     const text = `lldp.swp1.via=LLDP\nlldp.swp1.chassis.mac=${mac}\nlldp.swp1.chassis.name=leaf\nlldp.swp1.port.ifname=eth0`;
     expect(parseLldpctl(text)).toEqual([{ port: 'swp1', macs: [mac], name: 'leaf' }]);
   });
+});
+
+test('a VLAN is read from the column before the MAC', () => {
+  const sonic = '  1    1000  8C:EA:1B:E8:78:C0  Ethernet4  Dynamic';
+  const arista = '  20    8cea.1be8.78c0    DYNAMIC     Et7        1       0:00:04 ago';
+  expect(parseMacColumns(`${sonic}\n${arista}`).map(({ vlan }) => vlan)).toEqual([1000, 20]);
 });

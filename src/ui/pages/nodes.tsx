@@ -121,10 +121,14 @@ export function Nodes({ query }: { readonly query: URLSearchParams }): View {
     <Page
       title="Nodes"
       actions={
-        may('add') && (
-          <a class="button primary" href="#/add">
-            Add a node
-          </a>
+        chosen.length > 0 ? (
+          <NodeActions rows={chosen} />
+        ) : (
+          may('add') && (
+            <a class="button primary" href="#/add">
+              Add a node
+            </a>
+          )
         )
       }
     >
@@ -148,9 +152,6 @@ export function Nodes({ query }: { readonly query: URLSearchParams }): View {
           {isWhole ? '' : ' so far'}
           {chosen.length > 0 && `, ${count(chosen.length)} selected`}
         </span>
-        <div class="actions">
-          <NodeActions rows={chosen} />
-        </div>
       </div>
       <Trouble>{mistake}</Trouble>
       {rows.length > 0 ? (
