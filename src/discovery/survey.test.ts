@@ -93,17 +93,11 @@ ${mac} dev swp7 master bridge
     1    1000  8C:EA:1B:E8:78:C0  Ethernet20  Dynamic
   10    8cea.1be8.78c0    DYNAMIC     Et7/1      1       0:00:12 ago
 Total number of entries 2`;
-    expect(parseMacColumns(text).map(({ port }) => port)).toEqual(['Ethernet20', 'Et7/1']);
+    expect(parseMacColumns(text).map(({ port, vlan }) => `${port} ${vlan}`)).toEqual(['Ethernet20 1000', 'Et7/1 10']);
   });
 
   test('lldpctl', () => {
     const text = `lldp.swp1.via=LLDP\nlldp.swp1.chassis.mac=${mac}\nlldp.swp1.chassis.name=leaf\nlldp.swp1.port.ifname=eth0`;
     expect(parseLldpctl(text)).toEqual([{ port: 'swp1', macs: [mac], name: 'leaf' }]);
   });
-});
-
-test('a VLAN is read from the column before the MAC', () => {
-  const sonic = '  1    1000  8C:EA:1B:E8:78:C0  Ethernet4  Dynamic';
-  const arista = '  20    8cea.1be8.78c0    DYNAMIC     Et7        1       0:00:04 ago';
-  expect(parseMacColumns(`${sonic}\n${arista}`).map(({ vlan }) => vlan)).toEqual([1000, 20]);
 });
