@@ -19,8 +19,7 @@ import { deployable } from './support/deploying.ts';
 const BUILDER = join(import.meta.dirname, 'support/make-root-archives');
 const ROOTS = join(TODAYS_CACHE, `roots-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
 const PATIENT = { RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '1800' };
-/** An emulated machine on a busy host is slower to find its disks than systemd expects. */
-const PARAMS = 'console=ttyS0 quiet systemd.default_device_timeout_sec=600 systemd.default_timeout_start_sec=600';
+const PARAMS = 'console=ttyS0 quiet';
 const LONG = 60 * 60_000;
 
 const bootFiles = slimBootFiles();
