@@ -55,7 +55,7 @@ async function deployed({ links, ...hardware }) {
 
   expect(machine.disks[0].read(0, image.bytes.length).equals(image.bytes)).toBe(true);
   const story = await journal('vm');
-  expect(story).toContain(`Heartbeat from the agent at http://${ADDRESS}:9999`);
+  expect(story).toContain(`Heartbeat from the agent at https://${ADDRESS}:9999`);
   expect(story).toContain('Ejected the virtual CD');
   expect(story).not.toMatch(/DHCP|TFTP|Boot script/);
   return { machine, image };
