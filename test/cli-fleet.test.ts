@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { judgeSelinux } from '../src/cli/local/doctor/host.ts';
+import { choose, ifAsChosen } from '../src/cli/many.ts';
+import { connect } from '../src/cli/remote.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
 import { sha256 } from '../src/platform/vault.ts';
 import { diskHolds, startRack } from '../src/sim/rack.ts';
@@ -66,6 +68,28 @@ test('a slip in the choice does nothing to any node', async () => {
       stderr: expect.stringContaining(words),
     });
   expect((await ok('GET', '/v1/nodes')).nodes).toHaveLength(4);
+});
+
+test('a pattern chooses no node that lacks the field, and "all" is refused where it is also a name', async () => {
+  const { rackwake, patch } = await fleet();
+  await patch('n02', 'add', '/owner', 'blue');
+  expect((await rackwake('node delete owner=* --yes')).stdout).toBe('n02 is no longer in the inventory.\n');
+  await patch('other', 'add', '/name', 'all');
+  expect((await rackwake('node delete all --yes')).stderr).toContain('A node is named "all"');
+});
+
+test('a node that was put to other use after it was chosen is left alone', async () => {
+  const server = await fleet();
+  const client = await connect({ url: server.url });
+  const { nodes } = await choose(client, ['n[01-03]']);
+  await server.move('n01', 'provide', 'deploy');
+  await server.patch('n02', 'add', '/instance_uuid', '6e1f0c52-7d0b-4c1e-9a55-0b1c2d3e4f50');
+  const results = await Promise.allSettled(nodes.map(ifAsChosen(client, async ({ name }) => name)));
+  expect(results.map(({ value, reason }) => value ?? reason.message)).toEqual([
+    'n01: It has changed since it was chosen, and is left alone. It is active.',
+    expect.stringContaining('It is manageable, with the instance 6e1f0c52'),
+    'n03',
+  ]);
 });
 
 test("one node's failure does not stop the others, and all are told at the end", async () => {

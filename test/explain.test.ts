@@ -10,6 +10,7 @@ import { bindUdp, closeUdp } from '../src/protocols/udp.ts';
 import { diskHolds } from '../src/sim/rack.ts';
 import { SimulatedRedfish } from '../src/sim/redfish/bmc.ts';
 import { SimulatedSwitch } from '../src/sim/switch/switch.ts';
+import { diagnoseBoot } from '../src/site/explain/boot-findings.ts';
 import { overdueBoots } from '../src/site/explain/overdue-boots.ts';
 import { anacondaBench } from './support/anaconda.ts';
 import { packet, rom } from './support/dhcp.ts';
@@ -288,8 +289,9 @@ describe('a retry of cleaning', () => {
       .map((line) => line.replace(/ in [\d.]+ m?s$/, ''));
 
   /** The second step waits until it is aborted. */
-  async function abortedAfterErase() {
+  async function abortedAfterErase(properties = {}) {
     const n = await bench();
+    for (const [key, value] of Object.entries(properties)) await n.patch('n', 'add', `/properties/${key}`, value);
     await n.move('n', 'manage');
     await n.ok('PUT', '/v1/nodes/n/states/provision', {
       target: 'clean',
@@ -322,6 +324,14 @@ describe('a retry of cleaning', () => {
     expect(await ran(n)).toEqual(['deploy.erase_devices_metadata: done', 'deploy.erase_devices_metadata: done']);
   });
 
+  test('erases again if a disk that was spared no longer is', async () => {
+    const n = await abortedAfterErase({ skip_block_devices: [{ serial: 'SIM1' }] });
+    await n.patch('n', 'remove', '/properties/skip_block_devices');
+    await n.ok('POST', '/api/nodes/n/retry');
+    await n.held();
+    expect(await ran(n)).toEqual(['deploy.erase_devices_metadata: done', 'deploy.erase_devices_metadata: done']);
+  });
+
   test('ends the maintenance of the failure, and never makes a node available without its erase', async () => {
     const n = await bench();
     await n.move('n', 'manage');
@@ -346,4 +356,10 @@ test('an allocation says which nodes it had to rule out', async () => {
     'nothing-to-allocate',
     [expect.stringContaining('Ruled out: 1 not available.')],
   ]);
+});
+
+test('a machine that was to boot a CD, and only asks for an address, is not sent to its PXE settings', () => {
+  const entry = { id: 1, detail: {} };
+  const trail = { start: entry, device: 'cdrom', entries: [entry], reached: { stage: 'address', entry } };
+  expect(diagnoseBoot(trail, { label: 'n', macs: [], awaited: 'agent' }).cause).toBe('cd-not-read');
 });

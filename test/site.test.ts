@@ -1,13 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { readSiteFiles } from '../src/client/site/files.ts';
 import { formatSheet } from '../src/client/site/sheets.ts';
 import { expandRanges } from '../src/model/ranges.ts';
 import { nodes } from '../src/store/tables.ts';
 import { fileWith } from './support/networking.ts';
-import { CHECKOUT } from './support/programs.ts';
+import { attempt, CHECKOUT, RACKWAKE } from './support/programs.ts';
 import { testServer } from './support/server.ts';
 
 const EXAMPLE = `${CHECKOUT}docs/examples/site.yaml`;
@@ -191,6 +192,48 @@ describe('a second apply', () => {
     ]);
   });
 
+  test('wipes no node that is allocated, retired or in maintenance, whatever image the file wants', async () => {
+    const server = await bench();
+    const instance_uuid = '6e1f0c52-7d0b-4c1e-9a55-0b1c2d3e4f50';
+    await server.apply({ nodes: [fake('tenant', { instance_uuid }), fake('repair', { maintenance: true })] });
+    await server.move('tenant', 'manage', 'provide', 'deploy');
+    const image = { url: 'http://127.0.0.1/2' };
+    const site = {
+      nodes: [fake('tenant', { image }), fake('repair', { image }), fake('old', { image, retired: true })],
+    };
+    const { changes, warnings } = await server.plan(site, { deploy: 'all' });
+    expect(changes.filter(({ destroys_data }) => destroys_data)).toEqual([]);
+    expect(warnings.map(({ message }) => message)).toEqual([
+      'It is allocated to an instance.',
+      'It is in maintenance.',
+      'It is retired.',
+    ]);
+  });
+
+  test("prunes no node for a file that lists none, nor a deployed node's port, and names the traits that go", async () => {
+    const server = await bench();
+    const ports = ['52:54:00:00:00:01', '52:54:00:00:00:02'];
+    await server.apply({ nodes: [fake('a', { ports, traits: ['CUSTOM_A'] })] });
+    const prune = { prune: true };
+    expect(await server.changes(await siteIn('s.yaml', 'nodes:\n'), prune)).toEqual([]);
+    const chassis = await siteIn('s.yaml', 'chassis: [{description: Top}]');
+    expect(await server.changes(chassis, prune)).toEqual(['Top: add the chassis']);
+    expect(await server.changes(await siteIn('s.yaml', 'nodes: []'), prune)).toEqual(['a: remove from the inventory']);
+    expect(await server.changes({ nodes: [{ name: 'a', traits: [] }] }, prune)).toEqual([
+      'a: change traits (removing CUSTOM_A)',
+    ]);
+    await server.move('a', 'manage', 'provide', 'deploy');
+    expect(await server.problems({ nodes: [{ name: 'a', ports: [ports[0]] }] }, prune)).toEqual([
+      expect.stringContaining(`The port ${ports[1]} is not in the file`),
+    ]);
+  });
+
+  test('refuses two entries that turn out to be one node', async () => {
+    const server = await bench();
+    const { uuid } = await server.enrol({ name: 'a' });
+    expect(await server.problems({ nodes: [{ name: 'a' }, { uuid }] })).toEqual([`a: It is the same node as ${uuid}.`]);
+  });
+
   test('is refused if its plan is no longer the same', async () => {
     const server = await bench();
     const site = { nodes: [fake('a'), fake('b')] };
@@ -281,6 +324,21 @@ nodes:
     ]);
   });
 
+  test.each(['!hunter2', '*hunter2', '&hunter2', '!vault hunter2'])(
+    'with the bare password %s is refused, and does not show it',
+    async (password) => {
+      const text = `nodes:\n  - name: a\n    driver_info:\n      ipmi_password: ${password}\n`;
+      expect(await mistakesIn('s.yaml', text)).toEqual([
+        expect.stringMatching(/^s.yaml line 4: YAML takes a value that starts with . for an? \w+. Put it in quotes.$/),
+      ]);
+    },
+  );
+
+  test('may share fields through an anchor', async () => {
+    const { nodes } = await siteIn('s.yaml', 'nodes:\n- &a {name: a, owner: x}\n- {<<: *a, name: b}');
+    expect(nodes[1]).toEqual({ name: 'b', owner: 'x' });
+  });
+
   test('keeps what only looks like a number, and reads a secret from beside itself', async () => {
     const path = fileWith(
       's.yaml',
@@ -341,6 +399,16 @@ describe("a vendor's sheet", () => {
     ]);
   });
 
+  test('has every line named whose cells cannot be told apart', async () => {
+    expect(await mistakesIn('r.csv', 'name,owner\na,x,y\nb,x\nc,x,y')).toEqual([
+      expect.stringMatching(/^Line 2 of r.csv has more cells/),
+      expect.stringMatching(/^Line 4 of r.csv has more cells/),
+    ]);
+    expect(await mistakesIn('r.csv', 'name,owner\na,x\nb,"x\nc,x\n')).toEqual([
+      'Line 3 of r.csv has a quotation mark that is never closed.',
+    ]);
+  });
+
   test.each(['=HYPERLINK("http://x","y")', '+1', '-1', '@SUM(A1)', "'=1", 'a;=1'])(
     'is written so that %s stays text, and reads back the same',
     async (description) => {
@@ -349,4 +417,19 @@ describe("a vendor's sheet", () => {
       expect((await siteIn('s.csv', text)).nodes).toEqual([{ name: 'a', description }]);
     },
   );
+});
+
+test('the schema for editors takes the example and an export, and no misspelt field', async () => {
+  const { stdout } = await attempt([...RACKWAKE, 'export', '--schema']);
+  const validate = new Ajv2020({ strict: false, allErrors: true }).compile(JSON.parse(stdout));
+  const errorsIn = (site) => (validate(site) ? [] : validate.errors);
+  const example = readFileSync(EXAMPLE, 'utf8');
+  expect(errorsIn(parse(example))).toEqual([]);
+  const server = await bench();
+  await server.apply((await read(EXAMPLE)).site);
+  expect(errorsIn(await server.ok('GET', '/api/site'))).toEqual([]);
+  for (const field of ['switch_port', 'resource_class', 'snmp', 'checksum', 'defaults'])
+    expect(errorsIn(parse(example.replace(`${field}:`, `${field}x:`)))).toContainEqual(
+      expect.objectContaining({ params: { additionalProperty: `${field}x` } }),
+    );
 });

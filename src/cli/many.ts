@@ -1,6 +1,7 @@
 /** How a command that takes one node or many behaves: choose, check all, work side by side, and report every failure. */
 import type { ApiNode, Client } from '../client/client.ts';
 import type { Watcher } from '../client/journeys.ts';
+import { assertSameUse } from '../client/journeys.ts';
 import { labelOf } from '../model/node.ts';
 import type { Finding } from '../model/plan.ts';
 import { invalid, messageOf, Problem, upstream } from '../model/problem.ts';
@@ -45,17 +46,17 @@ function failureOf(node: ApiNode, error: unknown): Finding {
 const linesOf = (failures: readonly Finding[]): string[] =>
   failures.map(({ subject, message }) => `${subject}: ${message}`).sort();
 
-/** If any node is refused, all refusals are thrown together. */
+/** Returns the results by UUID. If any node is refused, all refusals are thrown together. */
 export async function checkEach<T>(
   { nodes, isSingle }: Chosen,
   check: (node: ApiNode) => Promise<T>,
-): Promise<Map<ApiNode, T>> {
-  const passed = new Map<ApiNode, T>();
+): Promise<Map<string, T>> {
+  const passed = new Map<string, T>();
   const refusals: Finding[] = [];
   // One at a time, since a check may print.
   for (const node of nodes) {
     try {
-      passed.set(node, await check(node));
+      passed.set(node.uuid, await check(node));
     } catch (error) {
       if (isSingle) throw error;
       refusals.push(failureOf(node, error));
@@ -76,6 +77,15 @@ const showJournal: Watcher = (entry) => {
 };
 
 type Work = (node: ApiNode, watch: Watcher) => Promise<ApiNode>;
+
+/** For work that destroys. The question, and the wait for a turn among many, leave time to put a node to other use. */
+export const ifAsChosen =
+  (client: Client, work: Work): Work =>
+  async (chosen, watch) => {
+    const now = await client.node(chosen.uuid);
+    assertSameUse(chosen, now);
+    return work(now, watch);
+  };
 
 /** Returns the nodes as they ended, and those that failed. */
 export async function onBoard(

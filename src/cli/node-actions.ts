@@ -18,7 +18,7 @@ import { anacondaInfoFrom } from './anaconda-flags.ts';
 import type { EnrolmentOptions } from './bmc-enrolment.ts';
 import type { DiskOptions } from './disk-flags.ts';
 import { diskInfoFrom } from './disk-flags.ts';
-import { checkEach, choose, forEachNode, report } from './many.ts';
+import { checkEach, choose, forEachNode, ifAsChosen, report } from './many.ts';
 import { nodeDetails, nodeList } from './node-views.ts';
 import { connect } from './remote.ts';
 import { shownLayout } from './storage-actions.ts';
@@ -32,6 +32,7 @@ interface Common {
 }
 
 const ERASING: readonly State[] = ['deploy failed', 'clean failed', 'service failed', 'error'];
+const RESTARTING: readonly State[] = ['inspect failed', 'rescue failed', 'unrescue failed'];
 
 interface AddOptions extends Common, EnrolmentOptions {
   readonly mac?: readonly string[];
@@ -134,10 +135,10 @@ export async function deploy(terms: readonly string[], options: DeployOptions): 
     chosen,
     options,
     () => 'is active, and booting the image from its disk.',
-    (node, watch) => {
-      const { anaconda, ...deployment } = deployments.get(node) as Awaited<ReturnType<typeof deploymentFor>>;
+    ifAsChosen(client, (node, watch) => {
+      const { anaconda, ...deployment } = deployments.get(node.uuid) as Awaited<ReturnType<typeof deploymentFor>>;
       return deployNode(client, node, { ...deployment, checksum: anaconda ? given : checksum }, watch);
-    },
+    }),
   );
 }
 
@@ -147,11 +148,13 @@ export async function retry(terms: readonly string[], options: Common & { fromSt
   // The machine may have been put to other use since its work failed.
   if (chosen.nodes.some(({ provision_state }) => ERASING.includes(provision_state)))
     await confirm(`Restart ${chosen.label} and go on with work that may wipe disks?`, options.yes);
+  else if (chosen.nodes.filter(({ provision_state }) => RESTARTING.includes(provision_state)).length > 1)
+    await confirm(`Restart ${chosen.label}?`, options.yes);
   await forEachNode(
     chosen,
     options,
     (node) => `is ${node.provision_state}.`,
-    (node, watch) => retryNode(client, node, options.fromStart ?? false, watch),
+    ifAsChosen(client, (node, watch) => retryNode(client, node, options.fromStart ?? false, watch)),
   );
 }
 
@@ -163,7 +166,7 @@ export async function undeploy(terms: readonly string[], options: Common): Promi
     chosen,
     options,
     () => 'is available.',
-    (node, watch) => undeployNode(client, node, watch),
+    ifAsChosen(client, (node, watch) => undeployNode(client, node, watch)),
   );
 }
 
@@ -203,9 +206,9 @@ export async function remove(terms: readonly string[], options: Common & { force
     chosen,
     options,
     () => 'is no longer in the inventory.',
-    async (node) => {
+    ifAsChosen(client, async (node) => {
       await (options.force ? client.request('DELETE', `/api/nodes/${node.uuid}`) : client.deleteNode(node.uuid));
       return node;
-    },
+    }),
   );
 }

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import type { Client } from '../client/client.ts';
-import { deployNode } from '../client/journeys.ts';
+import { assertSameUse, deployNode } from '../client/journeys.ts';
 import type { SiteFiles } from '../client/site/files.ts';
 import { readSiteFiles } from '../client/site/files.ts';
 import { siteSchema } from '../client/site/schema.ts';
@@ -10,7 +10,7 @@ import { printable } from '../model/json.ts';
 import type { Change, Finding, Outcome, Plan } from '../model/plan.ts';
 import { outcomeOf } from '../model/plan.ts';
 import { mapBounded } from '../platform/parallel.ts';
-import { onBoard } from './many.ts';
+import { ifAsChosen, onBoard } from './many.ts';
 import type { PlanOptions } from './plans.ts';
 import { runPlan } from './plans.ts';
 import type { ClientOptions } from './remote.ts';
@@ -30,19 +30,19 @@ async function deployAll(
   { nodes: entries }: SiteFiles,
   deploys: readonly Change[],
 ): Promise<Finding[]> {
-  const planned = new Map(
-    await mapBounded(deploys, 8, async (change) => [await client.node(change.subject), change] as const),
+  const planned = await mapBounded(deploys, 8, async (change) => ({ node: await client.node(change.subject), change }));
+  const changeOf = new Map(planned.map(({ node, change }) => [node.uuid, change]));
+  const { failures } = await onBoard(
+    planned.map(({ node }) => node),
+    ifAsChosen(client, async (node, watch) => {
+      const { subject = '', action } = changeOf.get(node.uuid) ?? {};
+      // The plan had none that was allocated.
+      assertSameUse({ ...node, instance_uuid: null }, node);
+      const { image, instance_info: info } = entries.get(subject) ?? {};
+      const wanted = { url: image?.url ?? '', checksum: image?.checksum, rebuild: action === 'update', info };
+      return deployNode(client, node, wanted, watch);
+    }),
   );
-  const { failures } = await onBoard([...planned.keys()], (node, watch) => {
-    const { subject = '', action } = planned.get(node) ?? {};
-    const { image, instance_info: info } = entries.get(subject) ?? {};
-    return deployNode(
-      client,
-      node,
-      { url: image?.url ?? '', checksum: image?.checksum, rebuild: action === 'update', info },
-      watch,
-    );
-  });
   return failures;
 }
 

@@ -4,7 +4,7 @@ import { LAYOUT_KEYS } from '../model/disk-layout.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { PowerTarget } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
-import { invalid, Problem, upstream } from '../model/problem.ts';
+import { conflict, invalid, Problem, upstream } from '../model/problem.ts';
 import { isBusy } from '../model/states.ts';
 import type { Api, ApiJournalEntry, ApiNode } from './api.ts';
 import { pause } from './api.ts';
@@ -65,6 +65,17 @@ export const changePower = (client: Api, { uuid }: ApiNode, target: PowerTarget,
     (node) => node.target_power_state !== null,
     watch,
   );
+
+/** Consent to wipe or remove a node was given for what it was doing then. */
+export function assertSameUse(seen: ApiNode, now: ApiNode): void {
+  // Work under way moves between its states all the time.
+  const use = (node: ApiNode): string =>
+    `${node.instance_uuid} ${isWorking(node) ? node.target_provision_state : [node.provision_state, node.provision_updated_at]}`;
+  if (use(seen) === use(now)) return;
+  throw conflict(
+    `${labelOf(now)}: It has changed since it was chosen, and is left alone. It is ${now.provision_state}${now.instance_uuid ? `, with the instance ${now.instance_uuid}` : ''}.`,
+  );
+}
 
 /** The way on leads through automated cleaning, which repeats a failed erase only if that was its own. */
 function assertCleaningRepeats(node: ApiNode): void {
@@ -136,6 +147,8 @@ export async function deployNode(
   if (reasons.size > 0) throw invalid(`Cannot deploy ${labelOf(from)}: ${[...reasons].join(' ')}`);
 
   const node = await makeAvailable(client, from, watch);
+  // For a moment it was there for anyone to allocate.
+  assertSameUse({ ...node, instance_uuid: from.instance_uuid }, node);
   return move(client, node, node.provision_state === 'active' ? 'rebuild' : 'deploy', watch, configdrive);
 }
 

@@ -11,6 +11,7 @@ export interface Sheet<Column extends string> {
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 30;
+const NAMED_LINES = 50;
 /** A spreadsheet would run a cell that starts like this, so it is written behind an apostrophe. */
 const FORMULA = /^(?='*[=+\-@\t\r\n])/;
 const GUARDED = /^'(?='*[=+\-@\t\r\n])/;
@@ -49,15 +50,20 @@ export function parseSheet<Column extends string>(
     all = rowsOf(text, best.separator);
   } catch {
     // The library's own message quotes the text, which may hold a password.
-    throw invalid(`${file} has a quotation mark that is never closed.`);
+    const sound = rowsOf(text, best.separator, { skip_records_with_error: true }).at(-1)?.info.lines ?? 0;
+    throw invalid(`Line ${sound + 1} of ${file} has a quotation mark that is never closed.`);
   }
-  const rows = all
-    .filter((row) => row.info.lines > info.lines && row.record.join() !== titles.join())
+  const below = all.filter((row) => row.info.lines > info.lines && row.record.join() !== titles.join());
+  const overlong = below
+    .filter(({ record }) => record.slice(titles.length).some((cell) => cell.trim()))
+    .slice(0, NAMED_LINES)
+    .map(
+      (row) =>
+        `Line ${row.info.lines} of ${file} has more cells than the header. Put a value that holds the separator in quotes.`,
+    );
+  if (overlong.length > 0) throw invalid(overlong.join('\n'));
+  const rows = below
     .map(({ record, info: { lines: line } }) => {
-      if (record.slice(titles.length).some((cell) => cell.trim()))
-        throw invalid(
-          `Line ${line} of ${file} has more cells than the header. Put a value that holds the separator in quotes.`,
-        );
       const filled = columns.flatMap((column, at) =>
         column && record[at]?.trim() ? [[column, record[at].trim().replace(GUARDED, '')]] : [],
       );

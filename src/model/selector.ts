@@ -75,7 +75,7 @@ export function selectorOf<T>(terms: readonly string[], keys: SelectorKeys<T>): 
       if (!read) throw invalid(`A selector has no key "${printable(key, 80)}". ${offer(key, Object.keys(keys))}`);
       const patterns = values.toLowerCase().split(',');
       return (candidate: T): boolean =>
-        read(candidate).some((have) => patterns.some((pattern) => fits(pattern, have?.toLowerCase() ?? '')));
+        read(candidate).some((have) => have && patterns.some((pattern) => fits(pattern, have.toLowerCase())));
     });
   return {
     names: terms.filter((term) => !term.includes('=')).flatMap(expandRanges),
@@ -88,6 +88,8 @@ export function select<T extends Selectable>(terms: readonly string[], nodes: re
   if (terms.length > 0) assertFilledIn(terms);
   const { names, holds } = selectorOf(terms, NODE_KEYS);
   const byIdent = new Map(nodes.flatMap((node) => [[node.uuid, node] as const, [node.name, node] as const]));
+  if (names.includes('all') && byIdent.has('all'))
+    throw invalid(`A node is named "all". Give its UUID to choose it, or '*' for every node.`);
   const found = names.map((name) =>
     isPattern(name)
       ? nodes.filter((node) => isNamed(name, node))

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ownKernelParams } from '../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../drivers/hardware-types.ts';
 import { outdated } from '../model/attempt.ts';
@@ -74,6 +75,10 @@ function changedInfo({ kit: { vault }, node }: Job, change: NodeChange): Partial
   return { ...vault.conceal(info), ...(moved && { power_state: null, attempt: outdated(node.attempt, 'machine') }) };
 }
 
+/** An erase that has finished says nothing of a disk that it was told to leave alone. */
+const sparesOtherDisks = (node: Node, { properties }: NodeChange): boolean =>
+  properties !== undefined && !isDeepStrictEqual(properties.skip_block_devices, node.properties.skip_block_devices);
+
 export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
   const { tx, kit, node } = job;
   assertUnlocked(node);
@@ -95,7 +100,7 @@ export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
     ...((change.instance_info || change.properties || change.network_data) && {
       attempt: outdated(node.attempt, 'instance'),
     }),
-    ...(rewired && { attempt: outdated(node.attempt, 'machine') }),
+    ...((rewired || sparesOtherDisks(node, change)) && { attempt: outdated(node.attempt, 'machine') }),
     ...changedInfo(job, change),
   });
 }

@@ -1,6 +1,6 @@
 /** A YAML or JSON file as values, each of which can say on which line it stands. */
 import type { Document } from 'yaml';
-import { isNode, LineCounter, parseAllDocuments, visit } from 'yaml';
+import { isAlias, isNode, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
 import { printable, tryParseJson } from '../../model/json.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
@@ -28,15 +28,36 @@ function plainValue(document: Document.Parsed, file: string): Json {
   }
 }
 
+/** A bare password that starts with `!`, `*` or `&` is markup to YAML. It must be neither lost nor quoted in a message. */
+function mistakesIn(document: Document.Parsed): { at: number; message: string }[] {
+  const mistakes = document.errors.map(({ pos: [at], message }) => ({
+    at,
+    message: printable(message.replace(/: .*/s, ''), 200),
+  }));
+  const markup = (at: number, sign: string, what: string): void =>
+    void mistakes.push({ at, message: `YAML takes a value that starts with ${sign} for ${what}. Put it in quotes` });
+  for (const { code, pos } of document.warnings) if (code === 'TAG_RESOLVE_FAILED') markup(pos[0], '!', 'a tag');
+  const anchors = new Set<string | undefined>();
+  visit(document, {
+    Node(_, node): void {
+      const [at = 0] = node.range ?? [];
+      if (isAlias(node)) {
+        if (!anchors.has(node.source)) markup(at, '*', 'an alias');
+      } else if (node.anchor && isScalar(node) && node.source === '') markup(at, '&', 'an anchor');
+      else anchors.add(node.anchor);
+    },
+  });
+  return mistakes.sort((a, b) => a.at - b.at);
+}
+
 function parseYaml(text: string, file: string): Source[] {
   const lineCounter = new LineCounter();
   // Pretty errors quote the line, which may hold a password.
   const documents = parseAllDocuments(text, { merge: true, lineCounter, prettyErrors: false });
-  const mistakes = documents.flatMap(({ errors }) => errors).slice(0, 20);
-  const lines = mistakes.map(
-    ({ pos, message }) =>
-      `${file} line ${lineCounter.linePos(pos[0]).line}: ${printable(message.replace(/: .*/s, ''), 200)}.`,
-  );
+  const lines = documents
+    .flatMap(mistakesIn)
+    .slice(0, 20)
+    .map(({ at, message }) => `${file} line ${lineCounter.linePos(at).line}: ${message}.`);
   if (lines.length > 0) throw invalid([...new Set(lines)].join('\n'));
   return documents.map((document) => ({
     file,

@@ -96,123 +96,127 @@ function sectionsOf(source: Source, reading: Reading): JsonObject {
   return value;
 }
 
-type Entry<T> = { readonly given: JsonObject; readonly parsed: T; readonly path: Path };
+interface SiteFile {
+  readonly source: Source;
+  readonly sections: JsonObject;
+  /** Puts secrets in the place of their references. */
+  resolve(value: Json): Json;
+  readonly reading: Reading;
+}
 
-/** Those of a list's entries that are sound, with their ranges and references worked out. */
+interface Entry<T> {
+  /** As it goes to the server. */
+  readonly given: JsonObject;
+  readonly parsed: T;
+  readonly path: Path;
+}
+
+/** None if it is not sound. */
+function checked<T>({ source, reading }: SiteFile, path: Path, given: Json, schema: z.ZodType<T>): Entry<T>[] {
+  const { data, issues } = check(schema, given);
+  for (const issue of reading.faults.length > MAX_FAULTS ? [] : issues) {
+    const words = printable(`${issue.path.join('.') || 'The entry'} ${issue.message}.`);
+    reading.fault(`${originIn(source, [...path, ...issue.at])()}: ${words}`);
+  }
+  return data === undefined ? [] : [{ given: given as JsonObject, parsed: data, path }];
+}
+
+/** Those of a list's entries that are sound, with their ranges worked out. */
 function entriesAt<T>(
-  source: Source,
+  file: SiteFile,
   path: Path,
   list: Json | undefined,
   schema: z.ZodType<T>,
   prepare: (entry: JsonObject) => Json,
-  reading: Reading,
 ): Entry<T>[] {
+  const { source, reading } = file;
   if (list === undefined || list === null) return [];
-  if (!Array.isArray(list)) reading.fault(`${originIn(source, path)()}: ${String(path.at(-1))} must be a list.`);
-  return (Array.isArray(list) ? list : []).flatMap((written, at) => {
+  if (!Array.isArray(list)) {
+    reading.fault(`${originIn(source, path)()}: ${String(path.at(-1))} must be a list.`);
+    return [];
+  }
+  return list.flatMap((written, at) => {
     const here = [...path, at];
-    const all = reading.attempt(
-      () => expandEntry(written).map((entry) => (isObject(entry) ? prepare(entry) : entry)),
-      originIn(source, here),
+    const expand = (): Json[] => expandEntry(written).map((entry) => (isObject(entry) ? prepare(entry) : entry));
+    return (reading.attempt(expand, originIn(source, here)) ?? []).flatMap((given) =>
+      checked(file, here, given, schema),
     );
-    return (all ?? []).flatMap((given) => {
-      const { data, issues } = check(schema, given);
-      for (const issue of reading.faults.length > MAX_FAULTS ? [] : issues)
-        reading.fault(
-          `${originIn(source, [...here, ...issue.at])()}: ${printable(`${issue.path.join('.') || 'The entry'} ${issue.message}.`)}`,
-        );
-      return data === undefined ? [] : [{ given: given as JsonObject, parsed: data, path: here }];
-    });
   });
 }
 
-function gather(sources: readonly Source[], environment: NodeJS.ProcessEnv, reading: Reading): JsonObject {
-  const files = sources.map((source) => ({
-    source,
-    sections: sectionsOf(source, reading),
-    resolve: resolver(source.file, environment),
+const wholeSection = ({ source, sections, resolve, reading }: SiteFile, name: string): Json | undefined =>
+  reading.attempt(() => resolve(sections[name] ?? null), originIn(source, [name])) ?? undefined;
+
+const defaultsIn = (file: SiteFile): JsonObject =>
+  checked(file, ['defaults'], wholeSection(file, 'defaults') ?? {}, siteNode)[0]?.given ?? {};
+
+function nodesAt(file: SiteFile, path: Path, list: Json | undefined, defaults: JsonObject): JsonObject[] {
+  const { source, resolve, reading } = file;
+  const entries = entriesAt(file, path, list, siteNode, (entry) =>
+    withDefaults(defaults, resolve(entry) as JsonObject),
+  );
+  for (const entry of entries) {
+    reading.nodes.set(labelOfEntry(entry.parsed), entry.parsed);
+    reading.origins.set(labelOfEntry(entry.parsed), originIn(source, entry.path));
+  }
+  return entries.map(({ given }) => given);
+}
+
+function switchesIn(file: SiteFile): JsonObject[] {
+  const entries = entriesAt(file, ['switches'], file.sections.switches, siteSwitch, file.resolve);
+  for (const { parsed, path } of entries) file.reading.origins.set(parsed.name, originIn(file.source, path));
+  return entries.map(({ given }) => given);
+}
+
+function chassisIn(file: SiteFile, defaults: JsonObject): JsonObject[] {
+  const written = file.sections.chassis as JsonObject[];
+  return entriesAt(file, ['chassis'], written, siteChassis, ({ nodes: _, ...own }) => own).map(({ given, path }) => ({
+    ...given,
+    nodes: nodesAt(file, [...path, 'nodes'], written[Number(path[1])]?.nodes, defaults),
   }));
-  const whole = (name: string, { source, sections, resolve }: (typeof files)[number]): Json | undefined =>
-    reading.attempt(() => resolve(sections[name] ?? null), originIn(source, [name])) ?? undefined;
+}
 
-  let defaults: JsonObject = {};
+function gather(files: readonly SiteFile[]): JsonObject {
+  const defaults = files.map(defaultsIn).reduce(withDefaults, {});
+  const lists: Record<string, Json[]> = {};
+  let networks: Json | undefined;
   for (const file of files) {
-    const given = whole('defaults', file);
-    const [sound] =
-      given === undefined
-        ? []
-        : entriesAt(
-            { ...file.source, lineOf: ([, , ...rest]) => file.source.lineOf(['defaults', ...rest]) },
-            ['defaults'],
-            [given],
-            siteNode,
-            (entry) => entry,
-            reading,
-          );
-    defaults = withDefaults(defaults, sound?.given ?? {});
-  }
-
-  const site: Record<string, Json[]> & JsonObject = {};
-  for (const file of files) {
-    const { source, sections, resolve } = file;
-    const add = (name: string, items: readonly Json[]): void => {
-      if (name in sections) site[name] = [...(site[name] ?? []), ...items];
+    const found = {
+      switches: switchesIn(file),
+      nodes: nodesAt(file, ['nodes'], file.sections.nodes, defaults),
+      chassis: chassisIn(file, defaults),
+      profiles: [wholeSection(file, 'profiles') ?? []].flat(),
     };
-    const nodesAt = (path: Path, list: Json | undefined): JsonObject[] =>
-      entriesAt(
-        source,
-        path,
-        list,
-        siteNode,
-        (entry) => withDefaults(defaults, resolve(entry) as JsonObject),
-        reading,
-      ).map(({ given, parsed, path: at }) => {
-        reading.nodes.set(labelOfEntry(parsed), parsed);
-        reading.origins.set(labelOfEntry(parsed), originIn(source, at));
-        return given;
-      });
-    const switches = entriesAt(source, ['switches'], sections.switches, siteSwitch, resolve, reading);
-    for (const { parsed, path } of switches) reading.origins.set(parsed.name, originIn(source, path));
-    add(
-      'switches',
-      switches.map(({ given }) => given),
-    );
-    add('nodes', nodesAt(['nodes'], sections.nodes));
-    const chassis = entriesAt(
-      source,
-      ['chassis'],
-      sections.chassis,
-      siteChassis,
-      ({ nodes: _, ...own }) => own,
-      reading,
-    );
-    const nodesOf = (path: Path): Json | undefined => (sections.chassis as JsonObject[])[Number(path[1])]?.nodes;
-    add(
-      'chassis',
-      chassis.map(({ given, path }) => ({ ...given, nodes: nodesAt([...path, 'nodes'], nodesOf(path)) })),
-    );
-    add('profiles', [whole('profiles', file) ?? []].flat());
-    const networks = whole('networks', file);
-    if (networks !== undefined && 'networks' in site)
-      reading.fault(`${originIn(source, ['networks'])()}: The networks are described twice.`);
-    if (networks !== undefined) Object.assign(site, { networks });
+    // A heading with nothing below it, as a template that failed leaves, is no list of all that should remain.
+    for (const [name, items] of Object.entries(found))
+      if (file.sections[name]) lists[name] = [...(lists[name] ?? []), ...items];
+    const described = wholeSection(file, 'networks');
+    if (described !== undefined && networks !== undefined)
+      file.reading.fault(`${originIn(file.source, ['networks'])()}: The networks are described twice.`);
+    networks ??= described;
   }
-  return site;
+  return { ...lists, ...(networks !== undefined && { networks }) };
 }
 
 export async function readSiteFiles(paths: readonly string[], environment: NodeJS.ProcessEnv): Promise<SiteFiles> {
   const reading = new Reading();
   const sources: Source[] = [];
   for (const path of paths) {
-    await sourcesIn(path, reading).then(
-      (found) => sources.push(...found),
-      (error: unknown) =>
-        reading.attempt(() => {
-          throw error;
-        }),
-    );
+    try {
+      sources.push(...(await sourcesIn(path, reading)));
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      reading.fault(error.message);
+    }
   }
-  const site = gather(sources, environment, reading);
+  const site = gather(
+    sources.map((source) => ({
+      source,
+      sections: sectionsOf(source, reading),
+      resolve: resolver(source.file, environment),
+      reading,
+    })),
+  );
   if (reading.nodes.size > MAX_SITE_NODES)
     reading.fault(`One apply takes at most ${MAX_SITE_NODES} nodes. Split the file.`);
   const faults = [...new Set(reading.faults)];

@@ -18,6 +18,10 @@ function loosened(schema: Json, key = ''): Json {
   if (schema.type === 'string' && !schema.enum && !schema.const)
     return { $ref: '#/$defs/text', ...(description && { description }) };
   const inner = Object.fromEntries(Object.entries(schema).map(([name, value]) => [name, loosened(value, name)]));
+  // The schema describes what parsing gives, in which a field with a default is always there.
+  const { properties, required } = schema;
+  if (isObject(properties) && Array.isArray(required))
+    inner.required = required.filter((name) => !Object.hasOwn(properties[String(name)] as JsonObject, 'default'));
   // A port may be just its MAC.
   return key === 'ports' && inner.items
     ? { ...inner, items: { anyOf: [{ $ref: '#/$defs/text' }, inner.items] } }

@@ -3,6 +3,7 @@ import { clashes } from '../../discovery/definitions.ts';
 import type { BmcAddress } from '../../drivers/bmc-address.ts';
 import { bmcAddressesOf, isSameMachine, showBmc } from '../../drivers/bmc-address.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { Node } from '../../model/node.ts';
 import type { Finding } from '../../model/plan.ts';
 import { groupBy } from '../../model/plan.ts';
 import type { SiteNode } from '../../model/site.ts';
@@ -19,6 +20,16 @@ export function repeatedIn(entries: readonly SiteNode[]): Finding[] {
     ...clashes('Node', named, { UUID: ({ uuid }) => uuid }, named),
     ...clashes('Node', macs, { MAC: ({ address }) => address }, macs),
   ];
+}
+
+/** One may name it by its UUID, and another by its name or a port. */
+export function sameNodeIn(matched: readonly { entry: SiteNode; node: Node | undefined }[]): Finding[] {
+  return [...groupBy(matched, ({ node }) => node?.uuid ?? '')].flatMap(([uuid, alike]) => {
+    const [subject = '', ...others] = new Set(alike.map(({ entry }) => labelOfEntry(entry)));
+    return uuid && others.length > 0
+      ? [{ subject, kind: 'repeated name', message: `It is the same node as ${others.join(' and ')}.` }]
+      : [];
+  });
 }
 
 export interface Managed {

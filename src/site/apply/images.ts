@@ -1,11 +1,25 @@
 /** Which nodes are to be deployed. That is no part of the transaction: the caller takes each through its states afterwards. */
 import type { Node } from '../../model/node.ts';
+import { NODE_DEFAULTS } from '../../model/node.ts';
 import { change } from '../../model/plan.ts';
 import { maskUrls } from '../../model/secrets.ts';
 import type { Licence, SiteNode } from '../../model/site.ts';
 import { labelOfEntry } from '../../model/site.ts';
 import { UNDEPLOYED } from './node-edit.ts';
 import type { Section } from './section.ts';
+
+/** Goes by the node as the entry will leave it. The way to a deploy leads through cleaning, so a late refusal costs the disks. */
+function obstacleTo(entry: SiteNode, node: typeof NODE_DEFAULTS, deploy: Licence['deploy']): string | undefined {
+  const { provision_state: state } = node;
+  if (state !== 'active' && !UNDEPLOYED.includes(state)) return `It is in the state "${state}".`;
+  if (entry.instance_uuid ?? node.instance_uuid) return 'It is allocated to an instance.';
+  if (node.protected) return 'It is protected.';
+  if (entry.maintenance ?? (node.maintenance && node.fault !== 'clean failure')) return 'It is in maintenance.';
+  if (entry.retired ?? node.retired) return 'It is retired.';
+  if (node.attempt?.action === 'rebuild' && deploy !== 'all')
+    return 'Its rebuild has failed, so it may still run its old OS. --redeploy replaces that.';
+  return entry.name || entry.uuid ? undefined : 'It needs a name.';
+}
 
 export function planImage(section: Section, entry: SiteNode, node: Node | undefined, { deploy }: Licence): void {
   if (!entry.image) return;
@@ -17,19 +31,17 @@ export function planImage(section: Section, entry: SiteNode, node: Node | undefi
   const { image_source: url = null, image_checksum: checksum = null } = node?.instance_info ?? {};
   const warn = (kind: string, message: string): void => void section.warnings.push({ subject, kind, message });
   const wipe = { subject, kind: 'deploy', after: wanted, destroys_data: true, reboots: true };
-  const state = node?.provision_state ?? 'enroll';
 
-  if (state === 'active') {
-    if (url === wanted.url && (wanted.checksum === null || checksum === wanted.checksum)) return;
-    if (deploy !== 'all') warn('other image', 'It runs another image, and is left alone. --redeploy replaces it.');
-    else if (node?.protected || node?.maintenance) warn('not redeployed', 'It is protected or in maintenance.');
-    else
-      section.changes.push(
-        change({ ...wipe, action: 'update', summary: `replace its OS with ${wanted.url}`, before: { url, checksum } }),
-      );
-  } else if (deploy === 'none') return;
-  else if (!UNDEPLOYED.includes(state)) warn('not deployed', `It is in the state "${state}".`);
-  else if (node?.instance_uuid) warn('not deployed', 'It is allocated to an instance.');
-  else if (!entry.name && !entry.uuid) warn('not deployed', 'It needs a name.');
-  else section.changes.push(change({ ...wipe, action: 'create', summary: `deploy ${wanted.url}` }));
+  const isActive = node?.provision_state === 'active';
+  if (isActive && url === wanted.url && (wanted.checksum === null || checksum === wanted.checksum)) return;
+  if (isActive && deploy !== 'all')
+    warn('other image', 'It runs another image, and is left alone. --redeploy replaces it.');
+  else if (deploy !== 'none') {
+    const obstacle = obstacleTo(entry, node ?? NODE_DEFAULTS, deploy);
+    const what = isActive
+      ? ({ action: 'update', summary: `replace its OS with ${wanted.url}`, before: { url, checksum } } as const)
+      : ({ action: 'create', summary: `deploy ${wanted.url}` } as const);
+    if (obstacle) warn(isActive ? 'not redeployed' : 'not deployed', obstacle);
+    else section.changes.push(change({ ...wipe, ...what }));
+  }
 }

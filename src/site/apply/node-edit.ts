@@ -101,6 +101,8 @@ export function editOf(
 /** Which keys of a merged field differ, so that a plan names a changed password without showing it. */
 export function changedNames({ before, change }: NodeEdit): string[] {
   return Object.keys(change).flatMap((field) => {
+    const lost = field === 'traits' ? (before?.traits.filter((each) => !change.traits?.includes(each)) ?? []) : [];
+    if (lost.length > 0) return `traits (removing ${lost.join(', ')})`;
     const merged = MERGED_FIELDS.find((each) => each === field);
     if (!merged || !before) return field;
     const [was, now = {}] = [before[merged], change[merged]];

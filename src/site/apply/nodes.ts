@@ -18,7 +18,7 @@ import type { Services } from '../../provisioning/services.ts';
 import type { Reader } from '../../store/engine.ts';
 import { nodes } from '../../store/tables.ts';
 import type { Managed } from './clashes.ts';
-import { repeatedIn, sharedBmcs } from './clashes.ts';
+import { repeatedIn, sameNodeIn, sharedBmcs } from './clashes.ts';
 import { planImage } from './images.ts';
 import type { NodeEdit } from './node-edit.ts';
 import { changedNames, editOf } from './node-edit.ts';
@@ -149,6 +149,7 @@ export async function planNodes(planning: Planning, entries: readonly SiteNode[]
   const matched = entries.flatMap(
     (entry) => section.attempt(labelOfEntry(entry), () => ({ entry, node: nodeMeant(stock, entry) })) ?? [],
   );
+  section.report({ problems: sameNodeIn(matched), warnings: [] });
   const listed = new Set(matched.map(({ node }) => node));
   const others = stock.nodes.filter((node) => !listed.has(node));
   // Children go before their parents.

@@ -1,5 +1,5 @@
 /** The ports and portgroups of one entry. */
-import { assertMayRecable } from '../../model/cabling.ts';
+import { assertMayReaddress, assertMayRecable } from '../../model/cabling.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
@@ -108,6 +108,7 @@ export function planPorts(section: Section, stock: Stock, owner: Owner, entry: S
   if (!prune || !node || !entry.ports) return;
   const listed = new Set(portsIn(entry).map(({ address }) => address));
   for (const { uuid, address } of stock.portsOf.get(node.uuid)?.filter((port) => !listed.has(port.address)) ?? []) {
+    section.attempt(label, () => assertMayReaddress(node, `The port ${address} is not in the file, but its ports`));
     section.add(
       label,
       [change({ subject: label, kind: 'port', action: 'delete', summary: `remove the port ${address}` })],

@@ -18,11 +18,12 @@ async function planInventory(db: Reader, kit: Services, site: Site, licence: Lic
   const section = new Section();
   if (site.switches) await planSiteSwitches(db, kit, section, site.switches, licence.prune);
   const library = await planLibrary(db, kit, section, site.profiles ?? []);
-  // A document that says nothing of nodes prunes none.
   if (!site.nodes && !site.chassis) return section;
   const stock = await takeStock(db);
   const { members, uuids } = planChassis(section, stock, site.chassis ?? []);
   const entries = [...(site.nodes ?? []), ...members];
+  // A document that says nothing of nodes prunes none.
+  if (!site.nodes && members.length === 0) return section;
   await planNodes({ db, kit, section, stock, licence, library, chassis: uuids }, entries);
   await planCables(db, kit, section, entries, site.switches ?? []);
   return section;

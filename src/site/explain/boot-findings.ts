@@ -115,9 +115,13 @@ function unheard({ device, start, entries }: BootTrail, { label, macs }: Booting
   return { cause: 'no-dhcp', summary: silence, evidence, next };
 }
 
+const BEFORE_LOADER: readonly (BootStage | undefined)[] = ['address', 'offer'];
+
 /** `undefined` once what it boots has taken over. */
 export function diagnoseBoot(trail: BootTrail, booting: Booting): Diagnosis | undefined {
-  const { start, device, reached, entries } = trail;
+  const { start, device, entries } = trail;
+  // With a CD to boot from, a request for an address is no progress: it comes from whatever booted instead.
+  const reached = device === 'cdrom' && BEFORE_LOADER.includes(trail.reached?.stage) ? undefined : trail.reached;
   const reading = reached && afterStage(reached.stage, device, booting);
   if (reached && !reading) return undefined;
   const missing = entries.findLast(({ detail }) => detail.missing === true);
