@@ -334,6 +334,13 @@ nodes:
     },
   );
 
+  test.each([
+    ['s.yaml', 'nodes:\n  - name:\u00a0a\n    owner: x\n', 's.yaml line 2: It has a no-break space'],
+    ['s.json', '// Rack 2\n{"nodes":[]}', 's.json line 1: Neither JSON nor YAML has such comments'],
+  ])('%s is told of a slip that the parser would blame on something else', async (name, text, words) => {
+    expect(await mistakesIn(name, text)).toEqual([expect.stringContaining(words)]);
+  });
+
   test('may share fields through an anchor', async () => {
     const { nodes } = await siteIn('s.yaml', 'nodes:\n- &a {name: a, owner: x}\n- {<<: *a, name: b}');
     expect(nodes[1]).toEqual({ name: 'b', owner: 'x' });

@@ -1,7 +1,7 @@
 /** What is remembered of provisioning work until it has succeeded, so that a retry can take it up where it failed. */
+import type { JsonObject } from './json.ts';
 import type { RequestedStep } from './recipes.ts';
 import type { Concealed } from './secrets.ts';
-import type { PlannedStep } from './step.ts';
 
 export interface Attempt {
   /** What was asked for, such as `deploy`. */
@@ -17,16 +17,23 @@ export interface Attempt {
   readonly failed: { readonly step: string; readonly left: number } | null;
 }
 
+/** What is needed of a planned step. Its own type knows of nodes, which hold an attempt. */
+interface Planned {
+  readonly name: string;
+  readonly title?: string | undefined;
+  readonly view?: JsonObject | undefined;
+}
+
 /** The effect of these ends with the boot in which they ran. */
 const PASSING = ['power_on', 'power_off', 'reboot', 'wait', 'hold'];
 
 /** Only a step of Ironic's kind has one. The others bring the machine to where those can run, which each attempt must do anew. */
-export function resumeKey({ view }: PlannedStep): string | undefined {
+export function resumeKey({ view }: Planned): string | undefined {
   if (!view || PASSING.includes(String(view.step))) return undefined;
   return `${view.interface}.${view.step} ${JSON.stringify(view.args ?? {})}`;
 }
 
-export const identityOf = ({ name, title }: PlannedStep): string => `${name} ${title}`;
+export const identityOf = ({ name, title }: Planned): string => `${name} ${title}`;
 
 /** An agent's steps around the image pass things to each other in its memory, so those of a deploy go together. */
 export function skippable({ action, done }: Attempt): readonly string[] {

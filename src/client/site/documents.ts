@@ -2,8 +2,8 @@
 import type { Document } from 'yaml';
 import { isAlias, isNode, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
-import { printable, tryParseJson } from '../../model/json.ts';
-import { invalid, messageOf } from '../../model/problem.ts';
+import { isObject, printable, tryParseJson } from '../../model/json.ts';
+import { invalid, messageOf, problemsOf } from '../../model/problem.ts';
 
 export type Path = readonly PropertyKey[];
 
@@ -69,12 +69,41 @@ function parseYaml(text: string, file: string): Source[] {
   }));
 }
 
+/** The parser would blame something else for these. */
+const SLIPS: readonly (readonly [RegExp, string])[] = [
+  [
+    /^[ -]*[\w-]+:\u00a0|^ *\u00a0[\u00a0 -]*[\w-]+:/,
+    'It has a no-break space, as text from a web page may. Type a plain one',
+  ],
+  [/^\s*(\/\/|\/\*) /, 'Neither JSON nor YAML has such comments. Start the line with #'],
+];
+
+function slipsIn(text: string, file: string): string[] {
+  return text
+    .split('\n')
+    .flatMap((line, at) =>
+      SLIPS.flatMap(([slip, words]) => (slip.test(line) ? `${file} line ${at + 1}: ${words}.` : [])),
+    )
+    .slice(0, 20);
+}
+
+/** Slips are looked for only in a file that makes no sense, since a block of text may hold anything. */
+function parseWritten(text: string, file: string, parse: () => Source[]): Source[] {
+  let sources: Source[] = [];
+  const problems = problemsOf(() => {
+    sources = parse().filter(({ value }) => value !== null);
+  });
+  const slips = problems.length > 0 || !sources.every(({ value }) => isObject(value)) ? slipsIn(text, file) : [];
+  if (slips.length + problems.length > 0) throw invalid((slips.length > 0 ? slips : problems).join('\n'));
+  return sources;
+}
+
 /** JSON's own parser is fifty times as fast, so the other is asked only where a line is needed. */
 export function parseDocuments(text: string, file: string): Source[] {
   const isJson = /^\s*[{[]/.test(text);
   const asYaml = (): Source[] => parseYaml(isJson ? text.replaceAll('\t', ' ') : text, file);
   const value = isJson ? tryParseJson(text) : undefined;
-  if (value === undefined) return asYaml().filter((source) => source.value !== null);
+  if (value === undefined) return parseWritten(text, file, asYaml);
   let located: Source[] | undefined;
   return [
     {
