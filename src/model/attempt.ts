@@ -17,19 +17,23 @@ export interface Attempt {
   readonly failed: { readonly step: string; readonly left: number } | null;
 }
 
-/** As much of a planned step as matters here. */
-type Step = { readonly name: string; readonly title?: string; readonly view?: JsonObject };
+/** What is needed of a planned step. Its own type knows of nodes, which hold an attempt. */
+interface Planned {
+  readonly name: string;
+  readonly title?: string | undefined;
+  readonly view?: JsonObject | undefined;
+}
 
 /** The effect of these ends with the boot in which they ran. */
 const PASSING = ['power_on', 'power_off', 'reboot', 'wait', 'hold'];
 
 /** Only a step of Ironic's kind has one. The others bring the machine to where those can run, which each attempt must do anew. */
-export function resumeKey({ view }: Step): string | undefined {
+export function resumeKey({ view }: Planned): string | undefined {
   if (!view || PASSING.includes(String(view.step))) return undefined;
   return `${view.interface}.${view.step} ${JSON.stringify(view.args ?? {})}`;
 }
 
-export const identityOf = ({ name, title }: Step): string => `${name} ${title}`;
+export const identityOf = ({ name, title }: Planned): string => `${name} ${title}`;
 
 /** An agent's steps around the image pass things to each other in its memory, so those of a deploy go together. */
 export function skippable({ action, done }: Attempt): readonly string[] {
