@@ -53,7 +53,7 @@ module.exports = {
       name: 'only-the-store-speaks-sql',
       severity: 'error',
       from: { path: '^src/', pathNot: '^src/store/' },
-      to: { path: 'node_modules/(libsql|pg)/' },
+      to: { path: 'node_modules/(libsql|pg|mysql2)/' },
     },
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     { name: 'no-unresolved', severity: 'error', from: {}, to: { couldNotResolve: true } },

@@ -17,6 +17,7 @@ import { HARDWARE_ROUTES } from './native/hardware/routes.ts';
 import { IMAGE_CHECK_ROUTES } from './native/image-check.ts';
 import { JOURNAL_ROUTES } from './native/journal.ts';
 import { KICKSTART_ROUTES } from './native/kickstart.ts';
+import { MIGRATION_ROUTES } from './native/migration.ts';
 import { NAME_ROUTES } from './native/names.ts';
 import { NETWORKING_ROUTES } from './native/networking.ts';
 import { operationRoutes } from './native/operations.ts';
@@ -58,6 +59,7 @@ const PRODUCT_ROUTES = [
   ...CLUSTER_ROUTES,
   ...RESUME_ROUTES,
   ...SITE_ROUTES,
+  ...MIGRATION_ROUTES,
 ];
 
 export const OPERATOR_ROUTES: readonly Route[] = [...PRODUCT_ROUTES, ...operationRoutes(PRODUCT_ROUTES)];

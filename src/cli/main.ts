@@ -10,6 +10,7 @@ import { addBmcCommands } from './local/bmc-commands.ts';
 import { addLocalCommands } from './local/commands.ts';
 import { addDatabaseCommands } from './local/database-commands.ts';
 import { addLogCommands } from './log-commands.ts';
+import { addMigrateCommands } from './migrate-commands.ts';
 import { addNameCommands } from './name-commands.ts';
 import { addNetworkingCommands } from './networking-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
@@ -26,6 +27,7 @@ const program = new Command('rackwake')
   .showHelpAfterError('Add --help to see the usage.');
 addLocalCommands(program);
 addSiteCommands(program);
+addMigrateCommands(program);
 addNodeCommands(program);
 addSwitchCommands(program);
 addDiscoveryCommands(program);

@@ -13,6 +13,7 @@ export type ApiNode = Omit<
   Node,
   | 'secrets'
   | 'attempt'
+  | 'paused_at'
   | 'netboot'
   | 'boot_prepared_at'
   | 'agent'

@@ -20,7 +20,7 @@ export interface Connection {
 }
 
 const DEFAULT_URL = 'http://127.0.0.1:6385';
-const baseUrl = httpUrl.transform((url) => url.replace(/(\/v1)?\/*$/, ''));
+export const baseUrl: z.ZodType<string, string> = httpUrl.transform((url) => url.replace(/(\/v1)?\/*$/, ''));
 
 const tokenText = z
   .string()

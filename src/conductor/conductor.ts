@@ -1,4 +1,5 @@
 import type { Actor } from '../model/caller.ts';
+import { assertNotPaused } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
 import { conflict } from '../model/problem.ts';
@@ -116,6 +117,7 @@ export class Conductor {
     workflow: Workflow | undefined,
     actor: Actor | null,
   ): Promise<void> {
+    assertNotPaused(node);
     const cluster = this.#cluster;
     if (!workflow) {
       await save(tx, { node, run: null }, progress, { conductor: cluster.ownerOf(node)?.hostname ?? null, actor });

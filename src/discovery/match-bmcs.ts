@@ -125,7 +125,7 @@ export const bmcMatcher: Matcher = {
   async prepare(round) {
     const { kit, signal } = round;
     const { read } = kit.store;
-    const all = (await slotsWithNodes(read)).filter(({ node }) => protocolOf(node));
+    const all = (await slotsWithNodes(read)).filter(({ node }) => protocolOf(node) && !node.paused_at);
     const cabled = all.flatMap((each) => (each.slot.bmc_cable ? { ...each, cable: each.slot.bmc_cable } : []));
     const seen = await survey(kit, cabled, await switches.list(read), signal);
     return async (device) => {

@@ -4,7 +4,7 @@ import { bmcSerials, lastInspectedSerial } from '../drivers/management/serials.t
 import { formatIpv4 } from '../model/ipv4.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject } from '../model/json.ts';
-import { assertUnlocked } from '../model/lifecycle.ts';
+import { assertNotPaused, assertUnlocked } from '../model/lifecycle.ts';
 import type { Mac } from '../model/mac.ts';
 import { parseMac } from '../model/mac.ts';
 import type { Replacement } from '../model/machine-sheet.ts';
@@ -79,6 +79,7 @@ async function readSerials(kit: Services, node: Node, newMacs: boolean, problems
 
 /** It asks the BMC, with the new details, and changes nothing. */
 export async function planReplacement(kit: Services, before: Node, given: Replacement): Promise<Swap> {
+  assertNotPaused(before);
   const { store, vault, settings } = kit;
   const problems: string[] = [];
   const held = await sightings.list(store.read, { subject: before.uuid }, { sortBy: 'asked_at', descending: true });

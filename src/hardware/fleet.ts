@@ -62,7 +62,13 @@ async function checkOf({ store }: Kit, member: Member, pipeline: PipelineName): 
 }
 
 /** Why no pipeline can start on a node. */
-export function unavailability({ maintenance, provision_state: state, instance_uuid }: Node): string | undefined {
+export function unavailability({
+  maintenance,
+  provision_state: state,
+  instance_uuid,
+  paused_at,
+}: Node): string | undefined {
+  if (paused_at) return 'It is paused, since Ironic controls it.';
   if (maintenance) return 'It is in maintenance.';
   if (!['enroll', 'manageable', 'available', 'active'].includes(state)) return `It is in state "${state}".`;
   return state === 'available' && instance_uuid ? 'It has been claimed for an instance.' : undefined;

@@ -25,7 +25,7 @@ export const CAUSES = [
     'kernel-not-fetched',
   ] as const),
   ...(['file-missing', 'cd-not-read', 'no-agent', 'no-installer', 'agent-silent', 'os-silent'] as const),
-  ...(['nothing-to-allocate', 'held', 'maintenance', 'step-failed'] as const),
+  ...(['nothing-to-allocate', 'held', 'maintenance', 'paused', 'step-failed'] as const),
 ] as const;
 export type Cause = (typeof CAUSES)[number];
 

@@ -38,7 +38,17 @@ export function powerChange(state: PowerState): Partial<Node> {
 /** A lock usually lasts a moment, so this refusal is worth another try. */
 export class NodeLocked extends Problem {}
 
+export function assertNotPaused(node: Node): void {
+  if (node.paused_at === null) return;
+  throw new Problem(
+    'conflict',
+    `Node ${node.name ?? node.uuid} is paused, since Ironic controls it. \`rackwake migrate resume\` takes it over.`,
+  );
+}
+
+/** A pause is a lock that another system holds. */
 export function assertUnlocked(node: Node): void {
+  assertNotPaused(node);
   if (node.reservation === null) return;
   throw new NodeLocked(
     'conflict',

@@ -160,6 +160,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly attempt: Attempt | null;
   /** When the deployed OS stopped answering the liveness check. */
   readonly unreachable_since: Timestamp | null;
+  /** Set while another system controls the machine. The record is then only a copy, which nothing acts on or edits. */
+  readonly paused_at: Timestamp | null;
 }
 
 export type NodeIdentity = Pick<Node, 'uuid' | 'driver' | 'created_at'> & InterfaceNames;
@@ -228,6 +230,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   serials: {},
   attempt: null,
   unreachable_since: null,
+  paused_at: null,
 };
 
 /** How messages name a node. */

@@ -66,8 +66,13 @@ export interface Asker extends OnRecord {
   gave(type: string, address: Ip | undefined, bootFile: string | undefined): void;
 }
 
-/** `what` begins each note, as in "DHCP discover". */
-export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buffer | undefined): Promise<Asker> {
+/** `what` begins each note, as in "DHCP discover". A paused node's machine is another server's to answer. */
+export async function meet(
+  site: DhcpSite<Ip>,
+  what: string,
+  mac: Mac,
+  guid: Buffer | undefined,
+): Promise<Asker | undefined> {
   const { store, settings, folder } = site.services;
   const { known: enrolled, reservations } = await lookUp(store.read, mac);
   const known = enrolled ?? (guid && (await recognise(store, mac, guid)));
@@ -81,6 +86,7 @@ export async function meet(site: DhcpSite<Ip>, what: string, mac: Mac, guid: Buf
       known?.node.boot_prepared_at,
     );
   };
+  if (known?.node.paused_at) return note('not answered, since the node is paused');
   return {
     known,
     reservations,

@@ -63,7 +63,7 @@ async function answerAsProxy(
 ): Promise<DhcpPacket | undefined> {
   if (!bootClientOf(request)) return undefined;
   const asker = await meet(site, `ProxyDHCP ${request.type}`, request.mac, machineIdOf(request));
-  if (await asker.mustWait()) return undefined;
+  if (!asker || (await asker.mustWait())) return undefined;
   const { bootFile } = directionsFor(site, request, asker, rowOf(site, request));
   if (!bootFile) return asker.known ? undefined : asker.note('ignored, since no node has this MAC');
   asker.gave(type, undefined, bootFile);
@@ -82,6 +82,7 @@ export async function answerDhcp(site: DhcpSite<Ipv4>, request: DhcpPacket): Pro
   if (!network && settings.dhcp.proxy)
     return request.type === 'discover' ? answerAsProxy(site, request, 'offer') : undefined;
   const asker = await meet(site, `DHCP ${request.type}`, mac, machineIdOf(request));
+  if (!asker) return undefined;
 
   const chosenServer = addressOption(request, OPTION.serverId) ?? site.address;
   if (chosenServer !== site.address) {

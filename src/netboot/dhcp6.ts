@@ -128,6 +128,7 @@ export async function answerDhcp6(
     return undefined;
   }
   const asker = await meet(site, what, mac, machineIdOf6(request));
+  if (!asker) return undefined;
   // A switch that relays has no address on the network, and leaves naming it to the router after it.
   const link =
     request.relays.map((relay) => relay.link).find((each) => ipv6ToNumber(each) > 0n && !isLinkLocal(each)) ??

@@ -59,7 +59,8 @@ export async function makeFile(
   { kind, name }: { readonly kind: 'tftp' | 'http'; readonly name: string },
   caller: Caller,
 ): Promise<Made | undefined> {
-  const { uuid, boot_prepared_at: boot } = caller.known?.node ?? {};
+  const { uuid, boot_prepared_at: boot, paused_at } = caller.known?.node ?? {};
+  if (paused_at) return undefined;
   try {
     const payload = payloadFor(services, caller);
     const made = await own<Maker>(MAKERS, name)?.(services, caller, payload);

@@ -32,6 +32,7 @@ const conditionsOf = ({ owner }: Allocation): Record<string, Where<Node>> => ({
   'of another owner': owner === null ? {} : heldBy(owner),
   'already in use': { instance_uuid: null },
   'not available': { provision_state: 'available' },
+  paused: { paused_at: null },
   'in maintenance': { maintenance: false },
   'with an unknown power state': { power_state: { not: null } },
 });

@@ -24,7 +24,7 @@ export default defineConfig({
         name: 'postgres',
         include: [
           'src/store/{store,migrations}.test.ts',
-          'test/{backup,formats,resume,rotate-key}.test.ts',
+          'test/{backup,formats,migration,resume,rotate-key}.test.ts',
           'test/{switches,discovery}.test.ts',
           'src/{conductor,networking,netboot}/*.test.ts',
           'test/{names,vlans}.test.ts',

@@ -192,6 +192,10 @@ export const WHO_MAY = {
 
   ...each(['GET /api/exports/hosts', 'GET /api/exports/dhcpd'], systemReaders),
   ...gets('/api/hardware', 'content nodes plan drift rollouts rollouts/:rollout', systemReaders),
+  'GET /api/migration/paused': [systemAdmins],
+  'POST /api/migration/paused': [systemAdmins, { nodes: [], paused: true }],
+  'POST /api/migration/plan': [systemAdmins, { consignment: {} }],
+  'POST /api/migration/apply': [systemAdmins, { consignment: {}, digest: '' }],
   'GET /api/site': [systemAdmins],
   'POST /api/site/plan': [systemAdmins, { site: {} }],
   'POST /api/site/apply': [systemAdmins, { site: {}, digest: '' }],

@@ -1,6 +1,8 @@
 /** Keeps running the consoles that this process should run, and no others. */
+
 import type { Server } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
+import { assertNotPaused } from '../../model/lifecycle.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import { conflict, invalid, messageOf, Problem } from '../../model/problem.ts';
@@ -77,6 +79,7 @@ export class Consoles {
 
   /** A node's running console, started now if it is due. */
   async reach(node: Node): Promise<LiveConsole> {
+    assertNotPaused(node);
     if (!serialOf(this.#kit, node)) {
       throw invalid(
         `Node ${labelOf(node)} has the console interface ${node.console_interface}, which has no serial port.`,

@@ -130,6 +130,11 @@ export function explainNode(given: Case): Explanation {
   const { node, run, journal } = given;
   const { provision_state: state, last_error } = node;
   if (run) return explainWork(given, run);
+  if (node.paused_at) {
+    const summary = `Ironic controls it, and it has been paused here since ${node.paused_at}.`;
+    const next = `Run \`rackwake migrate resume ${labelOf(node)}\` to take it over.`;
+    return { ...calm('fine', summary), verdict: 'stuck', cause: 'paused', next };
+  }
   if (last_error) return told('failed', diagnoseFailure(given, latestWork(journal), last_error), node);
   if (node.unreachable_since) {
     const summary = `Its operating system has not answered since ${node.unreachable_since}.`;

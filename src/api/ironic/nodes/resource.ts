@@ -5,6 +5,7 @@ import type { Call } from '../../../drivers/interfaces.ts';
 import { actorOf } from '../../../model/caller.ts';
 import { NODE_INPUTS, nodeName } from '../../../model/inputs.ts';
 import type { Json, JsonObject } from '../../../model/json.ts';
+import { assertNotPaused } from '../../../model/lifecycle.ts';
 import type { InterfaceKind, Node } from '../../../model/node.ts';
 import { INTERFACE_KINDS, NODE_DEFAULTS } from '../../../model/node.ts';
 import { flag, parse } from '../../../model/parse.ts';
@@ -39,9 +40,10 @@ function stateFor({ version }: View, state: State): State | null {
 }
 
 /** Ironic keeps its working state in this field. We keep ours typed, and show the parts that clients read. */
-function internalInfo({ agent, installer_report: report, unreachable_since }: Node): JsonObject {
+function internalInfo({ agent, installer_report: report, unreachable_since, paused_at }: Node): JsonObject {
   const info: JsonObject = {
     ...(unreachable_since && { unreachable_since }),
+    ...(paused_at && { paused_at }),
     ...(report && { agent_status: report.status, agent_status_message: report.message }),
   };
   if (!agent) return info;
@@ -179,6 +181,7 @@ export const jobOf = (tx: Tx, node: Node, { services, access }: View): Job => ({
 
 /** The call to a node's BMC that a request asks for. Like a step, it sends nothing once the lease has run out. */
 export function callOf(node: Node, { services }: View): Call {
+  assertNotPaused(node);
   const { lease } = services.cluster;
   if (!lease) throw leaseLost();
   return { kit: services, node, signal: lease.signal };
