@@ -39,7 +39,7 @@ export function powerChange(state: PowerState): Partial<Node> {
 export class NodeLocked extends Problem {}
 
 export function assertNotPaused(node: Node): void {
-  if (node.paused_at === null) return;
+  if (!node.paused_at) return;
   throw new Problem(
     'conflict',
     `Node ${node.name ?? node.uuid} is paused, since Ironic controls it. \`rackwake migrate resume\` takes it over.`,

@@ -111,7 +111,7 @@ export async function startServices(
     store,
     vault,
     shared,
-    owns: (node) => node.paused_at === null && cluster.owns(node),
+    owns: (node) => !node.paused_at && cluster.owns(node),
     cluster,
     interfacesOf,
     log,

@@ -8,6 +8,8 @@ import type { Api } from '../api.ts';
 import type { IronicNode, Reading, Source } from './reading.ts';
 import { chooseFamilies, readCommon, readMachines, readNodes } from './reading.ts';
 
+const APPLY_MS = 600_000;
+
 export interface Move {
   readonly plan: Plan;
   perform(): Promise<Outcome>;
@@ -112,7 +114,8 @@ export async function prepareCopy(client: Api, source: Source, terms: readonly s
     const outcomes: Outcome[] = [];
     for (const [at, consignment] of reading.consignments.entries()) {
       const { changes: due = [], digest } = plans[at] ?? {};
-      if (due.length > 0) outcomes.push(await client.request('POST', '/api/migration/apply', { consignment, digest }));
+      if (due.length > 0)
+        outcomes.push(await client.request('POST', '/api/migration/apply', { consignment, digest }, APPLY_MS));
     }
     const failures = outcomes.flatMap(failuresIn);
     const copied = new Set(changes.map(({ subject }) => subject));

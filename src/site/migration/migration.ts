@@ -107,7 +107,9 @@ export async function prepareMigration(kit: Services, consignment: Consignment):
     requireApplicable(plan, digest);
     const failures: Finding[] = [];
     let applied = 0;
-    await mapBounded(due, WRITES_AT_ONCE, async ({ lot, changes }) => {
+    // Lists go by the order of insertion, which units that run side by side would not keep.
+    const width = kit.store.read.dialect === 'sqlite' ? WRITES_AT_ONCE : 1;
+    await mapBounded(due, width, async ({ lot, changes }) => {
       try {
         await kit.store.write(async (tx) => {
           // Under the lock, since a node that has been resumed meanwhile must not be written over.
