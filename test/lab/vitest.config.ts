@@ -5,7 +5,7 @@ const MINUTE = 60_000;
 
 /** Each test file here is one name for `npm run test:lab -- NAME`, and so is each folder of them. */
 const files = readdirSync(import.meta.dirname).filter((file) => file.endsWith('.test.ts'));
-const folders = ['pipelines', 'lifecycle'];
+const folders = ['pipelines', 'lifecycle', 'openstack'];
 const project = (test) => ({ extends: true, test });
 
 export default defineConfig({
