@@ -9,10 +9,6 @@ import { settingsOf } from './support/server.ts';
 const entry = (name, password) => `${name}:${hashSync(password, 4).replace('$2b$', '$2y$')}\n`;
 const withUsers = (path, values = {}) => guardedServer({ 'DEFAULT.http_basic_auth_user_file': path, ...values });
 
-test('Keystone is refused, with the way forward', () => {
-  expect(() => settingsOf({ 'DEFAULT.auth_strategy': 'keystone' })).toThrow(/is keystone, .* Use http_basic/);
-});
-
 describe('htpasswd', () => {
   test('users are system admins unless the settings say otherwise', async () => {
     const text = `\uFEFF# staff\n\n${entry('admin', 'a:ü')}${entry('ben@example.org', 'b')}`.replaceAll('\n', ' \r\n');

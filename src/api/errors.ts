@@ -36,7 +36,7 @@ function describe(error: unknown, requestId: string): { status: number; message:
 
 function headersOf(error: unknown): Failure['headers'] {
   if (!(error instanceof Problem)) return {};
-  if (error.kind === 'unauthenticated') return { 'www-authenticate': 'Basic realm="Baremetal API"' };
+  if (error.kind === 'unauthenticated') return { 'www-authenticate': error.challenge ?? 'Basic realm="Baremetal API"' };
   return error.retryAfterSeconds === undefined ? {} : { 'retry-after': String(error.retryAfterSeconds) };
 }
 

@@ -5,6 +5,8 @@ export interface Caller {
   readonly roles: readonly string[];
   /** The project that the roles hold in. `null` is system scope: they hold everywhere. */
   readonly project: string | null;
+  /** What else Keystone said of one who came with its token, under the names that policies use. */
+  readonly keystone?: Readonly<Record<string, string | null>>;
 }
 
 /** Roles, and where they hold. */

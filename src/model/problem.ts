@@ -14,7 +14,7 @@ export type ProblemKind =
   | 'upstream'
   | 'unavailable';
 
-type Particulars = Partial<Pick<Problem, 'retryAfterSeconds' | 'symptom'>>;
+type Particulars = Partial<Pick<Problem, 'retryAfterSeconds' | 'symptom' | 'challenge'>>;
 
 /** A failure that we expect and can explain. Its message gives the cause and, where there is one, the next action. */
 export class Problem extends Error {
@@ -23,12 +23,15 @@ export class Problem extends Error {
   readonly retryAfterSeconds: number | undefined;
   /** What `explain` knows this failure as. */
   readonly symptom: Symptom | undefined;
+  /** How to log in, if not with HTTP basic. */
+  readonly challenge: string | undefined;
 
-  constructor(kind: ProblemKind, message: string, { retryAfterSeconds, symptom }: Particulars = {}) {
+  constructor(kind: ProblemKind, message: string, { retryAfterSeconds, symptom, challenge }: Particulars = {}) {
     super(message);
     this.kind = kind;
     this.retryAfterSeconds = retryAfterSeconds;
     this.symptom = symptom;
+    this.challenge = challenge;
   }
 }
 

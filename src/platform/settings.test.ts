@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { CLIENT_SETTINGS } from './settings/names.ts';
 import { SUBNET_SETTINGS } from './settings/netboot.ts';
+import { SERVICE_SETTINGS } from './settings/openstack.ts';
 import { SETTINGS } from './settings.ts';
 
 const INTRODUCTION = `# Settings
@@ -14,11 +15,13 @@ names any setting that has no effect here.
 
 const section = ([name, settings]) => {
   const shown = (key, fallback) => (key === 'host' ? "the host's name" : fallback ? `\`${fallback}\`` : '');
-  const rows = Object.entries(settings).map(
+  const logsIn = name !== 'swift' && settings.auth_url === SERVICE_SETTINGS.auth_url;
+  const own = Object.entries(settings).filter(([key]) => !logsIn || !(key in SERVICE_SETTINGS));
+  const rows = own.map(
     ([key, { fallback, help, aliases = [] }]) =>
       `| \`${key}\` | ${shown(key, fallback)} | ${help}${aliases.map((alias) => ` Also \`${alias}\`.`).join('')} |\n`,
   );
-  return `\n## \`[${name}]\`\n\n| Key | Default | Meaning |\n|---|---|---|\n${rows.join('')}`;
+  return `\n## \`[${name}]\`\n\n${logsIn ? 'It also takes the keys of `[swift]`, to find its service and log in.\n\n' : ''}| Key | Default | Meaning |\n|---|---|---|\n${rows.join('')}`;
 };
 
 test('the reference page lists every setting', async () => {

@@ -16,6 +16,7 @@ import { NAME_SETTINGS } from './settings/names.ts';
 import type { SUBNET_SETTINGS } from './settings/netboot.ts';
 import { NETBOOT_SETTINGS } from './settings/netboot.ts';
 import { NETWORKING_SETTINGS } from './settings/networking.ts';
+import { OPENSTACK_SETTINGS } from './settings/openstack.ts';
 import { PROVISIONING_SETTINGS } from './settings/provisioning.ts';
 import { REDFISH_SETTINGS } from './settings/redfish.ts';
 import { SERVER_SETTINGS } from './settings/server.ts';
@@ -41,6 +42,7 @@ const SUBJECTS = [
   MEDIA_SETTINGS,
   CONSOLE_SETTINGS,
   CLUSTER_SETTINGS,
+  OPENSTACK_SETTINGS,
 ] as const;
 
 type AllOf<List> = List extends readonly [infer First, ...infer Rest] ? First & AllOf<Rest> : unknown;

@@ -7,6 +7,7 @@ import { addConsoleSockets } from '../api/native/console-socket.ts';
 import { MACHINE_ROUTES, routesFor } from '../api/routes.ts';
 import type { Gate } from '../auth/gate.ts';
 import { openGate } from '../auth/gate.ts';
+import { assertCloudSettings } from '../integrations/openstack/cloud.ts';
 import { formatIp, isIpv4 } from '../model/ip.ts';
 import { invalid, Problem } from '../model/problem.ts';
 import type { Attachment } from '../netboot/attachments.ts';
@@ -177,6 +178,7 @@ export async function startServer(
   // A bad file is better found now than at the end of the first inspection.
   await builtInRules(settings.inspection_rules.built_in_rules);
   if (settings.DEFAULT.roles.includes('conductor')) await primaryOf(settings);
+  await assertCloudSettings(settings);
   const tls = await loadTls(settings);
   const gate = settings.DEFAULT.auth_strategy === 'noauth' ? undefined : await openGate(settings, site.log);
   if (gate && !tls && !isLoopback(settings.api.host_ip) && !settings.api.public_endpoint?.startsWith('https:')) {

@@ -51,7 +51,8 @@ export const TOKEN_ROUTES: readonly Route[] = [
     answer: () => z.object({ ...grantShape, rules: z.array(z.string()).optional() }),
     async handle({ access, query }): Promise<Reply> {
       const ownNode = nodeTarget({ owner: access.caller.project, lessee: null });
-      return { body: { ...access.caller, rules: query.rules?.filter((rule) => access.allows(rule, ownNode)) } };
+      const { name, roles, project } = access.caller;
+      return { body: { name, roles, project, rules: query.rules?.filter((rule) => access.allows(rule, ownNode)) } };
     },
   }),
 

@@ -10,12 +10,12 @@ export type Check = (caller: Caller, target: Target) => boolean;
 
 /** What a rule can ask of a caller, under Keystone's names. Without Keystone a project's name is its id. */
 const ATTRIBUTES: Readonly<Record<string, (caller: Caller) => string | null>> = {
-  user_id: ({ name }) => name,
-  user_name: ({ name }) => name,
-  user_domain_id: () => 'default',
+  user_id: ({ name, keystone }) => keystone?.user_id ?? name,
+  user_name: ({ name, keystone }) => keystone?.user_name ?? name,
+  user_domain_id: ({ keystone }) => keystone?.user_domain_id ?? 'default',
   project_id: ({ project }) => project,
-  project_name: ({ project }) => project,
-  project_domain_id: ({ project }) => (project === null ? null : 'default'),
+  project_name: ({ project, keystone }) => keystone?.project_name ?? project,
+  project_domain_id: ({ project, keystone }) => keystone?.project_domain_id ?? (project === null ? null : 'default'),
   system_scope: ({ project }) => (project === null ? 'all' : null),
 };
 

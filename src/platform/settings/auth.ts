@@ -5,14 +5,6 @@ import { commaList, flag, httpUrl, integer, textAs } from '../../model/parse.ts'
 import { isLoopback } from '../listening.ts';
 import { alsoNamed, optional, seconds, setting, text } from './declare.ts';
 
-const strategy = z
-  .string()
-  .refine(
-    (name) => name !== 'keystone',
-    'is keystone, whose tokens this server cannot check. Use http_basic, which also takes API tokens and OIDC, with the same roles and policy file',
-  )
-  .pipe(z.enum(['http_basic', 'noauth']));
-
 const grant = textAs(parseGrant, 'ROLE or ROLE@PROJECT');
 
 /** `name:value, name:value`. A name may have colons of its own where `split` lets it. */
@@ -37,9 +29,9 @@ export const isSafeForKeys = (url: string): boolean =>
 export const AUTH_SETTINGS = {
   DEFAULT: {
     auth_strategy: setting(
-      strategy,
+      z.enum(['http_basic', 'keystone', 'noauth']),
       'http_basic',
-      '`http_basic`, which also takes API tokens and OIDC, or `noauth`. Flag: `--no-auth`.',
+      '`http_basic`, which also takes API tokens and OIDC; `keystone`, which adds Keystone tokens to those; or `noauth`. Flag: `--no-auth`.',
     ),
     http_basic_auth_user_file: optional(text, 'An htpasswd file of bcrypt hashes. It is read again when it changes.'),
     rbac_service_role_elevated_access: setting(
