@@ -10,12 +10,22 @@ export interface Login {
   readonly password: string;
 }
 
+/** An OpenStack service that takes our token. */
+export interface TokenService {
+  readonly name: string;
+  /** The only server that may be shown it. */
+  readonly origin: string;
+  /** `refused` is a token that it has just turned down. */
+  credentials(refused?: string): Promise<{ readonly token: string | undefined; readonly tls: object | undefined }>;
+}
+
 export interface Access {
   readonly httpProxy?: string | undefined;
   readonly httpsProxy?: string | undefined;
   /** Hosts to reach directly, as in the variable `no_proxy`. */
   readonly noProxy?: string | undefined;
   readonly login?: Login | undefined;
+  readonly service?: TokenService | undefined;
 }
 
 /** A proxy's URL. As in Ironic it may lack its scheme. */

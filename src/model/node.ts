@@ -1,6 +1,7 @@
 import type { AgentSession } from './agent-session.ts';
 import type { Architecture } from './architecture.ts';
 import type { Attempt } from './attempt.ts';
+import type { GlanceFiles } from './glance.ts';
 import type { PreparedImage } from './image.ts';
 import type { Installer, InstallerReport } from './installer.ts';
 import type { JsonObject } from './json.ts';
@@ -142,6 +143,8 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
   readonly installer_report: InstallerReport | null;
   /** What the present deploy found out about its image. */
   readonly image: PreparedImage | null;
+  /** The instance's files that are in Glance. */
+  readonly glance: GlanceFiles | null;
   /** The disk that the instance is on, if our agent wrote it. */
   readonly root_disk: LastRoot | null;
   /** The CD of the agent while `netboot` is set, or of the instance while `instance_media` is. Each boot replaces it. */
@@ -219,6 +222,7 @@ export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {
   installer: null,
   installer_report: null,
   image: null,
+  glance: null,
   root_disk: null,
   boot_disc: null,
   media_inserted_at: null,

@@ -7,6 +7,7 @@ import { agentBootOf, architectureOf, discoveryBoot } from '../drivers/boot/agen
 import { disklessOf, runsDiskless } from '../drivers/boot/diskless.ts';
 import { dhcpParams } from '../drivers/boot/dracut-network.ts';
 import { installerParams } from '../drivers/boot/installer.ts';
+import { reachedAt } from '../drivers/glance/resolved.ts';
 import type { Architecture } from '../model/architecture.ts';
 import { runningInstaller } from '../model/installer.ts';
 import type { Mac } from '../model/mac.ts';
@@ -41,7 +42,7 @@ export type Payload = (Linux | { readonly kind: 'iso'; readonly url: string } | 
 
 const DISK: Payload = { kind: 'disk', doing: 'go on to the disk' };
 
-export function payloadFor(kit: Services, { mac, known, origin, architecture: said }: Caller): Payload {
+function chosenFor(kit: Services, { mac, known, origin, architecture: said }: Caller): Payload {
   const { settings, cluster } = kit;
   const architecture = said ?? architectureOf(kit, known?.node);
 
@@ -76,4 +77,11 @@ export function payloadFor(kit: Services, { mac, known, origin, architecture: sa
   return 'iso' in source
     ? { kind: 'iso', url: source.iso, doing: "start the instance's ISO" }
     : { kind: 'linux', architecture, ...source, doing: "start the instance's ramdisk" };
+}
+
+export function payloadFor(kit: Services, caller: Caller): Payload {
+  const payload = chosenFor(kit, caller);
+  if (payload.kind !== 'linux') return payload;
+  const origin = (): string => caller.origin;
+  return { ...payload, kernel: reachedAt(origin, payload.kernel), ramdisk: reachedAt(origin, payload.ramdisk) };
 }

@@ -36,7 +36,8 @@ export interface Download {
   onSize?(bytes: number): void;
 }
 
-function refusal({ url, field }: Download, status: number): Problem {
+function refusal({ url, field, access }: Download, status: number): Problem {
+  if (access.service) return upstream(`${access.service.name} answered HTTP ${status} for ${showUrl(url)}.`);
   const advice = {
     401: `Put a login in ${field}, or check [deploy] image_server_user and image_server_password.`,
     403: `Check ${field}, and its login or signature.`,
@@ -95,7 +96,7 @@ export async function* resumableDownload(wanted: Download): AsyncGenerator<Buffe
       if (untrusted) throw untrusted;
       if (performance.now() - progressAt >= patience.giveUpMs) {
         throw upstream(
-          `${by.name} could not download ${showUrl(url)}: ${messageOf(error)}, with ${received} bytes received and none for ${formatDuration(performance.now() - progressAt)}. ${by.ifUnreachable}`,
+          `${by.name} could not download ${showUrl(url)}: ${messageOf(error)}, with ${received} bytes received and none for ${formatDuration(performance.now() - progressAt)}. ${access.service ? `Check ${access.service.name}.` : by.ifUnreachable}`,
         );
       }
       await sleep(patience.pauseMs, undefined, { signal });

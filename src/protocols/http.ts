@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import http from 'node:http';
 import type { RequestOptions } from 'node:https';
 import https from 'node:https';
-import type { Access } from '../model/access.ts';
+import type { Access, TokenService } from '../model/access.ts';
 import { basicAuthorization, isFor, loginIn, proxyFor, withoutLogin } from '../model/access.ts';
 import type { Json } from '../model/json.ts';
 import { tryParseJson } from '../model/json.ts';
@@ -59,6 +59,24 @@ export async function send(url: string | URL, options: HttpOptions): Promise<Inc
   });
 }
 
+/** A token can expire or be revoked at any time, so a refusal earns one more try with the next. */
+async function sendWithToken(
+  url: URL,
+  options: HttpOptions,
+  service: TokenService,
+  refused?: string,
+): Promise<IncomingMessage> {
+  const { token, tls } = await service.credentials(refused);
+  const response = await send(url, {
+    ...options,
+    tls,
+    headers: { ...options.headers, ...(token && { 'x-auth-token': token }) },
+  });
+  if (response.statusCode !== 401 || !token || refused) return response;
+  response.destroy();
+  return sendWithToken(url, options, service, token);
+}
+
 const MAX_REDIRECTS = 10;
 
 /** A GET that follows redirects. Credentials, in the URL or in `access`, stay with their server. */
@@ -68,7 +86,10 @@ export async function download(url: string, options: HttpOptions, access: Access
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const login = [loginIn(location), ...logins].find((each) => each && isFor(each, location));
     const headers = { ...options.headers, ...(login && { authorization: basicAuthorization(login) }) };
-    const response = await send(withoutLogin(location), { ...options, headers, proxy: proxyFor(location, access) });
+    const response =
+      access.service?.origin === location.origin
+        ? await sendWithToken(location, options, access.service)
+        : await send(withoutLogin(location), { ...options, headers, proxy: proxyFor(location, access) });
     const next = response.headers.location;
     if (!next || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
     response.destroy();

@@ -4,6 +4,7 @@ import type { Order } from '../conductor/conductor.ts';
 import { plan } from '../conductor/step.ts';
 import { logSteps } from '../drivers/agent/logs.ts';
 import { planConsole } from '../drivers/console/steps.ts';
+import { lookUpSteps } from '../drivers/glance/look-up.ts';
 import type { Work } from '../drivers/interfaces.ts';
 import { serialCheck } from '../drivers/management/serials.ts';
 import { beforeDeploy } from '../hardware/occasions.ts';
@@ -90,7 +91,8 @@ async function deploy(job: Job, { steps = [], configdrive }: Wishes): Promise<Or
   assertDistinct(steps, 'The deploy_steps');
   const { deploy } = kit.interfacesOf(node);
   const agenda = await automaticAgenda(job, 'deploy', [...steps, ...(await templateSteps(tx, job))]);
-  const work = await beforeDeploy(tx, job, deploy.work(job, agenda));
+  const planned = await beforeDeploy(tx, job, deploy.work(job, agenda));
+  const work = { ...planned, steps: [...lookUpSteps(job, job.actor), ...planned.steps] };
   return { change, workflow: { finish: 'done', ...inTurn(kit.settings, 'deploy', work) } };
 }
 

@@ -53,6 +53,7 @@ export const forgetInstance: ServerStep<NoArgs> = {
       return {
         ...info,
         root_disk: null,
+        glance: null,
         instance_uuid: null,
         installer_report: null,
         instance_name: null,

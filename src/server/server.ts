@@ -16,6 +16,7 @@ import { startDhcp } from '../netboot/dhcp-sockets.ts';
 import { startDns } from '../netboot/dns.ts';
 import { startFindme, startStatus } from '../netboot/findme.ts';
 import { addFirmwareRoutes } from '../netboot/firmware.ts';
+import { addGlanceRoutes } from '../netboot/glance.ts';
 import { addBootRoutes } from '../netboot/http.ts';
 import { addImageRoutes } from '../netboot/images.ts';
 import { addInstallerRoutes } from '../netboot/installer.ts';
@@ -118,6 +119,7 @@ async function startListeners(
     });
     addBootRoutes(app, services, traffic);
     addImageRoutes(app, services, traffic);
+    addGlanceRoutes(app, services, traffic);
     addInstallerRoutes(app, services, traffic);
     addFirmwareRoutes(app, services);
     addMediaRoutes(app, services, traffic);

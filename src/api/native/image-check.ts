@@ -13,7 +13,9 @@ const check = readRoute(NODE, {
   // The node's owner is the process that must be able to reach the image.
   callsBmc: true,
   answer: () => z.object({ problems: z.array(z.string()) }),
-  handle: async (node, request) => ({ body: { problems: await foreseeImageProblems(callOf(node, request)) } }),
+  handle: async (node, request) => ({
+    body: { problems: await foreseeImageProblems(callOf(node, request), request.access.caller.project) },
+  }),
 });
 
 export const IMAGE_CHECK_ROUTES: readonly Route[] = [{ ...check, path: '/api/nodes/:node/image-check' }];

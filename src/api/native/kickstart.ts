@@ -4,6 +4,8 @@ import { nodeTarget } from '../../auth/access.ts';
 import { templateSourceOf } from '../../drivers/anaconda/order.ts';
 import { prepareInstall } from '../../drivers/anaconda/prepare.ts';
 import { LISTENER } from '../../drivers/boot/installer.ts';
+import { lookedUp } from '../../drivers/glance/look-up.ts';
+import { instanceInfoOf } from '../../drivers/glance/resolved.ts';
 import type { Call, Kit } from '../../drivers/interfaces.ts';
 import { MediaDesk } from '../../drivers/media/desk.ts';
 import { previewStorage } from '../../drivers/storage/preview.ts';
@@ -39,7 +41,7 @@ function trying(kit: Kit, stored: Node, changes: JsonObject = {}): Call {
 /** A template may hold passwords, and its URL may be one that only the server can reach. */
 function mayRead(access: Access, { kit, node }: Call, { ks_template_text: sent }: JsonObject = {}): boolean {
   if (access.allows(READS_TEMPLATES, nodeTarget(node))) return true;
-  const info = kit.vault.reveal(node).instance_info;
+  const info = instanceInfoOf({ kit, node });
   if (sent && sent === info.ks_template_text) return true;
   let isBuiltIn = false;
   problemsOf(() => {
@@ -74,7 +76,7 @@ const render = readRoute(NODE, {
       warnings: z.array(z.string()),
     }),
   async handle(stored, { services: kit, body, access }): Promise<Reply> {
-    const call = trying(kit, stored, body.instance_info);
+    const call = await lookedUp(trying(kit, stored, body.instance_info), access.caller.project);
     const { kickstart, version, problems, warnings } = await prepareInstall(call, { preview: true });
     const verdict = { version, valid: problems.length === 0, errors: problems, warnings };
     if (!mayRead(access, call, body.instance_info)) {
@@ -102,7 +104,7 @@ const plan = readRoute(NODE, {
       plan: jsonObject.nullable(),
     }),
   async handle(stored, { services: kit, body, access }): Promise<Reply> {
-    const call = trying(kit, stored, body.instance_info);
+    const call = await lookedUp(trying(kit, stored, body.instance_info), access.caller.project);
     const { plan, problems, warnings } = await previewStorage(call, body.config_drive);
     const verdict = { valid: problems.length === 0, errors: problems, warnings, plan };
     if (problems.length === 0 || mayRead(access, call, body.instance_info)) return { body: verdict };

@@ -1,4 +1,4 @@
-/** The seam for an image service: what an image says of itself, and what an image's id stands for. */
+/** What an image says of itself, and where a file is. Images in Glance have been turned into URLs by now. */
 import { imageUrl } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { jsonObject, parse } from '../../model/parse.ts';
@@ -13,6 +13,8 @@ export const imagePropertiesOf = (instanceInfo: JsonObject): JsonObject =>
 export function locate(reference: Json, field: string): string {
   const text = typeof reference === 'string' ? reference.trim() : undefined;
   if (text && (/^glance:/i.test(text) || parseUuid(text)))
-    throw invalid(`${field} names an image in Glance, which this release cannot reach. Give the file's URL.`);
+    throw invalid(
+      `${field} names an image in Glance, which has not been looked up. Set up [glance] in the settings, or give the file's URL.`,
+    );
   return parse(imageUrl, text?.replace(/^file:\/\/(?!\/|localhost\/)/i, 'file:///') ?? reference, field);
 }

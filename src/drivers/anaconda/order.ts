@@ -1,7 +1,9 @@
 /** What a node asks the installer to install. It asks no server. */
+
 import * as z from 'zod';
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
 import { versionFor } from '../../formats/kickstart/versions.ts';
+import { FILE_KEYS, givenIn } from '../../model/glance.ts';
 import type { Image } from '../../model/image.ts';
 import { imageOf, isLocalFile } from '../../model/image.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
@@ -25,22 +27,11 @@ export interface InstallOrder {
   readonly version: KickstartVersion;
 }
 
-const PART_KEYS = {
-  kernel: ['kernel', 'kernel_id'],
-  ramdisk: ['ramdisk', 'ramdisk_id'],
-  stage2: ['stage2', 'stage2_id', 'squashfs_id'],
-} as const;
+const PART_KEYS = { kernel: FILE_KEYS.kernel, ramdisk: FILE_KEYS.ramdisk, stage2: FILE_KEYS.stage2 };
 type Part = keyof typeof PART_KEYS;
 
-/** The first of these keys that is set, in `instance_info` or else among the image's properties. */
-function given(info: JsonObject, ...keys: string[]): { value: Json; field: string } | undefined {
-  const places = { instance_info: info, 'instance_info.image_properties': imagePropertiesOf(info) };
-  for (const [place, values] of Object.entries(places)) {
-    const key = keys.find((each) => (values[each] ?? '') !== '');
-    if (key) return { value: values[key] ?? null, field: `${place}.${key}` };
-  }
-  return undefined;
-}
+const given = (info: JsonObject, ...keys: string[]): { value: Json; field: string } | undefined =>
+  givenIn({ ...info, image_properties: imagePropertiesOf(info) }, keys);
 
 function urlIn(info: JsonObject, ...keys: string[]): string | undefined {
   const found = given(info, ...keys);

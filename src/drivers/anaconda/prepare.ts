@@ -1,9 +1,11 @@
 /** All that can be checked and fixed before the machine reboots. */
+
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
 import type { PreparedImage } from '../../model/image.ts';
 import type { Installer } from '../../model/installer.ts';
 import { newToken } from '../../platform/vault.ts';
 import { kernelParamsOf } from '../boot/agent-boot.ts';
+import { instanceInfoOf } from '../glance/resolved.ts';
 import type { Call } from '../interfaces.ts';
 import { Findings } from './findings.ts';
 import { HIDDEN, makeKickstart } from './kickstart.ts';
@@ -25,7 +27,7 @@ export interface Preparation {
 export async function prepareInstall(call: Call, { preview = false } = {}): Promise<Preparation> {
   const { kit, node } = call;
   const { vault } = kit;
-  const order = installOrderOf(vault.reveal(node).instance_info);
+  const order = installOrderOf(instanceInfoOf(call));
   const token = preview ? `${HIDDEN}_TOKEN` : newToken();
   const findings = new Findings();
   if (order.version === 'DEVEL')

@@ -1,4 +1,5 @@
 /** Where the machine gets the installer and the OS. */
+
 import { sourceAt } from '../../artifacts/sources.ts';
 import { proxyFor } from '../../model/access.ts';
 import type { Checksum } from '../../model/checksum.ts';
@@ -9,6 +10,7 @@ import { maskUrls } from '../../model/secrets.ts';
 import { newToken } from '../../platform/vault.ts';
 import { showUrl } from '../../protocols/http.ts';
 import { INSTALLER_FILES, installerUrl, LISTENER } from '../boot/installer.ts';
+import { isGlanceBootFile } from '../glance/resolved.ts';
 import { cacheKeyOf } from '../images/cache-folder.ts';
 import { fetchingOf } from '../images/request.ts';
 import { resolveChecksum } from '../images/sources.ts';
@@ -84,7 +86,7 @@ async function liveImage(call: Call, order: InstallOrder, head: Buffer | undefin
     return { kind: 'liveimg', url: `${origin}/cache/${node.uuid}/${key}/${name}`, sha256, cached };
   }
   const needsProxy = precheck && proxyFor(new URL(url), access);
-  return local || hasSecret(url) || access.login || needsProxy || misleads
+  return local || hasSecret(url) || access.login || access.service || needsProxy || misleads
     ? { kind: 'liveimg', url: installerUrl(LISTENER, node.uuid, token, name), sha256, relayed: url }
     : { kind: 'liveimg', url: asWord(url), sha256 };
 }
@@ -135,7 +137,9 @@ export async function findInstaller(
   const ramdisk = order.ramdisk ?? (tree && inTree(tree, 'images/pxeboot/initrd.img'));
   if (stage2 && !tree && !repository) await findings.attempt(() => assertParts((part) => order[part] !== undefined));
 
-  const seen = [kernel, ramdisk].flatMap((url) => (url && fetchingOf(call, url).precheck ? [url] : []));
+  const seen = [kernel, ramdisk].flatMap((url) =>
+    url && !isGlanceBootFile(url) && fetchingOf(call, url).precheck ? [url] : [],
+  );
   for (const url of seen) await findings.attempt(() => sourceAt(url, call.signal));
   if (!stage2 || !kernel || !ramdisk) return undefined;
   const source = [

@@ -1,6 +1,12 @@
 /** Fetching a node's kickstart template, and filling it in. */
+
 import type { Variables } from '../../formats/template.ts';
 import { MAX_TEMPLATE_BYTES, renderTemplate } from '../../formats/template.ts';
+import { Cloud } from '../../integrations/openstack/cloud.ts';
+import { findImage } from '../../integrations/openstack/glance.ts';
+import { isSetUp } from '../../integrations/openstack/login.ts';
+import type { Access } from '../../model/access.ts';
+import { referenceIn } from '../../model/glance.ts';
 import { isLocalFile } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
@@ -12,6 +18,7 @@ import type { Downloader } from '../../protocols/download.ts';
 import { resumableDownload } from '../../protocols/download.ts';
 import { showUrl } from '../../protocols/http.ts';
 import { ports } from '../../store/inventory.ts';
+import { glanceAccess } from '../glance/look-up.ts';
 import { readAllowedFile } from '../images/local-files.ts';
 import { fetchingOf } from '../images/request.ts';
 import { CACHER, CHECKER } from '../images/sources.ts';
@@ -29,13 +36,13 @@ export interface Template {
 const FETCH_MS = 60_000;
 const FETCHER: Downloader = { ...CACHER, patience: CHECKER.patience };
 
-async function fetchTemplate(call: Call, url: string, field: string): Promise<Template> {
+async function fetchTemplate(call: Call, url: string, field: string, access?: Access): Promise<Template> {
   const name = `The template ${showUrl(url)}`;
   const late = AbortSignal.timeout(FETCH_MS);
   const signal = AbortSignal.any([late, call.signal ?? late]);
   const bytes = isLocalFile(url)
     ? readAllowedFile(call.kit, url, signal)
-    : resumableDownload({ url, field, access: fetchingOf(call, url).access, by: FETCHER, signal });
+    : resumableDownload({ url, field, access: access ?? fetchingOf(call, url).access, by: FETCHER, signal });
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -55,6 +62,12 @@ async function defaultTemplate(call: Call): Promise<Template> {
   const configured = call.kit.settings.anaconda.default_ks_template;
   const field = '[anaconda] default_ks_template';
   if (!configured) return { name: 'The default template', text: DEFAULT_TEMPLATE };
+  const { kit, signal } = call;
+  const reference = /^glance:/i.test(configured) && isSetUp(kit.settings.glance) && referenceIn(configured);
+  if (reference) {
+    const { url } = await findImage(kit.shared(Cloud).session('glance'), reference, { project: null, signal });
+    return fetchTemplate(call, url, field, glanceAccess(kit, url));
+  }
   if (/^(https?|glance):/i.test(configured)) return fetchTemplate(call, locate(configured, field), field);
   // Whoever writes the settings may name any file.
   const path = configured.replace(/^file:\/*/, '/');

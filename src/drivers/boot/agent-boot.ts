@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import type { BootFile } from '../../artifacts/boot-files.ts';
 import { FILES_FOR, hasBootFile, mainArchitecture, missingBootFiles } from '../../artifacts/boot-files.ts';
+import { isSetUp } from '../../integrations/openstack/login.ts';
 import type { Architecture } from '../../model/architecture.ts';
 import { parseArchitecture } from '../../model/architecture.ts';
+import { referenceIn } from '../../model/glance.ts';
 import { printable } from '../../model/json.ts';
 import { kernelParams } from '../../model/kernel-params.ts';
 import type { Node, NodeInfo } from '../../model/node.ts';
@@ -12,6 +14,7 @@ import { MASK } from '../../model/secrets.ts';
 import { STATES } from '../../model/states.ts';
 import { vlanId } from '../../platform/settings/netboot.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { bootFileUrl } from '../glance/resolved.ts';
 import type { Call, Kit } from '../interfaces.ts';
 
 /** Boot scripts are served to anyone on the provisioning network, and iPXE would expand a `${` in a URL's query. */
@@ -62,8 +65,12 @@ export const isBeingRescued = (node: Node): boolean => STATES[node.provision_sta
 
 const forInspection = ({ inspector }: Settings): readonly string[] => inspector.extra_kernel_params ?? [];
 
+export const AGENT_FILES: readonly string[] = ['deploy_kernel', 'deploy_ramdisk', 'rescue_kernel', 'rescue_ramdisk'];
+
 export function agentBootOf(node: Node, settings: Settings): AgentBoot {
-  const info = parse(driverInfo, node.driver_info, 'driver_info');
+  const inGlance = isSetUp(settings.glance) ? AGENT_FILES.filter((key) => referenceIn(node.driver_info[key])) : [];
+  const urls = Object.fromEntries(inGlance.map((key) => [key, bootFileUrl(node, key)]));
+  const info = parse(driverInfo, { ...node.driver_info, ...urls }, 'driver_info');
   const purpose = isBeingRescued(node) && info.rescue_kernel ? 'rescue' : 'deploy';
   const inspects = STATES[node.provision_state].activity === 'inspect';
   return {

@@ -1,4 +1,5 @@
 /** Instances that run from memory: what the `ramdisk` deploy interface boots. */
+
 import * as z from 'zod';
 import { kernelParams } from '../../model/kernel-params.ts';
 import type { Node } from '../../model/node.ts';
@@ -6,6 +7,7 @@ import { httpUrl, parse } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import { STATES } from '../../model/states.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { resolvedInfo } from '../glance/resolved.ts';
 import type { Call } from '../interfaces.ts';
 import { kernelParamsOf, publicUrl } from './agent-boot.ts';
 
@@ -26,7 +28,7 @@ const RAMDISK_PARAMS = ['root=/dev/ram0', 'text'];
 export function disklessOf(node: Node, settings: Settings): Diskless {
   const { kernel, ramdisk, boot_iso, ramdisk_kernel_arguments } = parse(
     instanceInfo,
-    node.instance_info,
+    resolvedInfo(node),
     'instance_info',
   );
   if (boot_iso) return { iso: boot_iso };

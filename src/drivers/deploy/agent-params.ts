@@ -1,9 +1,11 @@
 /** What the conductor tells an agent about its node and its work. */
+
 import { isPartitionImage } from '../../model/disk-layout.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
 import type { Port } from '../../model/port.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { resolvedInfo } from '../glance/resolved.ts';
 import { cleaningInfo } from '../raid/agent-info.ts';
 
 const only = (fields: JsonObject, keys: RegExp): JsonObject =>
@@ -22,7 +24,7 @@ export function nodeForAgent(node: Node, settings: Settings): JsonObject {
     driver_info: only(node.driver_info, /^agent_burnin_/),
     driver_internal_info: {
       ...cleaningInfo(settings, node),
-      is_whole_disk_image: !isPartitionImage(node.instance_info),
+      is_whole_disk_image: !isPartitionImage(resolvedInfo(node)),
       target_raid_config,
       ...(root_disk && { root_disk }),
     },

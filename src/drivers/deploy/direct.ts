@@ -6,6 +6,7 @@ import { invalid, problemsOf } from '../../model/problem.ts';
 import type { PlannedStep } from '../../model/step.ts';
 import type { Agenda, Task } from '../../model/task.ts';
 import { nameOf } from '../../model/task.ts';
+import { needsGlance } from '../glance/resolved.ts';
 import { imageProblems, PREPARE_IMAGE } from '../images/prepare.ts';
 import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
@@ -72,7 +73,7 @@ export const direct: DeployInterface = {
   validate: (call) => [
     ...imageProblems(call),
     ...hintProblems(call),
-    ...problemsOf(() => layoutOf(call.node)),
+    ...(needsGlance(call) ? [] : problemsOf(() => layoutOf(call.node))),
     ...configDriveProblems(call),
     ...kickstartProblems(call),
   ],

@@ -1,4 +1,5 @@
 /** The step `prepare_instance_boot`: has the agent make the written disk bootable. */
+
 import { layoutOf } from '../../model/disk-layout.ts';
 import { isArchive } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
@@ -12,6 +13,7 @@ import type { AgentClient } from '../../protocols/agent/client.ts';
 import { describeCommandError } from '../../protocols/agent/client.ts';
 import { sentencesIn } from '../../protocols/agent/messages.ts';
 import { writeFacts } from '../../store/facts.ts';
+import { resolvedNode } from '../glance/resolved.ts';
 import type { Call, OfferedStep } from '../interfaces.ts';
 import { offered } from '../interfaces.ts';
 import { nodeForAgent } from './agent-params.ts';
@@ -30,7 +32,7 @@ const isSoftware = ({ logical_disks }: JsonObject): boolean =>
 function bootloaderParams(call: Call, uuids: PartitionUuids): JsonObject | undefined {
   const { node } = call;
   const target_boot_mode = bootModeFor(call);
-  const partitioned = layoutOf(node) !== undefined;
+  const partitioned = layoutOf(resolvedNode(node)) !== undefined;
   const onRaid = uuids['software raid'] ?? [node.target_raid_config, node.raid_config].some(isSoftware);
   if (!partitioned && !onRaid && target_boot_mode === 'bios') return undefined;
   return {
@@ -46,7 +48,7 @@ async function askPartitions({ kit, node }: Call, agent: AgentClient): Promise<P
     parse(partitionUuids, (await agent.call('standby.get_partition_uuids', params)) ?? {}, "The agent's partitions");
   const uuids = await ask({});
   if (!uuids['wants node']) return uuids;
-  return ask({ node: nodeForAgent(node, kit.settings), partition_image: layoutOf(node) !== undefined });
+  return ask({ node: nodeForAgent(node, kit.settings), partition_image: layoutOf(resolvedNode(node)) !== undefined });
 }
 
 export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
@@ -59,7 +61,7 @@ export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
       if (isArchive(node.instance_info)) return DONE;
       if (memory?.session !== session) {
         const params = bootloaderParams({ kit, node }, await askPartitions({ kit, node }, agent));
-        const ephemeral_mb = layoutOf(node)?.ephemeral_mb ?? 0;
+        const ephemeral_mb = layoutOf(resolvedNode(node))?.ephemeral_mb ?? 0;
         write((tx) => writeFacts(tx, node.uuid, 'layout', { ephemeral_mb }).then(() => undefined));
         if (!params) return DONE;
         return { kind: 'again', memory: { session, commands: (await agent.commands()).length, params } };

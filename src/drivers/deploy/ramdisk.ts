@@ -1,4 +1,5 @@
 /** The `ramdisk` deploy interface. Nothing is written: the boot interface supplies the instance at every start. */
+
 import { sourceAt } from '../../artifacts/sources.ts';
 import { plan } from '../../conductor/step.ts';
 import { invalid, messageOf, problemsOf } from '../../model/problem.ts';
@@ -8,6 +9,7 @@ import type { Agenda } from '../../model/task.ts';
 import { nameOf } from '../../model/task.ts';
 import { disklessOf } from '../boot/diskless.ts';
 import type { Family } from '../family.ts';
+import { isGlanceBootFile, needsGlance } from '../glance/resolved.ts';
 import type { Call, DeployInterface, DriverStep, Work } from '../interfaces.ts';
 import { lacks } from '../interfaces.ts';
 import { EJECT } from '../media/steps.ts';
@@ -26,7 +28,7 @@ const checkSources: DriverStep<NoArgs> = {
   async run({ node, signal, note }, kit): Promise<Outcome<never>> {
     const source = disklessOf({ ...node, ...kit.vault.reveal(node) }, kit.settings);
     const urls = 'iso' in source ? [source.iso] : [source.kernel, source.ramdisk];
-    const looked = kit.settings.agent.image_precheck ? urls : [];
+    const looked = kit.settings.agent.image_precheck ? urls.filter((url) => !isGlanceBootFile(url)) : [];
     const results = await Promise.allSettled(looked.map((url) => sourceAt(url, signal)));
     signal.throwIfAborted();
     const errors = results.flatMap((result) => (result.status === 'rejected' ? [messageOf(result.reason)] : []));
@@ -52,7 +54,7 @@ const ramdisk: DeployInterface = {
   validate(call): string[] {
     const { kit, node } = call;
     return [
-      ...problemsOf(() => disklessOf(node, kit.settings)),
+      ...(needsGlance(call) ? [] : problemsOf(() => disklessOf(node, kit.settings))),
       ...(kit.interfacesOf(node).boot.diskless?.validate(call) ?? [lacks(node, 'booting a ramdisk')]),
     ];
   },

@@ -11,7 +11,7 @@ import { showUrl } from '../../protocols/http.ts';
 /** Anyone could fetch it, and no other file can be made to have its checksum. */
 export function isPublic({ url, access }: ReachableImage, { algorithm }: Checksum): boolean {
   const { username, password, search } = new URL(url);
-  return !(isLocalFile(url) || username || password || search || access.login || algorithm === 'md5');
+  return !(isLocalFile(url) || username || password || search || access.login || access.service || algorithm === 'md5');
 }
 
 /** Mirrors of a public image share a copy. Any other is also tied to its place, or its checksum alone would fetch it. */

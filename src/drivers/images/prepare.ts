@@ -1,4 +1,6 @@
 import { plan } from '../../conductor/step.ts';
+import { Cloud } from '../../integrations/openstack/cloud.ts';
+import { temporaryUrl } from '../../integrations/openstack/swift.ts';
 import { isLocalFile } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { conflict } from '../../model/problem.ts';
@@ -7,7 +9,7 @@ import type { OrderedImage } from '../../protocols/agent/image-info.ts';
 import { imageNameOf, writeImageInfo } from '../../protocols/agent/image-info.ts';
 import type { Call } from '../interfaces.ts';
 import { cacheUrlOf } from './cache-url.ts';
-import { imageRequestOf, preparedFor } from './request.ts';
+import { fetchingOf, imageRequestOf, preparedFor } from './request.ts';
 import { checkImage } from './steps.ts';
 
 export { imageProblems } from './request.ts';
@@ -15,7 +17,7 @@ export { imageProblems } from './request.ts';
 /** What a deploy does about its image before it touches the machine. */
 export const PREPARE_IMAGE: readonly PlannedStep[] = [plan(checkImage, {}, { title: 'Check the image' })];
 
-function orderFor(call: Call): OrderedImage {
+async function orderFor(call: Call): Promise<OrderedImage> {
   const { url, access, checksum, format } = imageRequestOf(call);
   const prepared = preparedFor(call.node, url);
   const cached = prepared?.cached;
@@ -26,10 +28,16 @@ function orderFor(call: Call): OrderedImage {
     return { url: cacheUrlOf(call, cached, name), checksum: cached.checksum, format, access: {} };
   }
   if (!checksum || isLocalFile(url)) throw conflict('image_source was changed during the deploy. Start it again.');
-  return { url, access, checksum: prepared?.checksum ?? checksum, format: prepared?.format ?? format };
+  const { kit, node } = call;
+  const id = access.service && node.glance?.image?.id;
+  // Signed only now, so that its time does not run out while the machine boots.
+  const source = id
+    ? { url: await temporaryUrl(kit.shared(Cloud), kit.settings.glance, id), access: fetchingOf(call, url).direct }
+    : { url, access };
+  return { ...source, checksum: prepared?.checksum ?? checksum, format: prepared?.format ?? format };
 }
 
 /** The part of `write_image`'s `image_info` that says what to fetch. */
 export async function imageInfoFor(call: Call): Promise<JsonObject> {
-  return { ...writeImageInfo(orderFor(call)), node_uuid: call.node.uuid };
+  return { ...writeImageInfo(await orderFor(call)), node_uuid: call.node.uuid };
 }

@@ -1,4 +1,5 @@
 /** What a node and the settings say about its image. */
+
 import * as z from 'zod';
 import type { Access, Login } from '../../model/access.ts';
 import { proxyUrl } from '../../model/access.ts';
@@ -10,6 +11,8 @@ import { invalid, problemsOf } from '../../model/problem.ts';
 import { maskUrls } from '../../model/secrets.ts';
 import { downloadSource } from '../../platform/settings/images.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { glanceAccess } from '../glance/look-up.ts';
+import { needsGlance, resolvedInfo } from '../glance/resolved.ts';
 import type { Call } from '../interfaces.ts';
 
 export interface ImageRequest extends ReachableImage {
@@ -44,35 +47,45 @@ function loginFor(url: string, { deploy }: Settings): Login | undefined {
 
 type Fetching = Pick<ImageRequest, 'access' | 'local' | 'precheck'>;
 
-function fetching({ driver_info, instance_info }: NodeInfo, settings: Settings, url: string): Fetching {
+/** `direct` is how a machine would get at a URL that needs no token of ours. */
+function fetching(
+  { kit, node }: Call,
+  { driver_info, instance_info }: NodeInfo,
+  url: string,
+): Fetching & { readonly direct: Access } {
+  const { settings } = kit;
   const driver = parse(driverFields, driver_info, 'driver_info');
   const instance = parse(choices, instance_info, 'instance_info');
   const standard = settings.agent;
   const chosen = (key: 'image_http_proxy' | 'image_https_proxy'): string | undefined =>
     driver[key] === undefined ? standard[key] : (driver[key] ?? undefined);
-  const access: Access = {
+  const isInGlance = Object.values(node.glance ?? {}).some((image) => image.url === url);
+  const direct: Access = {
     httpProxy: chosen('image_http_proxy'),
     httpsProxy: chosen('image_https_proxy'),
     noProxy: driver.image_no_proxy ?? standard.image_no_proxy,
-    login: loginFor(url, settings),
+    login: isInGlance ? undefined : loginFor(url, settings),
   };
   const source = instance.image_download_source ?? driver.image_download_source ?? standard.image_download_source;
-  const local = source === 'local' || isLocalFile(url);
+  // A machine has no token, so it gets an image of Glance's from Swift or from us.
+  const local = source === 'local' || isLocalFile(url) || (isInGlance && source !== 'swift');
   return {
-    access,
+    access: isInGlance ? glanceAccess(kit, url) : direct,
+    direct,
     local,
     precheck: local || (instance.image_precheck ?? driver.image_precheck ?? standard.image_precheck),
   };
 }
 
 /** How any file that a node's deploy needs is to be fetched. */
-export const fetchingOf = ({ kit, node }: Call, url: string): Fetching =>
-  fetching(kit.vault.reveal(node), kit.settings, url);
+export const fetchingOf = (call: Call, url: string): ReturnType<typeof fetching> =>
+  fetching(call, call.kit.vault.reveal(call.node), url);
 
-function requestOf(info: NodeInfo, settings: Settings): ImageRequest {
+export function imageRequestOf(call: Call): ImageRequest {
+  const info = call.kit.vault.reveal(call.node);
   const { driver_info, instance_info } = info;
-  const image = imageOf(instance_info);
-  const { access, local, precheck } = fetching(info, settings, image.url);
+  const image = imageOf(resolvedInfo(call.node, instance_info));
+  const { access, local, precheck } = fetching(call, info, image.url);
   const onlyHere = image.checksum && 'url' in image.checksum && isLocalFile(image.checksum.url);
   return {
     ...image,
@@ -83,8 +96,6 @@ function requestOf(info: NodeInfo, settings: Settings): ImageRequest {
   };
 }
 
-export const imageRequestOf = ({ kit, node }: Call): ImageRequest => requestOf(kit.vault.reveal(node), kit.settings);
-
 /** What was found out about the image at that URL. A node keeps its last deploy's findings. */
 export const preparedFor = ({ image }: Node, url: string): PreparedImage | undefined =>
   image?.url === maskUrls(url) ? image : undefined;
@@ -92,10 +103,11 @@ export const preparedFor = ({ image }: Node, url: string): PreparedImage | undef
 /** What can be seen to be wrong with the node's image without asking its server. */
 export function imageProblems(call: Call): string[] {
   const { driver_info, instance_info } = call.kit.vault.reveal(call.node);
+  const isPending = needsGlance(call);
   const inFields = [
-    ...problemsOf(() => imageOf(instance_info)),
+    ...(isPending ? [] : problemsOf(() => imageOf(instance_info))),
     ...problemsOf(() => parse(choices, instance_info, 'instance_info')),
     ...problemsOf(() => parse(driverFields, driver_info, 'driver_info')),
   ];
-  return inFields.length > 0 ? inFields : problemsOf(() => imageRequestOf(call));
+  return inFields.length > 0 || isPending ? inFields : problemsOf(() => imageRequestOf(call));
 }

@@ -1,9 +1,11 @@
 import { plan } from '../../conductor/step.ts';
+import { Cloud } from '../../integrations/openstack/cloud.ts';
+import { temporaryUrl } from '../../integrations/openstack/swift.ts';
 import type { CachedImage, ImageFacts, PreparedImage } from '../../model/image.ts';
 import type { Prospect } from '../../model/image-fit.ts';
 import { fitProblems, forecastDisk } from '../../model/image-fit.ts';
 import type { Node } from '../../model/node.ts';
-import { conflict, problemsOf } from '../../model/problem.ts';
+import { conflict, isOutage, Problem, problemsOf } from '../../model/problem.ts';
 import { maskUrls } from '../../model/secrets.ts';
 import { formatSize } from '../../model/size.ts';
 import type { NoArgs, Outcome } from '../../model/step.ts';
@@ -12,6 +14,8 @@ import { newToken } from '../../platform/vault.ts';
 import { showUrl } from '../../protocols/http.ts';
 import { readFacts } from '../../store/facts.ts';
 import { runs } from '../../store/tables.ts';
+import { lookedUp } from '../glance/look-up.ts';
+import { resolvedNode } from '../glance/resolved.ts';
 import type { Call, DriverStep, Kit } from '../interfaces.ts';
 import type { Wanted } from './cache.ts';
 import { ImageCache } from './cache.ts';
@@ -57,7 +61,7 @@ export async function judgeImage({ kit, node }: Call, mayBuildRaid = false): Pro
   const found: Findings = request.precheck ? await kit.shared(Examiner).examine(request) : { problems: [] };
   const route = found.facts ? routeOf(request, found.facts, kit.settings.DEFAULT.force_raw_images) : 'url';
   const prospect = {
-    node,
+    node: resolvedNode(node),
     inventory: (await readFacts(kit.store.read, node.uuid, 'inventory'))?.inventory,
     buildsRaid: mayBuildRaid || (await buildsRaid(kit, node)),
     imageSize: found.facts?.diskSize ?? null,
@@ -67,13 +71,18 @@ export async function judgeImage({ kit, node }: Call, mayBuildRaid = false): Pro
 }
 
 /** The same ahead of any deploy. Cleaning or a deploy template may yet change the disks. */
-export async function foreseeImageProblems(call: Call): Promise<string[]> {
+export async function foreseeImageProblems(call: Call, project: string | null): Promise<string[]> {
   const { node } = call;
   if (node.deploy_interface !== 'direct') return [];
   const inFields = call.kit.interfacesOf(node).deploy.validate(call);
   if (inFields.length > 0) return inFields;
   const mayBuildRaid = Object.keys(node.target_raid_config).length > 0 || Boolean(node.instance_info.traits);
-  return (await judgeImage(call, mayBuildRaid)).problems.map(maskUrls);
+  try {
+    return (await judgeImage(await lookedUp(call, project), mayBuildRaid)).problems.map(maskUrls);
+  } catch (error) {
+    if (error instanceof Problem && !isOutage(error)) return [error.message];
+    throw error;
+  }
 }
 
 export const checkImage: DriverStep<NoArgs> = {
@@ -82,6 +91,9 @@ export const checkImage: DriverStep<NoArgs> = {
   async run({ node, note }, kit): Promise<Outcome<never>> {
     const { request, checksum, facts, route, prospect, problems } = await judgeImage({ kit, node });
     if (problems.length > 0) return { kind: 'failed', error: problems.join(' ') };
+    const id = route === 'url' && request.access.service && node.glance?.image?.id;
+    // The machine gets a later one. This finds a missing key or account before it is rebooted.
+    if (id) await temporaryUrl(kit.shared(Cloud), kit.settings.glance, id);
     const forecast = forecastDisk(prospect);
     if (forecast) note({ kind: 'step', message: forecast });
     if (!checksum || !facts) {

@@ -21,6 +21,7 @@ import { agentBootOf, architectureOf, isBeingRescued } from '../boot/agent-boot.
 import { disklessOf, runsDiskless } from '../boot/diskless.ts';
 import { dhcpParams, networkDataParams } from '../boot/dracut-network.ts';
 import { installerParams } from '../boot/installer.ts';
+import { reachedAt } from '../glance/resolved.ts';
 import type { Call, Kit } from '../interfaces.ts';
 import { MediaDesk } from './desk.ts';
 
@@ -136,6 +137,7 @@ export async function newDisc(call: Call, boots: 'agent' | 'installer' | 'instan
   const { kernel, ramdisk, params, secretParams }: Contents =
     source && 'kernel' in source ? source : await contents(call, id);
   const architecture = architectureOf(kit, node);
+  const origin = (): string => baseUrl(kit, kit.settings.deploy.external_callback_url);
   const measure = async (url: string | undefined, name: string): Promise<DiscFile> => ({
     url: url ?? null,
     length: (await sourceAt(url ?? join(kit.folder.boot, name), signal)).length,
@@ -147,8 +149,8 @@ export async function newDisc(call: Call, boots: 'agent' | 'installer' | 'instan
     params,
     ...(secretParams && { secretParams }),
     network: hasNetworks(node) && boots !== 'installer' ? node.network_data : {},
-    kernel: await measure(kernel, FILES_FOR[architecture].kernel),
-    ramdisk: await measure(ramdisk, FILES_FOR[architecture].ramdisk),
+    kernel: await measure(kernel && reachedAt(origin, kernel), FILES_FOR[architecture].kernel),
+    ramdisk: await measure(ramdisk && reachedAt(origin, ramdisk), FILES_FOR[architecture].ramdisk),
   };
   return { ...disc, length: lengthOf(await layOut(kit, disc, forInstance)) };
 }

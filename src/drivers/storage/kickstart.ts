@@ -1,4 +1,5 @@
 /** The kickstart of a node whose image is an archive. It is the template that Anaconda would get. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { storageLinesIn } from '../../formats/kickstart/storage-lines.ts';
 import { isArchive } from '../../model/image.ts';
@@ -9,6 +10,7 @@ import { HIDDEN, optionsFor } from '../anaconda/kickstart.ts';
 import type { TemplateSource } from '../anaconda/order.ts';
 import { templateSourceOf, variablesIn } from '../anaconda/order.ts';
 import { fillTemplate, loadTemplate } from '../anaconda/template.ts';
+import { instanceInfoOf, needsGlance } from '../glance/resolved.ts';
 import type { Call } from '../interfaces.ts';
 
 /** They are for lines that the agent passes over, but a template that uses them must still render. */
@@ -26,12 +28,15 @@ function sourceIn(info: JsonObject): TemplateSource {
 export function kickstartProblems({ kit, node }: Call): string[] {
   if (!isArchive(node.instance_info)) return [];
   const info = kit.vault.reveal(node).instance_info;
-  return [...problemsOf(() => sourceIn(info)), ...problemsOf(() => variablesIn(info))];
+  return [
+    ...(needsGlance({ kit, node }) ? [] : problemsOf(() => sourceIn(info))),
+    ...problemsOf(() => variablesIn(info)),
+  ];
 }
 
 /** Rendered with no secret of `ks_vars`, since its storage commands are stored, quoted in errors and shown in plans. */
 export async function kickstartOf(call: Call): Promise<string> {
-  const info = call.kit.vault.reveal(call.node).instance_info;
+  const info = instanceInfoOf(call);
   const template = await loadTemplate(call, sourceIn(info));
   const variables = variablesIn(info);
   const masked: JsonObject = JSON.parse(JSON.stringify(maskSecrets(variables)).replaceAll(MASK, HIDDEN));

@@ -3,7 +3,7 @@ import { proxyUrl } from '../../model/access.ts';
 import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
 import { optional, setting, text } from './declare.ts';
 
-/** `swift` is Ironic's, and means the same as `http` for an image that has a URL. */
+/** `swift` means the same as `http` for an image that has a URL. */
 export const downloadSource: z.ZodType<'http' | 'local' | 'swift'> = z.enum(['http', 'local', 'swift']);
 
 const folders = commaList.refine((paths) => paths.every((path) => path.startsWith('/')), 'must be absolute paths');
@@ -16,7 +16,7 @@ export const IMAGE_SETTINGS = {
     image_download_source: setting(
       downloadSource,
       'http',
-      "Where machines get an image: `http` from its URL, or `local` from the server's cache.",
+      "Where machines get an image: `http` from its URL, or `local` from the server's cache. An image in Glance comes from the cache, or with `swift` from a temporary URL.",
     ),
     image_precheck: setting(
       flag,
