@@ -10,6 +10,7 @@ import { IMAGES } from './images/family.ts';
 import { IPMI } from './ipmi/family.ts';
 import { MEDIA } from './media/family.ts';
 import { VLANS } from './network/vlan.ts';
+import { NEUTRON } from './neutron/family.ts';
 import { OVIRT } from './ovirt/family.ts';
 import { AGENT_RAID } from './raid/agent-family.ts';
 import { REDFISH } from './redfish/family.ts';
@@ -30,4 +31,5 @@ export const FAMILIES: readonly Family[] = [
   MEDIA,
   OVIRT,
   VLANS,
+  NEUTRON,
 ];

@@ -1,3 +1,4 @@
+import { isSetUp } from '../integrations/openstack/login.ts';
 import { printable } from '../model/json.ts';
 import type { InterfaceNames } from '../model/node.ts';
 import { INTERFACE_KINDS, perKind } from '../model/node.ts';
@@ -26,13 +27,18 @@ const HARDWARE_TYPES: Readonly<Record<string, HardwareType>> = {
 /** The hardware types as the settings leave them, by name. */
 export type HardwareTypes = ReadonlyMap<string, HardwareType>;
 
-export function enabledTypes({ DEFAULT }: Settings): HardwareTypes {
+/** The `neutron` interface exists only where there is a Neutron. */
+const exists = ({ neutron }: Settings, name: string): boolean => name !== 'neutron' || isSetUp(neutron);
+
+export function enabledTypes(settings: Settings): HardwareTypes {
+  const { DEFAULT } = settings;
   const narrow = (name: string, type: HardwareType): HardwareType =>
     perKind((kind) => {
-      const usable = type[kind].filter((each) => DEFAULT[`enabled_${kind}_interfaces`]?.includes(each) ?? true);
+      const existing = type[kind].filter((each) => exists(settings, each));
+      const usable = existing.filter((each) => DEFAULT[`enabled_${kind}_interfaces`]?.includes(each) ?? true);
       if (usable.length === 0) {
         throw invalid(
-          `The hardware type ${name} is enabled, but none of its ${kind} interfaces is. Add one of ${type[kind].join(', ')} to enabled_${kind}_interfaces.`,
+          `The hardware type ${name} is enabled, but none of its ${kind} interfaces is. Add one of ${existing.join(', ')} to enabled_${kind}_interfaces.`,
         );
       }
       const isDefault = (each: string): number => Number(each === DEFAULT[`default_${kind}_interface`]);
@@ -50,9 +56,12 @@ export function enabledTypes({ DEFAULT }: Settings): HardwareTypes {
 }
 
 /** The hardware types and interfaces that the settings name and this release does not have. */
-export function unknownDrivers({ DEFAULT }: Settings): string[] {
+export function unknownDrivers(settings: Settings): string[] {
+  const { DEFAULT } = settings;
   const unknown = (key: string, names: readonly string[] | undefined, known: object): string[] =>
-    (names ?? []).filter((name) => !Object.hasOwn(known, name)).map((name) => `${name} in ${key}`);
+    (names ?? [])
+      .filter((name) => !Object.hasOwn(known, name) || !exists(settings, name))
+      .map((name) => `${name} in ${key}`);
   return [
     ...unknown('enabled_hardware_types', DEFAULT.enabled_hardware_types, HARDWARE_TYPES),
     ...INTERFACE_KINDS.flatMap((kind) => {

@@ -5,6 +5,7 @@ import { invalid } from '../model/problem.ts';
 import type { PlannedStep } from '../model/step.ts';
 import { FAMILIES } from './families.ts';
 import type { Interfaces } from './interfaces.ts';
+import { FLAT_WITH_NEUTRON } from './neutron/family.ts';
 
 /** Every implementation, under Ironic's name for it. */
 export const IMPLEMENTATIONS = perKind((kind) =>
@@ -19,8 +20,9 @@ export function implementation<Kind extends InterfaceKind>(kind: Kind, name: str
   return found;
 }
 
-export function interfacesOf(node: Node): Interfaces {
-  const all = perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
+export function interfacesOf(node: Node, hasNeutron = false): Interfaces {
+  const named = perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
+  const all = hasNeutron && node.network_interface === 'flat' ? { ...named, network: FLAT_WITH_NEUTRON } : named;
   const { boot, deploy, network } = all;
   // Whatever hands the machine back to its instance, such as servicing or an unrescue, then need not know its kind.
   const toDisk = deploy.diskless && boot.diskless ? boot.diskless.steps : boot.toDisk;

@@ -185,6 +185,16 @@ export interface BootInterface extends Implementation {
   readonly diskless?: Pick<Implementation, 'validate'> & { readonly steps: readonly PlannedStep[] };
 }
 
+/** Where VIFs are the ports of a network service. */
+export interface VifService {
+  /** Throws unless a caller of that project may attach it. Returns the physical networks that can carry it, if not any. */
+  examine(call: Call, id: string, project: string | null): Promise<readonly string[]>;
+  /** Gives it the MAC of the port that it has been attached to. */
+  adopt(call: Call, id: string): Promise<void>;
+  /** Unbinds it, and takes that MAC back. Harmless to repeat. */
+  release(call: Call, id: string): Promise<void>;
+}
+
 /** Which network the machine is on. `interfacesOf` puts the first two into the boot interface's steps, where it is off. */
 export interface NetworkInterface extends Implementation {
   /** To where an agent or installer reaches us, for whatever work the node is in, and off every other network. */
@@ -195,6 +205,9 @@ export interface NetworkInterface extends Implementation {
   readonly leave: readonly PlannedStep[];
   /** After work that had `toService` in it has failed, at whatever step. */
   readonly afterFailure: readonly PlannedStep[];
+  /** After such work has ended well with no instance to go back to. It cuts off an agent that was kept running. */
+  readonly afterService?: readonly PlannedStep[];
+  readonly vifs?: VifService;
   /** Throws if the node's ports and VIFs rule out a provisioning verb, or `attach`. It asks no hardware. */
   check?(call: Call, db: Reader, action: string): Promise<void>;
 }

@@ -44,3 +44,18 @@ export function freeCarrier({ ports, portgroups }: Carriers, placement: Placemen
   const single = [...loose, ...groups.flatMap(({ members }) => members.filter(isFree))];
   return whole[0] ?? single.find((port) => port.pxe_enabled) ?? single[0];
 }
+
+/** The same for a VIF that only these physical networks carry. A port that is known to be on one beats a port that may be. */
+export function freeCarrierOn(
+  physical: readonly string[],
+  carriers: Carriers,
+  placement: Placement,
+): Carrier | undefined {
+  if (physical.length === 0) return freeCarrier(carriers, placement);
+  const among = (names: readonly (string | null)[]): Carrier | undefined =>
+    freeCarrier(
+      { ...carriers, ports: carriers.ports.filter((port) => names.includes(port.physical_network)) },
+      placement,
+    );
+  return among(physical) ?? among([null]);
+}

@@ -19,12 +19,14 @@ async function assertWired(job: Job, action: string, refused: string): Promise<v
 
 /** Work that moves the machine between networks is refused now if that cannot be done, and does not leave it on ours if it fails. */
 export async function withNetwork(job: Job, verb: string, workflow: Workflow): Promise<Workflow> {
-  const { toService, toTenant, leave, afterFailure } = job.kit.interfacesOf(job.node).network;
+  const { toService, toTenant, leave, afterFailure, afterService = [] } = job.kit.interfacesOf(job.node).network;
   const { steps, reboot = [], cleanup = [] } = workflow;
   const has = (move: readonly PlannedStep[]): boolean =>
     move.some((step) => steps.includes(step) || reboot.includes(step));
   if ([toService, toTenant, leave].some(has)) await assertWired(job, verb, verb.replace('delete', 'undeploy'));
-  return has(toService) ? { ...workflow, cleanup: [...cleanup, ...afterFailure] } : workflow;
+  if (!has(toService)) return workflow;
+  const last = has(toTenant) || verb === 'rescue' ? [] : afterService;
+  return { ...workflow, steps: [...steps, ...last], cleanup: [...cleanup, ...afterFailure] };
 }
 
 /** For a unit that has attached or detached a VIF. A running instance gets the change at once, and any other at its start. */

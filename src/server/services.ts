@@ -7,6 +7,7 @@ import { enabledTypes } from '../drivers/hardware-types.ts';
 import { interfacesOf } from '../drivers/implementations.ts';
 import type { Closable, Kit } from '../drivers/interfaces.ts';
 import { HARDWARE_STEPS } from '../hardware/steps.ts';
+import { isSetUp } from '../integrations/openstack/login.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Activity } from '../model/states.ts';
@@ -113,7 +114,7 @@ export async function startServices(
     shared,
     owns: (node) => cluster.owns(node),
     cluster,
-    interfacesOf,
+    interfacesOf: (node) => interfacesOf(node, isSetUp(settings.neutron)),
     log,
     conductor,
     hardwareTypes,

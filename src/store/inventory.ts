@@ -3,6 +3,7 @@ import type { Port } from '../model/port.ts';
 import { PORT_DEFAULTS } from '../model/port.ts';
 import type { Portgroup } from '../model/portgroup.ts';
 import { PORTGROUP_DEFAULTS } from '../model/portgroup.ts';
+import type { Carriers } from '../model/vifs.ts';
 import type { VolumeConnector, VolumeTarget } from '../model/volume.ts';
 import type { Param, Reader } from './engine.ts';
 import type { Clause, Where } from './table.ts';
@@ -66,3 +67,8 @@ export const volumeTargets: Table<VolumeTarget> = new NodeParts<VolumeTarget>({
 });
 
 export const chassis = new Table<Chassis>({ name: 'chassis', noun: 'Chassis', key: 'uuid', columns: [] });
+
+export const carriersOf = async (db: Reader, { uuid: node_uuid }: { readonly uuid: string }): Promise<Carriers> => ({
+  ports: await ports.list(db, { node_uuid }),
+  portgroups: await portgroups.list(db, { node_uuid }),
+});

@@ -9,6 +9,7 @@ type MetaName =
   | 'paused'
   | 'topology'
   | 'hardware content'
+  | 'neutron mark'
   | 'strangers';
 
 export async function readMeta(db: Reader, name: MetaName): Promise<string | undefined> {

@@ -194,3 +194,39 @@ export async function standInCloud() {
 }
 
 export const withToken = (token) => ({ 'x-auth-token': token });
+
+export const MACS = ['52:54:00:00:00:01', '52:54:00:00:00:02', '52:54:00:00:00:03'];
+export const LINKS = MACS.map((_, at) => ({ switch_id: '02:00:00:00:00:01', port_id: `Eth1/${at + 1}` }));
+
+/** A Neutron with a network for each kind of work and one for a tenant, and the settings that name them. */
+export async function standInNeutron() {
+  const cloud = await standInCloud();
+  const works = ['provisioning', 'cleaning', 'inspection', 'rescuing'];
+  for (const name of works) cloud.addNetwork(name);
+  const tenant = cloud.addNetwork('tenant');
+  const nameOf = (port) => cloud.networks.find(({ id }) => id === port.network_id).name;
+  return {
+    cloud,
+    tenant,
+    settings: {
+      ...cloud.settings('neutron'),
+      ...Object.fromEntries(works.map((name) => [`neutron.${name}_network`, name])),
+    },
+    /** The networks of the ports that are bound. */
+    now: () =>
+      cloud.ports
+        .filter((port) => port['binding:host_id'])
+        .map(nameOf)
+        .join(' '),
+  };
+}
+
+/** The node `n`, with a port for each of `ports`. Only the first boots. */
+export async function neutronNode(server, fields = {}, ports = [{}]) {
+  const { uuid } = await server.enrol({ name: 'n', network_interface: 'neutron', ...fields });
+  for (const [at, more] of ports.entries()) {
+    const port = { node_uuid: uuid, address: MACS[at], local_link_connection: LINKS[at], pxe_enabled: at === 0 };
+    await server.ok('POST', '/v1/ports', { ...port, ...more });
+  }
+  return uuid;
+}

@@ -63,7 +63,8 @@ export const reuseAgent: DriverStep<Fallback> = {
   },
 };
 
-export const isFastTracked = ({ kit, node }: Call): boolean => wantsFastTrack(node, kit.settings.deploy.fast_track);
+export const isFastTracked = ({ kit, node }: Call): boolean =>
+  wantsFastTrack(node, kit.settings.deploy.fast_track) && !kit.interfacesOf(node).network.afterService;
 
 /** `boot`, unless the machine turns out to be running its agent still. */
 export const reuseOr = (call: Call, boot: readonly PlannedStep[]): readonly PlannedStep[] =>

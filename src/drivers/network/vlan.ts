@@ -1,4 +1,5 @@
 /** The `vlan` network interface: Rackwake itself moves the node's switch ports between VLANs. */
+
 import { plan } from '../../conductor/step.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
 import { STATES } from '../../model/states.ts';
@@ -11,6 +12,7 @@ import type { Call, DriverStep, NetworkInterface } from '../interfaces.ts';
 import { assertOwnLinks, readLinks } from './links.ts';
 import type { Placed } from './move.ts';
 import { closeLinks, moveLinks } from './move.ts';
+import { switchingProblems } from './switching.ts';
 
 /** `service` is the VLAN of whatever work the node is in. */
 type Side = 'service' | 'tenant' | 'nowhere';
@@ -73,18 +75,7 @@ const vlan: NetworkInterface = {
   leave: [plan(move, { to: 'nowhere' }, { title: 'Close the switch ports' })],
   afterFailure: [plan(withdraw, {}, { title: "Leave Rackwake's VLAN" })],
 
-  validate({ kit, node }): string[] {
-    const { deploy, boot } = kit.interfacesOf(node);
-    return [
-      ...problemsOf(() => serviceVlan(kit.settings.vlans, 'deploy')),
-      ...(node.disable_power_off
-        ? ['A machine changes VLANs while it is off, so it cannot have disable_power_off.']
-        : []),
-      ...(deploy.diskless && boot.loader
-        ? ["A ramdisk instance cannot boot from the network on a tenant's VLAN. Use virtual media."]
-        : []),
-    ];
-  },
+  validate: (call) => [...problemsOf(() => serviceVlan(call.kit.settings.vlans, 'deploy')), ...switchingProblems(call)],
 
   async check(call, db, action): Promise<void> {
     const links = await readLinks(db, call.node);

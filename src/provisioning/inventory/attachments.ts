@@ -5,15 +5,10 @@ import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import { conflict, invalid } from '../../model/problem.ts';
 import type { Carrier, Carriers, Placement } from '../../model/vifs.ts';
-import { freeCarrier, infoWithVif, isPort, vifOf } from '../../model/vifs.ts';
+import { freeCarrierOn, infoWithVif, isPort, vifOf } from '../../model/vifs.ts';
 import type { Reader, Tx } from '../../store/engine.ts';
-import { portgroups, ports, volumeTargets } from '../../store/inventory.ts';
+import { carriersOf, portgroups, ports, volumeTargets } from '../../store/inventory.ts';
 import { revise } from '../../store/tables.ts';
-
-const carriersOf = async (db: Reader, { uuid: node_uuid }: Node): Promise<Carriers> => ({
-  ports: await ports.list(db, { node_uuid }),
-  portgroups: await portgroups.list(db, { node_uuid }),
-});
 
 const all = (carriers: Carriers): Carrier[] => [...carriers.ports, ...carriers.portgroups];
 
@@ -26,7 +21,13 @@ export async function vifsOf(db: Reader, node: Node): Promise<string[]> {
   return carriesVifs(node) ? all(await carriersOf(db, node)).flatMap((carrier) => vifOf(carrier) ?? []) : [];
 }
 
-export async function attachVif(tx: Tx, node: Node, id: string, placement: Placement): Promise<void> {
+export async function attachVif(
+  tx: Tx,
+  node: Node,
+  id: string,
+  placement: Placement,
+  physical: readonly string[] = [],
+): Promise<void> {
   assertUnlocked(node);
   if (!carriesVifs(node)) return;
   const carriers = await carriersOf(tx, node);
@@ -34,13 +35,15 @@ export async function attachVif(tx: Tx, node: Node, id: string, placement: Place
   if (holder) {
     throw conflict(`VIF ${id} is already attached to ${isPort(holder) ? 'port' : 'portgroup'} ${holder.uuid}.`);
   }
-  const carrier = freeCarrier(carriers, placement);
+  const carrier = freeCarrierOn(physical, carriers, placement);
   if (!carrier) {
     const wanted = placement.port_uuid ?? placement.portgroup_uuid;
     const reason = wanted
       ? `${wanted} is neither a free port outside a portgroup nor a free portgroup with ports`
       : 'not enough free physical ports';
-    throw invalid(`Unable to attach VIF ${id} to node ${labelOf(node)}: ${reason}.`);
+    throw invalid(
+      `Unable to attach VIF ${id} to node ${labelOf(node)}: ${reason}${physical.length > 0 ? ` on ${physical.join(' or ')}` : ''}.`,
+    );
   }
   await setVif(tx, carrier, id);
 }

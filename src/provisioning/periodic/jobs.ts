@@ -12,6 +12,7 @@ import { queueKeeping } from '../queue.ts';
 import type { Services } from '../services.ts';
 import { driftChecking, rollingOut } from './hardware.ts';
 import { leftoverMedia } from './leftover-media.ts';
+import { leftoverPorts } from './leftover-ports.ts';
 import { liveness } from './liveness.ts';
 import { namePublishing } from './names.ts';
 import { powerRecovery, powerSync } from './power-sync.ts';
@@ -80,6 +81,7 @@ export const periodicJobs = (kit: Services): PeriodicJob[] => [
   ...[powerSync, powerRecovery, liveness, pendingAllocations, silentAgents, journalTrimming].map((job) => job(kit)),
   recordTrimming(kit),
   leftoverMedia(kit),
+  leftoverPorts(kit),
   namePublishing(kit),
   sensorReading(kit),
   { name: 'resuming consoles', seconds: TEND_SECONDS, round: () => kit.shared(Consoles).resume() },

@@ -1,0 +1,52 @@
+/** Attaching and detaching VIFs. A network service is asked outside the unit of writing, which must not wait for it. */
+import type { Actor } from '../model/caller.ts';
+import { assertUnlocked } from '../model/lifecycle.ts';
+import type { Node } from '../model/node.ts';
+import type { Placement } from '../model/vifs.ts';
+import { nodes } from '../store/tables.ts';
+import { attachVif, detachVif, vifsOf } from './inventory/attachments.ts';
+import { followVifs } from './network.ts';
+import type { Job, Services } from './services.ts';
+
+export interface VifRequest {
+  readonly kit: Services;
+  readonly node: Node;
+  readonly actor: Actor;
+  /** Runs a unit of writing on the node as it is by then. */
+  write(unit: (job: Job) => Promise<void>): Promise<void>;
+}
+
+export async function attach({ kit, node, actor, write }: VifRequest, id: string, placement: Placement): Promise<void> {
+  const { vifs } = kit.interfacesOf(node).network;
+  if (vifs) kit.cluster.assertRunning();
+  const physical = await vifs?.examine({ kit, node }, id, actor.project);
+  let isRunning = false;
+  await write(async (job) => {
+    isRunning = job.node.provision_state === 'active';
+    await attachVif(job.tx, job.node, id, placement, physical);
+    await followVifs(job, 'attach');
+  });
+  // Binding does this too, so a crash before it loses nothing.
+  if (!vifs || isRunning) return;
+  await vifs.adopt({ kit, node }, id).catch(async (error: unknown) => {
+    await kit.store.write(async (tx) => {
+      const now = await nodes.require(tx, node.uuid);
+      if (!now.reservation) await detachVif(tx, now, id);
+    });
+    throw error;
+  });
+}
+
+/** The record goes last, so a VIF that could not be unbound is still listed and can be detached again. */
+export async function detach({ kit, node, write }: VifRequest, id: string): Promise<void> {
+  const { vifs } = kit.interfacesOf(node).network;
+  if (vifs && (await vifsOf(kit.store.read, node)).includes(id)) {
+    kit.cluster.assertRunning();
+    assertUnlocked(node);
+    await vifs.release({ kit, node }, id);
+  }
+  await write(async (job) => {
+    await detachVif(job.tx, job.node, id);
+    await followVifs(job, 'detach');
+  });
+}
