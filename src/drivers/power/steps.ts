@@ -2,8 +2,9 @@ import type { StepContext } from '../../conductor/step.ts';
 import { plan } from '../../conductor/step.ts';
 import { powerChange } from '../../model/lifecycle.ts';
 import type { Node, PowerState, PowerTarget } from '../../model/node.ts';
-import type { NoArgs, PlannedStep } from '../../model/step.ts';
+import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import type { DriverStep, Kit } from '../interfaces.ts';
+import { tellNova } from './tell-nova.ts';
 
 type PowerArgs = { state: PowerState; soft?: boolean; timeout?: number };
 type Context = StepContext<unknown, unknown>;
@@ -39,7 +40,14 @@ export async function restart(context: Context, kit: Kit): Promise<Partial<Node>
 export const setPower: DriverStep<PowerArgs> = {
   name: 'power.set',
   onCrash: 'look',
-  run: async (context, kit) => ({ kind: 'done', change: await switchPower(context, kit, context.args) }),
+  async run(context, kit): Promise<Outcome<never>> {
+    const { node, args, write } = context;
+    const change = await switchPower(context, kit, args);
+    // Not in the middle of a reboot, nor of a deploy.
+    if (node.instance_uuid && args.state === node.target_power_state)
+      write(async (tx) => void tellNova(tx, { kit, node }, args.state));
+    return { kind: 'done', change };
+  },
 };
 
 export const resetPower: DriverStep<NoArgs> = {

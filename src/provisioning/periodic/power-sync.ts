@@ -1,5 +1,7 @@
 /** Keeps nodes' power states true. It reserves nothing, so it never makes a request fail. */
+
 import { powerSteps } from '../../drivers/power/steps.ts';
+import { tellNova } from '../../drivers/power/tell-nova.ts';
 import type { Symptom } from '../../model/explanation.ts';
 import type { Note } from '../../model/journal.ts';
 import { printable } from '../../model/json.ts';
@@ -52,6 +54,7 @@ async function read(kit: Services, node: Node, signal: AbortSignal): Promise<Rea
 const update = (kit: Services, node: Node, change: Partial<Node>, note?: Omit<Note, 'kind'>): Promise<void> =>
   ifUnchanged(kit, node, async ({ tx }) => {
     if (Object.keys(change).length > 0) await revise(tx, nodes, node, change);
+    if (change.power_state && change.power_state !== node.power_state) tellNova(tx, { kit, node }, change.power_state);
     if (note) await record(tx, node.uuid, { kind: 'monitoring', ...note });
   });
 
