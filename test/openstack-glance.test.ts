@@ -63,6 +63,7 @@ test('a caller gets only the images that Glance would show its project, and neve
   expect(await problems('debian: 12', system)).toContain('5 images named "debian: 12"');
   expect(await problems(add('public', 'beta', { status: 'queued' }))).toContain('is queued in Glance');
   expect(await problems(add('public', 'beta', { disk_format: 'vmdk' }))).toContain('image_disk_format must be one of');
+  expect(await problems(add('public', 'beta', { img_type: 'partition' }))).toContain('root_gb');
   expect(proxy.requests).toEqual([]);
 
   await problems(hidden);

@@ -180,3 +180,14 @@ test("the search for leftovers spares work under way and others' ports, and find
   await sweep();
   expect(cloud.ports).toEqual([ironics]);
 });
+
+test("an owner cannot have its node cleaned on another project's network", async () => {
+  const { cloud, move, patch, now } = await bench({ fields: { owner: 'id-of-alpha' } });
+  for (const project of ['alpha', 'beta']) cloud.addNetwork(project, `id-of-${project}`);
+  await patch('n', 'add', '/driver_info/cleaning_network', 'alpha');
+  await move('n', 'manage', HELD_CLEANING);
+  expect(now()).toBe('alpha');
+  await move('n', 'unhold');
+  await patch('n', 'add', '/driver_info/cleaning_network', 'beta');
+  expect([(await move('n', HELD_CLEANING)).last_error, now()]).toEqual([expect.stringContaining('is not shared'), '']);
+});

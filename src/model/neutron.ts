@@ -1,5 +1,5 @@
 /** Which of Neutron's ports a node should have, and how to get there from those that it has. */
-import { isDeepStrictEqual } from 'node:util';
+import { sameJson } from './inspection/paths.ts';
 import type { JsonObject } from './json.ts';
 import type { Node } from './node.ts';
 import type { Port } from './port.ts';
@@ -84,7 +84,7 @@ export const isServicePort = (port: NeutronPort, node: Node, attached: ReadonlyM
   !attached.has(port.id);
 
 const isBoundAs = (port: NeutronPort, { mac, profile }: Binding): boolean =>
-  !port.failed && (mac ?? port.mac_address) === port.mac_address && isDeepStrictEqual(port.profile, profile);
+  !port.failed && (mac ?? port.mac_address) === port.mac_address && sameJson(port.profile, profile);
 
 /** All of the first three must be done before any of the last two, or the machine would bridge two networks. */
 export interface Moves {

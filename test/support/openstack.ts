@@ -141,8 +141,8 @@ export async function standInCloud() {
       cloud.images.push(Object.defineProperty(image, 'bytes', { value: bytes, writable: true }));
       return image;
     },
-    addNetwork(name, physical = 'physnet1') {
-      cloud.networks.push({ id: randomUUID(), name, 'provider:physical_network': physical });
+    addNetwork(name, project_id = SERVICE_PROJECT) {
+      cloud.networks.push({ id: randomUUID(), name, project_id, 'provider:physical_network': 'physnet1' });
       return cloud.networks.at(-1).id;
     },
     blankPort: () => ({

@@ -1,4 +1,3 @@
-import { Cloud } from '../../integrations/openstack/cloud.ts';
 import { vifsIn } from '../../model/neutron.ts';
 import { conflict, invalid } from '../../model/problem.ts';
 import { carriersOf } from '../../store/inventory.ts';
@@ -10,7 +9,7 @@ export const NEUTRON_VIFS: VifService = {
     const neutron = neutronFor(call);
     const port = await neutron.port(id);
     // Our login reaches every project's ports. Nova attaches its users' from the service project.
-    const allowed = [null, port?.project_id, await call.kit.shared(Cloud).session('neutron').projectId()];
+    const allowed = [null, port?.project_id, await neutron.projectId()];
     if (!port || !allowed.includes(project))
       throw invalid(`Neutron has no port ${id}${project ? ` in the project ${project}` : ''}.`);
     if (port.host && port.host !== call.node.uuid) throw conflict(`Neutron's port ${id} is bound to another host.`);

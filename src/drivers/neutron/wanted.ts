@@ -29,12 +29,16 @@ export const isFlat = ({ network_interface }: Node): boolean => network_interfac
 interface Choice {
   readonly reference: string;
   readonly groups: readonly string[];
+  /** It comes from `driver_info`, which the node's owner can write. */
+  readonly isOwn: boolean;
 }
 
 function choiceFor({ kit, node }: Call, activity: Activity): Choice | undefined {
   const [key, { neutron }] = [NETWORK_KEYS[activity], kit.settings];
   const reference = parse(z.string().trim().nullish(), node.driver_info[key], `driver_info.${key}`) || neutron[key];
-  return reference ? { reference, groups: neutron[`${key}_security_groups`] } : undefined;
+  return reference
+    ? { reference, groups: neutron[`${key}_security_groups`], isOwn: reference !== neutron[key] }
+    : undefined;
 }
 
 /** `undefined` for work that a `flat` node does on its VIFs, or without Neutron. */
@@ -98,5 +102,11 @@ export async function wantedOn(side: Side, call: Call, carriers: Carriers, neutr
   const activity = STATES[node.provision_state].activity ?? 'deploy';
   const choice = serviceNetwork(call, activity);
   if (!choice) return onVifs(call, carriers, true);
-  return onService(call, carriers, activity, await neutron.network(choice.reference), choice);
+  const network = await neutron.network(choice.reference);
+  // Our login could put the owner's machine on any project's network.
+  if (choice.isOwn && node.owner && ![null, node.owner, await neutron.projectId()].includes(network.project))
+    throw invalid(
+      `driver_info names the network ${choice.reference}, which is not shared, the owner's or the service project's.`,
+    );
+  return onService(call, carriers, activity, network, choice);
 }

@@ -56,7 +56,13 @@ const portPage = z
   .transform(({ ports, ports_links }) => ({ items: ports, more: ports_links }));
 
 const segment = z.object({ 'provider:physical_network': words });
-const network = segment.extend({ id: z.string(), name: words, segments: z.array(segment).nullish() });
+const network = segment.extend({
+  id: z.string(),
+  name: words,
+  project_id: words,
+  shared: z.boolean().default(false),
+  segments: z.array(segment).nullish(),
+});
 const networkPage = z
   .object({ networks: z.array(network), networks_links: links })
   .transform(({ networks, networks_links }) => ({ items: networks, more: networks_links }));
@@ -65,6 +71,8 @@ export interface Network {
   readonly id: string;
   /** Empty for an overlay, which any cable can carry. */
   readonly physical: readonly string[];
+  /** The project that it belongs to, unless all may use it. */
+  readonly project: string | null;
 }
 
 export class Neutron {
@@ -76,6 +84,11 @@ export class Neutron {
     this.#signal = signal;
   }
 
+  /** That of our own login. */
+  projectId(): Promise<string | undefined> {
+    return this.#session.projectId();
+  }
+
   async network(reference: string): Promise<Network> {
     const id = parseUuid(reference);
     const query = new URLSearchParams(id ? { id } : { name: reference });
@@ -85,7 +98,7 @@ export class Neutron {
     if (!found) throw invalid(`Neutron has no network ${shown}.`);
     if (other) throw invalid(`Neutron has several networks named ${shown}. Give the UUID of one.`);
     const physical = (found.segments ?? [found]).map((each) => each['provider:physical_network']);
-    return { id: found.id, physical: physical.filter(Boolean) };
+    return { id: found.id, physical: physical.filter(Boolean), project: found.shared ? null : found.project_id };
   }
 
   async port(id: string): Promise<NeutronPort | undefined> {
