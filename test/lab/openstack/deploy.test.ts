@@ -1,8 +1,10 @@
 /** A QEMU machine, with Debian's Keystone and Glance in its namespace. The installer is a stand-in: see ../support/anaconda/. */
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_TEMPLATE } from '../../../src/drivers/anaconda/default-template.ts';
+import { sha256 } from '../../../src/platform/vault.ts';
 import { fileWith } from '../../support/logins.ts';
 import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
@@ -81,4 +83,7 @@ test("a project deploys its own image from Glance, and then installs with the An
   const installed = scratch();
   await run(['tar', '-xf', machine.disks[0].path, '-C', installed]);
   expect(readFileSync(join(installed, 'var/motd'), 'utf8')).toBe('from Glance\n');
+  expect(readFileSync(join(installed, 'var/image.sha256'), 'utf8').trim()).toBe(
+    sha256(readFileSync(join(files, 'root.tar.gz'))),
+  );
 });
