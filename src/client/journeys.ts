@@ -17,13 +17,13 @@ const OUTAGE_MS = 120_000;
 
 const BEFORE_CLEANING = ['enroll', 'manageable', 'clean failed'];
 
-const isWorking = (node: ApiNode): boolean => isBusy(node.provision_state);
+const isWorking = (node: Pick<ApiNode, 'provision_state'>): boolean => isBusy(node.provision_state);
 
 async function follow(
   client: Api,
   uuid: string,
   start: () => Promise<void>,
-  pending: typeof isWorking,
+  pending: (node: ApiNode) => boolean,
   watch: Watcher,
 ): Promise<ApiNode> {
   let after = (await client.journal(uuid, { limit: 1 }))[0]?.id ?? 0;
@@ -66,10 +66,18 @@ export const changePower = (client: Api, { uuid }: ApiNode, target: PowerTarget,
     watch,
   );
 
+export const USE_FIELDS = [
+  'instance_uuid',
+  'provision_state',
+  'target_provision_state',
+  'provision_updated_at',
+] as const;
+type Use = Pick<ApiNode, (typeof USE_FIELDS)[number]>;
+
 /** Consent to wipe or remove a node was given for what it was doing then. */
-export function assertSameUse(seen: ApiNode, now: ApiNode): void {
+export function assertSameUse(seen: Use, now: ApiNode): void {
   // Work under way moves between its states all the time.
-  const use = (node: ApiNode): string =>
+  const use = (node: Use): string =>
     `${node.instance_uuid} ${isWorking(node) ? node.target_provision_state : [node.provision_state, node.provision_updated_at]}`;
   if (use(seen) === use(now)) return;
   throw conflict(

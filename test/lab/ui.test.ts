@@ -62,7 +62,10 @@ test('an operator logs in, adds a node, deploys it, reads why that failed, retri
   await press('Add');
   await sees('The MAC must be a MAC address');
   await audit('add');
-  await fill({ 'MAC addresses': '5254.0000.0001' });
+  await fill({ 'MAC addresses': '5254.0000.0001', 'BMC password': 'wrong' });
+  await press('Add');
+  await sees(/rejected the password.*The node was not added/);
+  await fill(bmcFields);
   await press('Add');
   await sees('verifying → manageable');
 
@@ -192,6 +195,19 @@ test("a project's reader sees its own nodes and no button, text stays text, and 
   await server.close();
   await sees('What is shown may be out of date');
   await audit('outage');
+});
+
+test('a node that a tenant takes while the question is open is not wiped', async () => {
+  const server = await testServer();
+  await server.enrol({ name: 'a' });
+  await server.move('a', 'manage', 'provide', 'deploy');
+  const { page, follow, press, sees } = await browse(server.url);
+  await follow('a active');
+  await press('Undeploy');
+  await server.move('a', 'undeploy', 'deploy');
+  await press('Undeploy', page.getByRole('dialog'));
+  await sees('It has changed since it was chosen');
+  expect((await server.node('a')).provision_state).toBe('active');
 });
 
 test('a table of 100,000 nodes has only the rows in view, and is filtered and acted on by keyboard', async () => {

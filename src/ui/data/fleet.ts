@@ -1,6 +1,7 @@
 /** Every node that the caller may see, in short: read once, and then kept up to date from the event stream. */
 import type { ApiNode } from '../../client/api.ts';
 import { pause } from '../../client/api.ts';
+import { USE_FIELDS } from '../../client/journeys.ts';
 import { messageOf } from '../../model/problem.ts';
 import { SELECTED_FIELDS } from '../../model/selector.ts';
 import { Cell } from './cell.ts';
@@ -9,7 +10,7 @@ import { openEvents } from './events.ts';
 import { orNone } from './load.ts';
 import { api } from './session.ts';
 
-const FIELDS = [...SELECTED_FIELDS, 'last_error'] as const;
+const FIELDS = [...new Set([...SELECTED_FIELDS, ...USE_FIELDS, 'last_error'] as const)];
 export type Row = Pick<ApiNode, (typeof FIELDS)[number]>;
 
 export interface Fleet {

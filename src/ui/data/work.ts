@@ -23,7 +23,7 @@ addEventListener('beforeunload', (event) => {
   if (works.value.some(({ ended, total }) => ended < total)) event.preventDefault();
 });
 
-export function startWork(verb: string, rows: readonly Row[], perform: (uuid: string) => Promise<unknown>): void {
+export function startWork(verb: string, rows: readonly Row[], perform: (row: Row) => Promise<unknown>): void {
   const [first] = rows;
   const work: Work = {
     title: `${verb} ${first && rows.length === 1 ? labelOf(first) : `${rows.length} nodes`}`,
@@ -35,7 +35,7 @@ export function startWork(verb: string, rows: readonly Row[], perform: (uuid: st
   const queue = rows.values();
   async function worker(): Promise<void> {
     for (const row of queue) {
-      await perform(row.uuid).catch((error: unknown) => {
+      await perform(row).catch((error: unknown) => {
         const message = `${labelOf(row)}: ${messageOf(error).replace(`${labelOf(row)}: `, '')}`;
         work.failures.push({ uuid: row.uuid, message });
       });

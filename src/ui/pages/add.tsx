@@ -1,9 +1,8 @@
 import { move } from '../../client/journeys.ts';
 import type { Plan } from '../../model/plan.ts';
-import { invalid } from '../../model/problem.ts';
+import { invalid, messageOf } from '../../model/problem.ts';
 import { useAction } from '../data/load.ts';
 import { api } from '../data/session.ts';
-import { startWork } from '../data/work.ts';
 import type { Fields, View } from '../parts/basics.tsx';
 import { Card, Field, Form, nodeHref, Page, Trouble } from '../parts/basics.tsx';
 
@@ -27,12 +26,15 @@ async function add(field: Fields): Promise<void> {
       throw invalid(message.replaceAll('body.site.nodes.0.', 'The ').replaceAll(/ports\.\d+\.address/g, 'MAC'));
     });
   if (problems.length > 0) throw invalid(problems.map(({ message }) => message).join(' '));
-  const known = !changes.some(({ kind, action }) => kind === 'node' && action === 'create') && (await api.node(name));
-  // One whose BMC has never answered may be given again, which is how a slip is mended.
-  if (known && known.provision_state !== 'enroll') throw invalid(`There is a node ${name} already.`);
+  if (!changes.some(({ kind, action }) => kind === 'node' && action === 'create'))
+    throw invalid(`There is a node ${name} already.`);
   await api.request('POST', '/api/site/apply', { site, digest });
   const node = await api.node(name);
-  startWork('Check the BMC of', [node], () => move(api, node, 'manage', () => {}));
+  // If the BMC does not let us in, the form stays as it is for another try.
+  await move(api, node, 'manage', () => {}).catch(async (error: unknown) => {
+    await api.deleteNode(node.uuid);
+    throw invalid(`${messageOf(error)} The node was not added.`);
+  });
   location.hash = nodeHref(node.uuid);
 }
 
@@ -69,7 +71,7 @@ export function AddNode({ query }: { readonly query: URLSearchParams }): View {
             />
             <Trouble>{action.error}</Trouble>
             <button type="submit" class="primary" disabled={action.busy}>
-              Add
+              {action.busy ? 'Asking the BMC…' : 'Add'}
             </button>
           </Form>
         </Card>

@@ -1,6 +1,7 @@
 /** What can be done to one node or to many. Whatever cuts power or wipes a disk is asked first. */
 import { useState } from 'preact/hooks';
-import { changePower, deployNode, move, retryNode, undeployNode } from '../../client/journeys.ts';
+import type { ApiNode } from '../../client/api.ts';
+import { assertSameUse, changePower, deployNode, move, retryNode, undeployNode } from '../../client/journeys.ts';
 import type { PowerTarget } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import { accepts, hasRun, STATES } from '../../model/states.ts';
@@ -18,7 +19,7 @@ interface Deed {
   /** What to say before it is done, with any fields. */
   readonly warning?: () => View;
   readonly destroys?: boolean;
-  perform(uuid: string, field: Fields): Promise<unknown>;
+  perform(node: ApiNode, field: Fields): Promise<unknown>;
 }
 
 const unwatched = (): void => {};
@@ -29,15 +30,14 @@ const power = (verb: string, target: PowerTarget, unless: Row['power_state']): D
   right: 'power',
   suits: (row) => isAtRest(row) && row.provision_state !== 'enroll' && row.power_state !== unless,
   ...(target !== 'power on' && { destroys: true, warning: () => <p>The power is cut at once, with no shutdown.</p> }),
-  perform: async (uuid) => changePower(api, await api.node(uuid), target, unwatched),
+  perform: (node) => changePower(api, node, target, unwatched),
 });
 
 const maintenance = (uuid: string): string => `/v1/nodes/${uuid}/maintenance`;
 
-async function deploy(uuid: string, field: Fields): Promise<unknown> {
-  const node = await api.node(uuid);
+function deploy(node: ApiNode, field: Fields): Promise<unknown> {
   const key = field('key').trim();
-  const configdrive = key ? { meta_data: { hostname: node.name ?? uuid, public_keys: { operator: key } } } : undefined;
+  const configdrive = key ? { meta_data: { hostname: labelOf(node), public_keys: { operator: key } } } : undefined;
   return deployNode(
     api,
     node,
@@ -52,8 +52,9 @@ const DEEDS: readonly Deed[] = [
     right: 'provision',
     suits: ({ provision_state: state, last_error }) =>
       STATES[state].phase === 'failed' || state === 'error' || (state === 'enroll' && last_error !== null),
+    destroys: true,
     warning: () => <p>The work goes on at the step that failed. If it is a deploy or a cleaning, it wipes disks.</p>,
-    perform: async (uuid) => retryNode(api, await api.node(uuid), false, unwatched),
+    perform: (node) => retryNode(api, node, false, unwatched),
   },
   {
     verb: 'Deploy',
@@ -81,7 +82,7 @@ const DEEDS: readonly Deed[] = [
     suits: (row) => isAtRest(row) && accepts(row.provision_state, 'delete'),
     destroys: true,
     warning: () => <p>The power is cut and the disks are wiped. This cannot be undone.</p>,
-    perform: async (uuid) => undeployNode(api, await api.node(uuid), unwatched),
+    perform: (node) => undeployNode(api, node, unwatched),
   },
   {
     verb: 'Abort',
@@ -89,14 +90,14 @@ const DEEDS: readonly Deed[] = [
     suits: (row) => !isAtRest(row) && accepts(row.provision_state, 'abort'),
     destroys: true,
     warning: () => <p>The work stops and counts as failed. It can be retried.</p>,
-    perform: (uuid) => api.provision(uuid, 'abort'),
+    perform: ({ uuid }) => api.provision(uuid, 'abort'),
   },
   {
     verb: 'Inspect',
     right: 'provision',
     suits: ({ provision_state }) => provision_state === 'manageable',
     warning: () => <p>The machine may be restarted into the agent. Its disks are not touched.</p>,
-    perform: async (uuid) => move(api, await api.node(uuid), 'inspect', unwatched),
+    perform: (node) => move(api, node, 'inspect', unwatched),
   },
   power('Power on', 'power on', 'power on'),
   power('Power off', 'power off', 'power off'),
@@ -106,13 +107,13 @@ const DEEDS: readonly Deed[] = [
     right: 'maintain',
     suits: (row) => !row.maintenance,
     warning: () => <Field label="Reason" name="reason" />,
-    perform: (uuid, field) => api.request('PUT', maintenance(uuid), { reason: field('reason') || null }),
+    perform: ({ uuid }, field) => api.request('PUT', maintenance(uuid), { reason: field('reason') || null }),
   },
   {
     verb: 'End maintenance',
     right: 'maintain',
     suits: (row) => row.maintenance,
-    perform: (uuid) => api.request('DELETE', maintenance(uuid)),
+    perform: ({ uuid }) => api.request('DELETE', maintenance(uuid)),
   },
 ];
 
@@ -120,7 +121,12 @@ export function NodeActions({ rows }: { readonly rows: readonly Row[] }): View {
   const [question, ask] = useState<Question>();
   function begin({ verb, suits, warning: Warning, destroys, perform }: Deed): void {
     const suited = rows.filter(suits);
-    const answer = (field: Fields): void => startWork(verb, suited, (uuid) => perform(uuid, field));
+    const answer = (field: Fields): void =>
+      startWork(verb, suited, async (seen) => {
+        const node = await api.node(seen.uuid);
+        if (destroys) assertSameUse(seen, node);
+        return perform(node, field);
+      });
     const others = rows.length - suited.length;
     const body = Warning && (
       <>
