@@ -127,9 +127,14 @@ test('a fleet keeps cycling through kills, freezes, database restarts and promot
   let interrupted = 0;
   /** Until the others have the victim's place in the ring, and none of its runs is left in its name. */
   async function takeOver(victim, signal) {
-    const { uuid } = (await leases()).find(({ name }) => name === victim.name);
+    let uuid: string | undefined;
     const held = async () => Number((await query('select count(*) from runs where owner = $1', [uuid]))[0].count);
-    await expect.poll(held, { interval: 20 }).toBeGreaterThan(0);
+    // After a fault of the database it may yet give up its lease for a new one.
+    async function isAtWork() {
+      uuid = (await leases()).find(({ name }) => name === victim.name)?.uuid;
+      return uuid !== undefined && (await held()) > 0;
+    }
+    await expect.poll(isAtWork, { interval: 20 }).toBe(true);
     const began = performance.now();
     victim.child.kill(signal);
     interrupted += await held();
