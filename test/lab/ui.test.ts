@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findConnection } from '../../src/client/connection.ts';
+import { newUuid } from '../../src/model/uuid.ts';
 import { sha256 } from '../../src/platform/vault.ts';
 import { diskHolds, startRack } from '../../src/sim/rack.ts';
 import { writeFacts } from '../../src/store/facts.ts';
@@ -213,10 +214,14 @@ test('a node that a tenant takes while the question is open is not wiped', async
 test('a table of 100,000 nodes has only the rows in view, and is filtered and acted on by keyboard', async () => {
   const server = await testServer({ 'conductor.sync_power_state_interval': 0 });
   const name = (number) => `n${String(number).padStart(6, '0')}`;
+  const model = aNode();
   for (let first = 0; first < 100_000; first += 500) {
-    const batch = Array.from({ length: 500 }, (_, at) =>
-      aNode({ name: name(first + at), provision_state: at % 9 ? 'active' : 'available' }),
-    );
+    const batch = Array.from({ length: 500 }, (_, at) => ({
+      ...model,
+      uuid: newUuid(),
+      name: name(first + at),
+      provision_state: at % 9 ? 'active' : 'available',
+    }));
     await server.services.store.write((tx) => nodes.insertAll(tx, batch));
   }
   const { page, sees, follow, confirm, audit } = await browse(server.url);
