@@ -3,25 +3,29 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Client } from '../src/client/client.ts';
+import { findConnection } from '../src/client/connection.ts';
 import { prepareHandover, prepareResume, prepareReturn } from '../src/client/migration/control.ts';
 import { prepareCopy } from '../src/client/migration/copy.ts';
 import { Ironic } from '../src/client/migration/ironic.ts';
 import { beforeHandover, handoverReason } from '../src/model/migration.ts';
 import { periodicJobs } from '../src/provisioning/periodic/jobs.ts';
 import { SimulatedRedfish } from '../src/sim/redfish/bmc.ts';
+import { overdueBoots } from '../src/site/explain/overdue-boots.ts';
 import { readIronicSecrets } from '../src/store/ironic-database.ts';
 import { Connection } from '../src/store/sqlite.ts';
 import { nodes } from '../src/store/tables.ts';
 import { dhcpBench, mac, rom } from './support/dhcp.ts';
+import { guardedServer } from './support/logins.ts';
+import { neutronNode, standInCloud, standInNeutron, withToken } from './support/openstack.ts';
 import { scratch } from './support/scratch.ts';
-import { caller, ON_LOOPBACK, testServer } from './support/server.ts';
+import { apiAt, caller, ON_LOOPBACK, testServer } from './support/server.ts';
 
 const QUIET = { 'discovery.round_seconds': 0, 'api.max_limit': 2 };
 const INSTANCE = '6e1f0c52-7d0b-4c1e-9a55-0b1c2d3e4f50';
 const lines = (findings) => findings.map(({ subject, summary, message }) => `${subject}: ${summary ?? message}`);
 
-async function bench(settings = {}) {
-  const [there, here] = [await testServer(QUIET), await testServer({ ...QUIET, ...settings })];
+async function bench(settings = {}, theirs = {}) {
+  const [there, here] = [await testServer({ ...QUIET, ...theirs }), await testServer({ ...QUIET, ...settings })];
   const client = new Client({ url: here.url });
   const ironic = await Ironic.open({ url: there.url });
   const source = { ironic, database: undefined };
@@ -129,7 +133,8 @@ test('a paused node is not asked, booted, allocated or changed until it is resum
   bmc.requests.length = 0;
   expect(await copy()).toMatchObject({ warnings: [], failures: [] });
 
-  for (const { round } of periodicJobs(here.services)) await round(new AbortController().signal);
+  for (const { round } of [...periodicJobs(here.services), overdueBoots(here.services)])
+    await round(new AbortController().signal);
   for (const [method, path, body] of [
     ['PUT', '/v1/nodes/n/states/power', { target: 'power on' }],
     ['PUT', '/v1/nodes/n/states/provision', { target: 'manage' }],
@@ -140,6 +145,8 @@ test('a paused node is not asked, booted, allocated or changed until it is resum
     ['GET', '/v1/nodes/n/management/indicators'],
     ['GET', '/api/nodes/n/sensors'],
     ['POST', '/v1/ports', { node_uuid, address: mac(2) }],
+    ['POST', '/v1/nodes/n/vifs', { id: INSTANCE }],
+    ['GET', '/api/nodes/n/image-check'],
     ['DELETE', '/v1/nodes/n'],
     ['PATCH', '/v1/nodes/n', [{ op: 'add', path: '/instance_uuid', value: INSTANCE }]],
   ])
@@ -271,4 +278,81 @@ test.each([
     (error) => error,
   );
   expect([message.includes(words), message.includes('hunter2')]).toEqual([true, false]);
+});
+
+describe('in a cloud', () => {
+  async function deployed(network_interface, isSetUpHere = true) {
+    const neutron = await standInNeutron();
+    const b = await bench(isSetUpHere ? neutron.settings : {}, neutron.settings);
+    await neutronNode(b.there, { network_interface });
+    await b.there.move('n', 'manage', 'provide');
+    const vif = neutron.cloud.addPort(neutron.tenant);
+    await b.there.ok('POST', '/v1/nodes/n/vifs', { id: vif.id });
+    await b.there.move('n', 'deploy');
+    return { ...b, ...neutron, vif };
+  }
+
+  test.each(['neutron', 'flat'])('a %s node keeps its VIF, and is rebuilt and undeployed here', async (kind) => {
+    const { here, cloud, now, vif, copy, resume } = await deployed(kind);
+    cloud.requests.length = 0;
+    expect(await copy()).toMatchObject({ warnings: [], failures: [] });
+    for (const { round } of periodicJobs(here.services)) await round(new AbortController().signal);
+    for (const request of [
+      ['POST', '/v1/nodes/n/vifs', { id: INSTANCE }],
+      ['DELETE', `/v1/nodes/n/vifs/${vif.id}`],
+      ['DELETE', '/v1/nodes/n'],
+    ])
+      expect((await here.call(...request)).fault).toContain('is paused');
+    await resume();
+    expect(cloud.requests).toEqual([]);
+    expect([(await here.move('n', 'rebuild')).last_error, now()]).toEqual([null, 'tenant']);
+    expect((await here.move('n', 'undeploy')).provision_state).toBe('available');
+    expect([now(), cloud.ports, cloud.wasBridged]).toEqual(['', [vif], false]);
+  });
+
+  test("undeploying a rescued node deletes Ironic's port, which bears the instance's UUID", async () => {
+    const { there, here, cloud, vif, copy, resume, dumpSecrets } = await deployed('neutron');
+    await there.patch('n', 'add', '/instance_uuid', INSTANCE);
+    await there.move('n', { target: 'rescue', rescue_password: 'secret' });
+    const [{ uuid }, ironics] = [await there.node('n'), { device_id: INSTANCE, device_owner: 'baremetal:none' }];
+    vif['binding:host_id'] = '';
+    cloud.addPort(cloud.networks[3].id, { ...ironics, 'binding:host_id': uuid });
+    await dumpSecrets();
+    await copy();
+    await resume();
+    await here.move('n', 'undeploy');
+    expect(cloud.ports).toEqual([vif]);
+  });
+
+  test('the plan names the services that a node would miss here', async () => {
+    const { there, copy } = await deployed('flat', false);
+    await there.enrol({ name: 'g', deploy_interface: 'direct', instance_info: { image_source: INSTANCE } });
+    expect((await copy()).warnings).toEqual([
+      expect.stringMatching(/^n: .*unless \[neutron\] is set up/),
+      expect.stringMatching(/^g: .*until \[glance\] is set up/),
+    ]);
+  });
+
+  test("Ironic is read with Keystone's token, by conductor group", async () => {
+    const cloud = await standInCloud();
+    const { there, source, copy, paused } = await bench({}, cloud.settings('keystone_authtoken'));
+    const token = cloud.issue('operator', ['admin', 'member', 'reader'], null);
+    const { ok } = apiAt(there.url, withToken(token));
+    for (const group of ['east', 'east2', ''])
+      await ok('POST', '/v1/nodes', { driver: 'fake-hardware', name: `in-${group}-1`, conductor_group: group });
+    await expect(copy()).rejects.toThrow('HTTP 401');
+    source.ironic = await Ironic.open({ url: there.url, token });
+    await copy('conductor_group=east');
+    expect(await paused()).toEqual(['in-east-1']);
+  });
+});
+
+test('an Ironic that wants HTTP basic gets it', async () => {
+  const there = await guardedServer();
+  const { source, copy, paused } = await bench();
+  await there.admin.enrol({ name: 'n' });
+  const { password } = await findConnection({ data: there.folder.root }, {});
+  source.ironic = await Ironic.open({ url: there.url, username: 'admin', password });
+  await copy();
+  expect(await paused()).toEqual(['n']);
 });

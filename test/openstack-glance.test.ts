@@ -6,6 +6,7 @@ import { diskHolds } from '../src/sim/rack.ts';
 import { ARCHIVE, anacondaBench } from './support/anaconda.ts';
 import { fileServer, qcow2Of } from './support/images.ts';
 import { standInCloud, withToken } from './support/openstack.ts';
+import { attempt, RACKWAKE } from './support/programs.ts';
 import { apiAt, caller, ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 import { IMAGE, simulatedNode } from './support/simulated.ts';
 import { MAC } from './support/virtual-media.ts';
@@ -61,6 +62,8 @@ test('a caller gets only the images that Glance would show its project, and neve
   for (const owner of ['beta', 'beta', 'beta', 'beta', 'alpha']) add('private', owner, { name: 'debian: 12' });
   expect(await problems('debian: 12')).toBe('');
   expect(await problems('debian: 12', system)).toContain('5 images named "debian: 12"');
+  const offered = add('shared', 'beta', { name: 'rocky', members: ['id-of-alpha'], member_status: 'pending' });
+  expect([await problems('rocky'), await problems(offered)]).toEqual([expect.stringContaining('has no image'), '']);
   expect(await problems(add('public', 'beta', { status: 'queued' }))).toContain('is queued in Glance');
   expect(await problems(add('public', 'beta', { disk_format: 'vmdk' }))).toContain('image_disk_format must be one of');
   expect(await problems(add('public', 'beta', { img_type: 'partition' }))).toContain('root_gb');
@@ -136,4 +139,40 @@ test("a container's name follows Glance's seed", () => {
     'glance_75',
     'glance_757274c4-2',
   ]);
+});
+
+test('the default template may be in Glance', async () => {
+  const cloud = await standInCloud();
+  cloud.addImage(`${DEFAULT_TEMPLATE}# The site's own\n`, { name: 'site', visibility: 'private' });
+  const settings = { ...cloud.settings('glance'), 'anaconda.default_ks_template': 'glance://site' };
+  const { boot } = await anacondaBench({ settings });
+  expect((await boot()).kickstart).toContain("# The site's own");
+});
+
+test('the command line deploys an image of Glance', async () => {
+  const cloud = await standInCloud();
+  cloud.addImage(IMAGE, { name: 'debian' });
+  const server = await testServer({ ...NO_CLEANING, ...cloud.settings('glance') });
+  const { disk, node } = await simulatedNode(server);
+  const deploy = (...args) => attempt([...RACKWAKE, 'node', 'deploy', 'n', '-y', '--url', server.url, ...args]);
+  expect((await deploy('--image', crypto.randomUUID())).stderr).toContain('Glance has no image');
+  await deploy('--image', 'glance://debian');
+  expect([(await node('n')).provision_state, await diskHolds(disk, IMAGE)]).toEqual(['active', true]);
+});
+
+test("what Ironic copied from a node's last image does not pass to the next", async () => {
+  const cloud = await standInCloud();
+  const last = { kernel_id: crypto.randomUUID(), ramdisk_id: crypto.randomUUID() };
+  const left = {
+    ...{ image_url: 'http://127.0.0.1:1/agent_images/n', image_properties: last, image_type: 'partition' },
+    ...{ kernel: last.kernel_id, ramdisk: 'chosen', image_checksum: null, image_disk_format: 'raw' },
+    ...{ image_os_hash_algo: 'sha256', image_os_hash_value: '0'.repeat(64) },
+  };
+  const { kernel, ramdisk } = withImage(left, { url: '', checksum: null, format: null, properties: {} });
+  expect([kernel, ramdisk]).toEqual([undefined, 'chosen']);
+  const image_source = cloud.addImage(qcow2Of(IMAGE), { disk_format: 'qcow2' }).id;
+  const server = await testServer({ ...NO_CLEANING, ...cloud.settings('glance') });
+  const { move, disk } = await simulatedNode(server, { instance_info: { ...left, image_source } });
+  expect(await move('n', 'provide', 'deploy')).toMatchObject({ provision_state: 'active', last_error: null });
+  expect(await diskHolds(disk, IMAGE)).toBe(true);
 });

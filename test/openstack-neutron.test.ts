@@ -191,3 +191,38 @@ test("an owner cannot have its node cleaned on another project's network", async
   await patch('n', 'add', '/driver_info/cleaning_network', 'beta');
   expect([(await move('n', HELD_CLEANING)).last_error, now()]).toEqual([expect.stringContaining('is not shared'), '']);
 });
+
+test('a node with a VIF cannot change to an interface that would never unbind it', async () => {
+  const { cloud, tenant, attach, call, ok } = await bench();
+  const become = (value) => call('PATCH', '/v1/nodes/n', [{ op: 'add', path: '/network_interface', value }]);
+  const { id } = cloud.addPort(tenant);
+  await attach(id);
+  expect((await become('flat')).status).toBe(200);
+  for (const name of ['noop', 'vlan']) expect((await become(name)).fault).toContain(`Detach the VIF ${id}`);
+  await ok('DELETE', `/v1/nodes/n/vifs/${id}`);
+  expect((await become('noop')).status).toBe(200);
+});
+
+test('deleting an active node unbinds its VIFs, and a refused deletion does not', async () => {
+  const { cloud, tenant, now, move, attach, call, ok } = await bench();
+  await move('n', 'manage', 'provide');
+  await attach(cloud.addPort(tenant).id);
+  await move('n', 'deploy');
+  expect([(await call('DELETE', '/v1/nodes/n')).status, now()]).toEqual([409, 'tenant']);
+  await ok('PUT', '/v1/nodes/n/maintenance', {});
+  cloud.fault = (line) => (line.startsWith('PUT') ? 403 : undefined);
+  expect((await call('DELETE', '/v1/nodes/n')).fault).toContain('Neutron answered PUT');
+  cloud.fault = undefined;
+  await ok('DELETE', '/v1/nodes/n');
+  expect([now(), MACS.includes(cloud.ports[0].mac_address)]).toEqual(['', false]);
+});
+
+test('a leftover that Neutron keeps does not shield the others', async () => {
+  const { cloud, move, sweep, ok } = await bench({ ports: MACS.map(() => ({ pxe_enabled: true })) });
+  await move('n', 'manage', HELD_CLEANING);
+  await ok('DELETE', '/api/nodes/n');
+  const [kept] = cloud.ports;
+  cloud.fault = (line) => (line.endsWith(kept.id) ? 409 : undefined);
+  await expect(sweep()).rejects.toThrow('Neutron answered DELETE');
+  expect(cloud.ports).toEqual([kept]);
+});

@@ -12,6 +12,7 @@ import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
 import { select } from '../model/selector.ts';
 import type { State } from '../model/states.ts';
+import { parseUuid } from '../model/uuid.ts';
 import { checkedInstall, chooseInterface } from './anaconda-actions.ts';
 import type { AnacondaOptions } from './anaconda-flags.ts';
 import { anacondaInfoFrom } from './anaconda-flags.ts';
@@ -114,9 +115,12 @@ async function deploymentFor(
 }
 
 export async function deploy(terms: readonly string[], options: DeployOptions): Promise<void> {
-  // The server checks a path on its own disk, and hashes it.
-  const isLocal = options.image.startsWith('file://');
-  const url = isLocal ? options.image : parse(httpUrl, options.image, '--image');
+  // The server checks a path on its own disk, and hashes it. Glance has its images' hashes.
+  const isInGlance = /^glance:\/\/./i.test(options.image) || parseUuid(options.image) !== undefined;
+  if (isInGlance && options.checksum !== undefined)
+    throw invalid('Leave --checksum out: Glance has that of its image.');
+  const isServers = isInGlance || options.image.startsWith('file://');
+  const url = isServers ? options.image : parse(httpUrl, options.image, '--image');
   const given = options.checksum === undefined ? undefined : await checksumFrom(options.checksum, url);
   const client = await connect(options);
   const chosen = await choose(client, terms);
@@ -128,7 +132,7 @@ export async function deploy(terms: readonly string[], options: DeployOptions): 
     ? `replace all but ${its} ephemeral partition with`
     : `wipe ${its} disks and install`;
   await confirm(`Restart ${chosen.label}, ${loss} the image?`, options.yes);
-  const hashes = !given && !isLocal && [...deployments.values()].some(({ anaconda }) => !anaconda);
+  const hashes = !given && !isServers && [...deployments.values()].some(({ anaconda }) => !anaconda);
   if (hashes) console.error('No --checksum was given: downloading the image once to hash it.');
   const checksum = hashes ? await hashImage(url) : given;
   await forEachNode(

@@ -47,7 +47,7 @@ export function addNodeCommands(program: Command): void {
   const deploy = destructive('deploy <nodes...>', 'Wipe machines and install an image on them')
     .requiredOption(
       '--image <url>',
-      'a raw or qcow2 image, compressed or not; with --kickstart a root as tar or squashfs; for Anaconda also a repository',
+      'a raw or qcow2 image, compressed or not; with --kickstart a root as tar or squashfs; for Anaconda also a repository. In Glance: a UUID or glance://NAME',
     )
     .option(
       '--checksum <digest|url|file>',

@@ -52,8 +52,20 @@ function imageTypeOf({ img_type, kernel_id, ramdisk_id }: JsonObject): string {
   return (img_type ? img_type === 'partition' : kernel_id || ramdisk_id) ? 'partition' : 'whole-disk';
 }
 
+/** Ironic copies an image's properties into `instance_info`, beside its own `image_url`. They must not pass to the next image. */
+function withoutIronicsCopies(info: JsonObject): JsonObject {
+  const { image_url, image_properties: last } = info;
+  if (!image_url || !isObject(last)) return info;
+  const copies = new Map<string, Json | undefined>([
+    ['image_type', imageTypeOf(last)],
+    ...Object.values(FILE_KEYS).map((keys) => [keys[0], givenIn({ image_properties: last }, keys)?.value] as const),
+  ]);
+  return Object.fromEntries(Object.entries(info).filter(([key, value]) => copies.get(key) !== value));
+}
+
 /** Glance's word outranks the node's, which may be left from the last image. */
-export function withImage(info: JsonObject, { url, checksum, format, properties }: GlanceImage): JsonObject {
+export function withImage(given: JsonObject, { url, checksum, format, properties }: GlanceImage): JsonObject {
+  const info = withoutIronicsCopies(given);
   return {
     ...info,
     image_source: url,

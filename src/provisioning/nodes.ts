@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ownKernelParams } from '../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../drivers/hardware-types.ts';
+import { isSetUp } from '../integrations/openstack/login.ts';
 import { outdated } from '../model/attempt.ts';
 import { newEntity } from '../model/entity.ts';
 import type { JsonObject } from '../model/json.ts';
 import { merged } from '../model/json.ts';
 import { assertUnlocked } from '../model/lifecycle.ts';
+import { vifsIn } from '../model/neutron.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
 import { labelOf, NODE_DEFAULTS } from '../model/node.ts';
 import type { NodeChange } from '../model/node-rules.ts';
@@ -27,7 +29,7 @@ import { dropAddresses, dropReservations } from '../networking/addresses.ts';
 import { dropVnics } from '../networking/inventory/vnics.ts';
 import { slots } from '../store/discovery.ts';
 import type { Reader, Tx } from '../store/engine.ts';
-import { ports } from '../store/inventory.ts';
+import { carriersOf, ports } from '../store/inventory.ts';
 import { record } from '../store/journal.ts';
 import { allocations, nodes, revise } from '../store/tables.ts';
 import { assertMayBeChildOf, childrenOf } from './family.ts';
@@ -79,6 +81,16 @@ function changedInfo({ kit: { vault }, node }: Job, change: NodeChange): Partial
 const sparesOtherDisks = (node: Node, { properties }: NodeChange): boolean =>
   properties !== undefined && !isDeepStrictEqual(properties.skip_block_devices, node.properties.skip_block_devices);
 
+/** Neutron would be told to bind a VIF whose project nobody has checked, or never be told to unbind one. */
+async function assertVifsMayStay({ tx, kit, node }: Job, network_interface: string): Promise<void> {
+  if (network_interface === node.network_interface) return;
+  const [vif] = vifsIn(await carriersOf(tx, node)).keys();
+  const isNeutrons = (name: string): boolean =>
+    name === 'neutron' || (name === 'flat' && isSetUp(kit.settings.neutron));
+  if (vif && isNeutrons(network_interface) !== isNeutrons(node.network_interface))
+    throw conflict(`Detach the VIF ${vif} before the network interface of node ${labelOf(node)} changes.`);
+}
+
 export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
   const { tx, kit, node } = job;
   assertUnlocked(node);
@@ -93,10 +105,13 @@ export async function updateNode(job: Job, change: NodeChange): Promise<Node> {
   }
   // A node whose hardware type has been disabled can still be renamed, put in maintenance and so on.
   const rewired = HARDWARE_FIELDS.some((field) => field in change);
+  const interfaces =
+    rewired && resolveInterfaces(kit.hardwareTypes, change.driver ?? node.driver, { ...node, ...change });
+  if (interfaces) await assertVifsMayStay(job, interfaces.network_interface);
   return revise(tx, nodes, node, {
     ...(change as Partial<Node>),
     ...consequencesOf(node, change),
-    ...(rewired && resolveInterfaces(kit.hardwareTypes, change.driver ?? node.driver, { ...node, ...change })),
+    ...interfaces,
     ...((change.instance_info || change.properties || change.network_data) && {
       attempt: outdated(node.attempt, 'instance'),
     }),
@@ -148,8 +163,7 @@ async function dropBmcReservation(tx: Tx, { uuid }: Node): Promise<void> {
   if (mac) await dropReservations(tx, mac);
 }
 
-/** All that belongs to it goes with it. */
-export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
+export async function assertDeletable(db: Reader, kit: Job['kit'], node: Node): Promise<void> {
   const { provision_state: state } = node;
   assertUnlocked(node);
   if (!node.maintenance && node.instance_uuid)
@@ -162,9 +176,14 @@ export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
       `Node ${labelOf(node)} cannot be deleted in state "${state}". Make it manageable, or put it in maintenance.`,
     );
   }
-  const [child] = await childrenOf(tx, node);
+  const [child] = await childrenOf(db, node);
   if (child)
     throw conflict(`Node ${labelOf(node)} is the parent of ${labelOf(child)}. Delete or detach its children first.`);
+}
+
+/** All that belongs to it goes with it. */
+export async function deleteNode({ tx, kit, node }: Job): Promise<void> {
+  await assertDeletable(tx, kit, node);
   for (const port of await ports.list(tx, { node_uuid: node.uuid })) await dropReservations(tx, port.address);
   await dropVnics(tx, node);
   await dropBmcReservation(tx, node);

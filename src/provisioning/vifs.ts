@@ -1,11 +1,13 @@
 /** Attaching and detaching VIFs. A network service is asked outside the unit of writing, which must not wait for it. */
 import type { Actor } from '../model/caller.ts';
-import { assertUnlocked } from '../model/lifecycle.ts';
+import { assertNotPaused, assertUnlocked } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
+import { conflict } from '../model/problem.ts';
 import type { Placement } from '../model/vifs.ts';
 import { nodes } from '../store/tables.ts';
 import { attachVif, detachVif, vifsOf } from './inventory/attachments.ts';
 import { followVifs } from './network.ts';
+import { assertDeletable } from './nodes.ts';
 import type { Job, Services } from './services.ts';
 
 export interface VifRequest {
@@ -18,10 +20,13 @@ export interface VifRequest {
 
 export async function attach({ kit, node, actor, write }: VifRequest, id: string, placement: Placement): Promise<void> {
   const { vifs } = kit.interfacesOf(node).network;
+  assertNotPaused(node);
   if (vifs) kit.cluster.assertRunning();
   const physical = await vifs?.examine({ kit, node }, id, actor.project);
   let isRunning = false;
   await write(async (job) => {
+    if (job.node.network_interface !== node.network_interface)
+      throw conflict("The node's network interface has changed just now. Try again.");
     isRunning = job.node.provision_state === 'active';
     await attachVif(job.tx, job.node, id, placement, physical);
     await followVifs(job, 'attach');
@@ -49,4 +54,14 @@ export async function detach({ kit, node, write }: VifRequest, id: string): Prom
     await detachVif(job.tx, job.node, id);
     await followVifs(job, 'detach');
   });
+}
+
+/** Once the node has gone, nothing would say which VIFs were its own. */
+export async function releaseBeforeDeletion(kit: Services, node: Node): Promise<void> {
+  const attached = await vifsOf(kit.store.read, node);
+  const vifs = attached.length > 0 && kit.interfacesOf(node).network.vifs;
+  if (!vifs) return;
+  await assertDeletable(kit.store.read, kit, node);
+  kit.cluster.assertRunning();
+  for (const id of attached) await vifs.release({ kit, node }, id);
 }

@@ -51,7 +51,7 @@ function glance(cloud, { path, query }) {
   }
   const image = cloud.images.find((each) => each.id === id);
   if (!image || (member && !image.members?.includes(member))) return [404];
-  return [200, part === 'file' ? image.bytes : member ? { status: 'accepted' } : image];
+  return [200, part === 'file' ? image.bytes : member ? { status: image.member_status ?? 'accepted' } : image];
 }
 
 function swift(cloud, { path, query }) {

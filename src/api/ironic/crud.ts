@@ -164,15 +164,21 @@ export function patchRoute<T extends object, Query>(resource: Resource<T>, patch
 interface Deletion<T> {
   /** If not the resource's `delete` rule. */
   readonly rule?: Rules;
+  /** Runs once the caller is authorised, outside the unit of writing. */
+  prepare?(record: T, request: Request): Promise<void>;
   /** If there is more to it than deleting the row. */
   remove?(tx: Tx, record: T, request: Request): Promise<unknown>;
 }
 
-export const deleteRoute = <T extends Entity>(resource: Resource<T>, { rule, remove }: Deletion<T> = {}): Route =>
+export const deleteRoute = <T extends Entity>(
+  resource: Resource<T>,
+  { rule, prepare, remove }: Deletion<T> = {},
+): Route =>
   writeRoute(resource, {
     method: 'DELETE',
     path: '',
     summary: `Delete ${nounOf(resource)}`,
     rule: rule ?? `${resource.rules}:delete`,
+    ...(prepare && { prepare }),
     write: remove ?? ((tx, { uuid }) => resource.table.delete(tx, { uuid } as Where<T>)),
   });

@@ -94,6 +94,8 @@ export function readRoute<T extends object, Query, Body>(
 interface Writing<T, Query, Body> extends Under<Query, Body> {
   /** `write` checks `rule` itself, or finer rules in its place. */
   readonly checksRule?: boolean;
+  /** For what waits on another service, which a unit of writing must not. */
+  prepare?(record: T, request: Request<Query, Body>): Promise<void>;
   /** Runs in the unit of writing that read the record. */
   write(tx: Tx, record: T, request: Request<Query, Body>): Promise<unknown>;
   /** The `Location` header's path. */
@@ -109,9 +111,10 @@ export function writeRoute<T extends object, Query, Body>(
   return {
     ...describe(resource, { ...declared, status }),
     async handle(request: Request<Query, Body>): Promise<Reply> {
+      const ident = request.param(resource.singular);
+      await declared.prepare?.(await findRecord(request.services.store.read, resource, request, ident, rule), request);
       const { result } = await request.write(
         async (tx) => {
-          const ident = request.param(resource.singular);
           const record = await findRecord(tx, resource, request, ident, checksRule ? undefined : rule);
           return { record, result: await declared.write(tx, record, request) };
         },

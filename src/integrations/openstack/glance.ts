@@ -35,13 +35,20 @@ export interface Asker {
 }
 
 /** Our login usually sees every project's images, so Glance's own rule is applied here. */
-async function isVisible(glance: Session, image: Listed, { project, signal }: Asker): Promise<boolean> {
+async function isVisible(
+  glance: Session,
+  image: Listed,
+  { project, signal }: Asker,
+  byName: boolean,
+): Promise<boolean> {
   if (project === null || image.owner === project || ['public', 'community'].includes(image.visibility)) return true;
   // Nova deploys its users' private images from the service project.
   if (project === (await glance.projectId())) return true;
   if (image.visibility !== 'shared') return false;
   const answer = await glance.request(`/images/${image.id}/members/${encodeURIComponent(project)}`, { signal });
-  return answer.status !== 404 && Boolean(bodyOf(z.object({ status: z.string() }), answer));
+  if (answer.status === 404) return false;
+  // Anyone can offer an image under any name, so a name fits only once the offer is accepted.
+  return bodyOf(z.object({ status: z.string() }), answer).status === 'accepted' || !byName;
 }
 
 async function candidates(glance: Session, reference: string, signal?: AbortSignal): Promise<Listed[]> {
@@ -60,7 +67,7 @@ export async function findImage(glance: Session, reference: string, asker: Asker
   const shown = `"${printable(reference, 255)}"`;
   const visible: Listed[] = [];
   for (const each of reference.length > 255 ? [] : await candidates(glance, reference, asker.signal))
-    if (await isVisible(glance, each, asker)) visible.push(each);
+    if (await isVisible(glance, each, asker, !parseUuid(reference))) visible.push(each);
   const [image, other] = visible;
   if (!image)
     throw invalid(`Glance has no image ${shown}${asker.project ? ` that the project ${asker.project} may use` : ''}.`);

@@ -3,6 +3,7 @@ import { neutronFor } from '../../drivers/neutron/move.ts';
 import { isSetUp } from '../../integrations/openstack/login.ts';
 import { SERVICE_OWNER } from '../../model/neutron.ts';
 import type { Node } from '../../model/node.ts';
+import { messageOf, upstream } from '../../model/problem.ts';
 import { hasRun } from '../../model/states.ts';
 import { parseUuid } from '../../model/uuid.ts';
 import { readMeta } from '../../store/meta.ts';
@@ -24,16 +25,19 @@ export function leftoverPorts(kit: Services): PeriodicJob {
       const mark = await readMeta(kit.store.read, 'neutron mark');
       if (!mark) return;
       const neutron = neutronFor({ kit, signal });
+      const failures: string[] = [];
       for (const { id, host, device_id, device_owner } of await neutron.portsWith('description', mark)) {
         if (device_owner !== SERVICE_OWNER || host !== device_id || !parseUuid(host)) continue;
         const node = await nodes.get(kit.store.read, host);
-        if (!node) await neutron.delete(id);
+        // One that Neutron keeps must not shield those after it.
+        if (!node) await neutron.delete(id).catch((error: unknown) => failures.push(messageOf(error)));
         // As an action, so that no work can start meanwhile and count on the port.
         else if (!mayNeedPorts(node))
           await ifUnchanged(kit, node, ({ tx }) =>
             kit.conductor.order(tx, node, { workflow: { steps: [WITHDRAW], finish: null } }),
           );
       }
+      if (failures.length > 0) throw upstream(failures.join(' '));
     },
   };
 }

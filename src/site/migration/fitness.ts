@@ -1,6 +1,10 @@
 /** Whether Rackwake can look after a node of Ironic's, and what would be different for it. */
+
 import { ownKernelParams } from '../../drivers/boot/agent-boot.ts';
+import { filesOf } from '../../drivers/glance/resolved.ts';
 import { resolveInterfaces } from '../../drivers/hardware-types.ts';
+import { isSetUp } from '../../integrations/openstack/login.ts';
+import { referenceFor } from '../../model/glance.ts';
 import type { InterfaceKind, InterfaceNames, Node } from '../../model/node.ts';
 import { capabilityIn, INTERFACE_KINDS } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
@@ -44,9 +48,12 @@ export function fitted(kit: Services, bare: BareNode, warn: Warn): Node {
     secure_boot_for_instance:
       state === 'active' && capabilityIn(instance_info, 'secure_boot')?.toLowerCase() === 'true',
   };
-  const { power, deploy } = kit.interfacesOf(node);
+  const { power, deploy, network } = kit.interfacesOf(node);
   const call = { kit, node: { ...node, ...kit.vault.conceal(node) } };
   for (const problem of state === 'enroll' ? [] : power.validate(call)) warn('needs mending', problem);
+  for (const problem of network.validate(call)) warn('needs mending', problem);
+  if (!isSetUp(kit.settings.glance) && filesOf(node).some((file) => referenceFor(instance_info, file)))
+    warn('needs mending', 'Its image is in Glance, so it cannot be rebuilt until [glance] is set up here.');
   const netboots = [instance_info, node.properties].some((info) => capabilityIn(info, 'boot_option') === 'netboot');
   if (state === 'active' && (deploy.diskless || netboots))
     warn('boots from Ironic', "Its instance may boot from files on Ironic's host. Keep those until it is rebuilt.");

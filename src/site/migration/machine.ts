@@ -1,5 +1,6 @@
 /** One node of Ironic's, with all that belongs to it: what differs from its copy, and how to make that the same. */
 import { isDeepStrictEqual } from 'node:util';
+import { isSetUp } from '../../integrations/openstack/login.ts';
 import type { Actor } from '../../model/caller.ts';
 import type { Entity } from '../../model/entity.ts';
 import type { Facts } from '../../model/facts.ts';
@@ -14,6 +15,7 @@ import { change } from '../../model/plan.ts';
 import { invalid } from '../../model/problem.ts';
 import { counted } from '../../model/spelling.ts';
 import { timestamp } from '../../model/time.ts';
+import { vifOf } from '../../model/vifs.ts';
 import type { Services } from '../../provisioning/services.ts';
 import type { Reader, Tx } from '../../store/engine.ts';
 import { readFacts, writeFacts } from '../../store/facts.ts';
@@ -125,6 +127,9 @@ export async function planMachine(db: Reader, kit: Services, machine: Machine): 
 
   const node = fitted(kit, readNode(machine.node, dropped), warn);
   const nics = all(machine.ports, readPort);
+  const bonds = all(machine.portgroups, readPortgroup);
+  if (node.network_interface === 'flat' && !isSetUp(kit.settings.neutron) && [...nics, ...bonds].some(vifOf))
+    warn('needs mending', 'It has a VIF, which an undeploy leaves bound unless [neutron] is set up here.');
   const macs = nics.map(({ address }) => address);
   await assertNoRival(db, node, macs);
   const targets = all(machine.targets, readTarget).map((target) => {
@@ -135,7 +140,7 @@ export async function planMachine(db: Reader, kit: Services, machine: Machine): 
   // They are read one after the other, and a node that lacked its allocation could be given out twice.
   if ((held[0]?.uuid ?? null) !== node.allocation_uuid) throw invalid('Its allocation has changed just now.');
   const parts = [
-    await recordsPart(db, portgroups, uuid, all(machine.portgroups, readPortgroup)),
+    await recordsPart(db, portgroups, uuid, bonds),
     await recordsPart(db, ports, uuid, nics),
     await recordsPart(db, volumeConnectors, uuid, all(machine.connectors, readConnector)),
     await recordsPart(db, volumeTargets, uuid, targets, (target) => ({

@@ -10,6 +10,7 @@ import { conflict, invalid } from '../../../model/problem.ts';
 import { childrenOf } from '../../../provisioning/family.ts';
 import { createNode, deleteNode, setMaintenance, updateNode } from '../../../provisioning/nodes.ts';
 import { verdictsOn } from '../../../provisioning/verdicts.ts';
+import { releaseBeforeDeletion } from '../../../provisioning/vifs.ts';
 import type { Tx } from '../../../store/engine.ts';
 import { chassis } from '../../../store/inventory.ts';
 import type { Route, View } from '../../route.ts';
@@ -87,6 +88,7 @@ export const NODE_RECORD_ROUTES: readonly Route[] = [
 
   deleteRoute(NODE, {
     rule: ['baremetal:node:delete', 'baremetal:node:delete:self_owned_node'],
+    prepare: (node, { services }) => releaseBeforeDeletion(services, node),
     remove: (tx, node, request) => deleteNode(jobOf(tx, node, request)),
   }),
 
