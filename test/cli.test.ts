@@ -212,16 +212,7 @@ describe('setup', () => {
 });
 
 describe('demo', () => {
-  test('with --exit it tells the whole story, mends its fault and ends', { timeout: 300_000 }, async () => {
-    const story = await run([...RACKWAKE, 'demo', '--exit']);
-    expect(story).toMatch(
-      /Switch found.*Servers discovered.*Hardware converged.*Networks applied.*OS deployed.*Fault mended/s,
-    );
-    expect(story).toContain('leaf-1 sees 52:54:00:00:00:07 on port swp7, VLAN 20, not 10.');
-    expect(story).toContain('8 of 8 nodes are active, with their disks verified');
-  });
-
-  test('otherwise it stays up for the commands that it suggests', { timeout: 300_000 }, async () => {
+  test('it explains its fault, and stays up for the commands that it suggests', { timeout: 300_000 }, async () => {
     const demo = start([...RACKWAKE, 'demo', '--nodes', '1']);
     const [, data] = await demo.printed(/RACKWAKE_DATA=(\S+)/);
     const rackwake = (words) => run([...RACKWAKE, ...words.split(' ')], { env: { RACKWAKE_DATA: data } });

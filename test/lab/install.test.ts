@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CHECKOUT, run } from '../support/programs.ts';
+import { CHECKOUT, run, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 
 /** The working tree as a repository of its own, so that uncommitted changes are tested too. */
@@ -26,7 +26,7 @@ const SOURCES = {
   'a git URL': async (folder) => ['--allow-git=root', `git+file://${folder}`],
 };
 
-test.each(Object.keys(SOURCES))('installed from %s, the demo succeeds', async (source) => {
+test.each(Object.keys(SOURCES))('installed from %s, the demo succeeds and the console is served', async (source) => {
   const prefix = scratch();
   await run(['npm', 'install', '--global', '--prefix', prefix, ...(await SOURCES[source](await repository()))], {
     cwd: prefix,
@@ -34,10 +34,22 @@ test.each(Object.keys(SOURCES))('installed from %s, the demo succeeds', async (s
   expect(
     await run([join(prefix, 'bin/rackwake'), 'demo', '--exit'], { cwd: prefix, env: { XDG_CACHE_HOME: scratch() } }),
   ).toContain(DONE);
+  const server = start([join(prefix, 'bin/rackwake'), 'serve', '--data', scratch(), '--listen', '127.0.0.1:0'], {
+    cwd: prefix,
+    env: { XDG_CACHE_HOME: scratch() },
+  });
+  const [, url] = await server.printed(/is ready at (\S+)\n/);
+  expect(await (await fetch(`${url}/ui/app.js`)).text()).toContain('Needs attention');
 });
 
 test('in a fresh clone, npm start installs what it needs and runs the demo', async () => {
-  expect(
-    await run(['npm', 'start', '--', '--exit'], { cwd: await repository(), env: { XDG_CACHE_HOME: scratch() } }),
-  ).toContain(DONE);
+  const story = await run(['npm', 'start', '--', '--exit'], {
+    cwd: await repository(),
+    env: { XDG_CACHE_HOME: scratch() },
+  });
+  expect(story).toMatch(
+    /Switch found.*Servers discovered.*Hardware converged.*Networks applied.*OS deployed.*Fault mended/s,
+  );
+  expect(story).toContain('leaf-1 sees 52:54:00:00:00:07 on port swp7, VLAN 20, not 10.');
+  expect(story).toContain(DONE);
 });
