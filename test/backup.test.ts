@@ -84,7 +84,8 @@ test('a backup shows one moment, however much is written while it reads', async 
       await nodes.insert(tx, node);
       await record(tx, node.uuid, { kind: 'step', message: 'Made' });
     });
-  await Promise.all(Array.from({ length: 450 }, add));
+  // All at once, they could wait for a connection for longer than the store allows.
+  for (let made = 0; made < 450; made += 10) await Promise.all(Array.from({ length: 10 }, add));
   let writing = true;
   const writer = (async () => {
     while (writing) await add();
