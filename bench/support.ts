@@ -1,8 +1,9 @@
 /** What benchmarks share. They run in the checkout's root. */
 import { execFile, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
-import type { AddressInfo } from 'node:net';
+import type { Server } from 'node:net';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -19,12 +20,28 @@ export function scratch(): string {
   return folder;
 }
 
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
+const listens = (server: Server): Promise<boolean> =>
+  once(server, 'listening').then(
+    () => true,
+    () => false,
+  );
+
+/** The claim is an abstract socket, which keeps other test processes off the port for as long as this one lives. */
+async function claim(port: number): Promise<boolean> {
+  if (!(await listens(createServer().unref().listen(`\0rackwake-port-${port}`)))) return false;
+  const probe = createServer().listen(port, '127.0.0.1');
+  return (await listens(probe)) && once(probe.close(), 'close').then(() => true);
+}
+
+/**
+ * The first of `count` ports in a row that nothing listens on. They lie below those that the kernel hands out, so no
+ * connection or other server is given one before the caller has bound it.
+ */
+export async function freePort(count = 1): Promise<number> {
+  for (;;) {
+    const first = randomInt(12_000, 32_000);
+    if ((await Promise.all(Array.from({ length: count }, (_, at) => claim(first + at)))).every(Boolean)) return first;
+  }
 }
 
 /** `VmRSS` is now, and `VmHWM` the most that it has been. */

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { freePort } from '../bench/support.ts';
 import { admitOperators } from '../src/api/admission.ts';
 import { createApp } from '../src/api/app.ts';
 import { addConsoleSockets } from '../src/api/native/console-socket.ts';
@@ -52,12 +53,6 @@ async function withConsole({ settings = {}, info = {}, node = {}, enable = true 
   };
   if (enable) expect(await rig.turn(true)).toMatchObject({ console_enabled: true, last_error: null });
   return rig;
-}
-
-async function freePort() {
-  const { port, free } = await takenPort();
-  await free();
-  return port;
 }
 
 test('viewers on the TCP port and on WebSockets share one activation, and all can type', async () => {

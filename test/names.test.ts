@@ -1,9 +1,11 @@
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { Server } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { freePort } from '../bench/support.ts';
 import { parseCidr, parseIp } from '../src/model/ip.ts';
 import { startDns } from '../src/netboot/dns.ts';
 import { startTftp } from '../src/netboot/tftp.ts';
@@ -14,6 +16,7 @@ import { parseKeyFile } from '../src/protocols/dns/tsig.ts';
 import { Primary } from '../src/protocols/dns/update.ts';
 import { bindUdp, closeUdp } from '../src/protocols/udp.ts';
 import { addressesLike } from '../src/store/tables.ts';
+import { takenPort } from './support/console.ts';
 import { scratch } from './support/scratch.ts';
 import { caller, ON_LOOPBACK, testServer } from './support/server.ts';
 
@@ -87,6 +90,27 @@ describe('the DNS server', () => {
     expect(await Promise.all(expected.map(async ([name, type]) => [name, type, await look(name, type)]))).toEqual(
       expected,
     );
+  });
+
+  test('asks for another port when the one that it was given is taken for TCP', async () => {
+    const { port } = await takenPort();
+    const { listen } = Server.prototype;
+    const spy = vi.spyOn(Server.prototype, 'listen').mockImplementationOnce(function (_, address) {
+      return listen.call(this, port, address);
+    });
+    onTestFinished(() => spy.mockRestore());
+    const dns = await serveDns('127.0.0.1', 0, { answer: async (bytes) => bytes, failed: fail });
+    onTestFinished(() => dns.close());
+    const [peer, query] = [{ address: '127.0.0.1', port: dns.port }, question('a')];
+    for (const transport of ['udp', 'tcp'])
+      expect(await exchange(peer, transport, query, AbortSignal.timeout(10_000))).toEqual(query);
+  });
+
+  test('names the protocol whose port is taken', async () => {
+    const [{ port }, udp] = [await takenPort(), await bindUdp('127.0.0.1', await freePort())];
+    onTestFinished(() => closeUdp(udp));
+    await expect(fleet({ 'dns.port': port })).rejects.toThrow(`TCP port ${port}: another program`);
+    await expect(fleet({ 'dns.port': udp.address().port })).rejects.toThrow(`UDP port ${udp.address().port}: another`);
   });
 
   test('sends a long answer over TCP alone', async () => {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../bench/support.ts';
 import { unavailable } from '../src/model/problem.ts';
 import { periodicJobs } from '../src/provisioning/periodic/jobs.ts';
 import { nodes } from '../src/store/tables.ts';
@@ -111,7 +112,7 @@ describe('power sync', () => {
 describe('the liveness check', () => {
   async function withInstance(settings = {}) {
     const api = await withJobs({ 'liveness.failures': 2, ...settings });
-    const os = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+    const os = createServer((socket) => socket.destroy()).listen(await freePort(), '127.0.0.1');
     await once(os, 'listening');
     onTestFinished(() => void os.close());
     const { port } = os.address();

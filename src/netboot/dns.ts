@@ -108,6 +108,7 @@ export async function startDns(
 
   const host = formatIp(address);
   return serveDns(host, port, { answer, failed: traffic.failed }).catch((error: unknown) => {
-    throw listenProblem(error, { service: 'DNS', protocol: 'udp', host, port, setting: '[dns] port or enabled' });
+    const protocol = (error as NodeJS.ErrnoException).syscall === 'listen' ? 'tcp' : 'udp';
+    throw listenProblem(error, { service: 'DNS', protocol, host, port, setting: '[dns] port or enabled' });
   });
 }

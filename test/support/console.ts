@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
+import { freePort } from '../../bench/support.ts';
 
 /** Opens a console's WebSocket. A refusal comes back as `{ status, fault }`. */
 export function watch(url, node, { protocols = [], query = '', ...options } = {}) {
@@ -33,10 +34,10 @@ export async function watchPort(port) {
   return viewer;
 }
 
-/** A TCP port that stays taken until `free` is called. */
+/** A TCP port that stays taken until `free` is called. The one after it is free. */
 export async function takenPort() {
   const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(await freePort(2), '127.0.0.1'), 'listening');
   onTestFinished(() => server.close());
   return { port: server.address().port, free: () => new Promise((resolve) => server.close(resolve)) };
 }

@@ -1,8 +1,11 @@
 /** Carries DNS messages over UDP and TCP, as a server and as a client. */
+
+import type { Socket as UdpSocket } from 'node:dgram';
 import { createSocket } from 'node:dgram';
 import { on, once } from 'node:events';
-import type { Socket } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import { connect, createServer } from 'node:net';
+import { codeOf } from '../../model/problem.ts';
 import { shorts } from '../numbers.ts';
 import { bindUdp, closeUdp, sendUdp } from '../udp.ts';
 import { HEADER_LENGTH } from './message.ts';
@@ -72,6 +75,19 @@ export interface DnsServer {
   close(): Promise<unknown>;
 }
 
+/** Opens UDP and TCP on one port. The kernel's pick for port 0 is free for UDP alone, so it may have to pick again. */
+async function bindBeside(tcp: Server, address: string, wanted: number, picks = 20): Promise<UdpSocket> {
+  const udp = await bindUdp(address, wanted);
+  try {
+    await once(tcp.listen(udp.address().port, address), 'listening');
+    return udp;
+  } catch (error) {
+    await closeUdp(udp);
+    if (wanted !== 0 || picks === 1 || codeOf(error) !== 'EADDRINUSE') throw error;
+    return bindBeside(tcp, address, wanted, picks - 1);
+  }
+}
+
 export async function serveDns(address: string, wanted: number, { answer, failed }: DnsHandler): Promise<DnsServer> {
   const connections = new Set<Socket>();
   async function converse(socket: Socket): Promise<void> {
@@ -94,12 +110,8 @@ export async function serveDns(address: string, wanted: number, { answer, failed
   });
   tcp.maxConnections = MAX_CONNECTIONS;
 
-  const udp = await bindUdp(address, wanted);
+  const udp = await bindBeside(tcp, address, wanted);
   const { port } = udp.address();
-  await once(tcp.listen(port, address), 'listening').catch(async (error: unknown) => {
-    await closeUdp(udp);
-    throw error;
-  });
   let pending = 0;
   tcp.on('error', failed);
   udp.on('error', failed).on('message', (query, sender) => {

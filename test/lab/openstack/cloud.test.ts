@@ -1,8 +1,10 @@
 /** Against Debian's Keystone, Glance, Neutron and Nova driver. The machines are simulated or fake: deploy.test.ts has QEMU. */
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { freePort } from '../../../bench/support.ts';
 import { Cloud } from '../../../src/integrations/openstack/cloud.ts';
 import { sendPowerUpdate } from '../../../src/integrations/openstack/nova.ts';
 import { temporaryUrl } from '../../../src/integrations/openstack/swift.ts';
@@ -14,14 +16,14 @@ import { LINKS, MACS, neutronNode, standInCloud, withToken } from '../../support
 import { attempt, run } from '../../support/programs.ts';
 import { apiAt, ON_LOOPBACK, settingsOf, standInBootFiles, testServer } from '../../support/server.ts';
 import { IMAGE, simulatedNode } from '../../support/simulated.ts';
-import { cloudIn, freePorts } from '../support/cloud.ts';
+import { cloudIn } from '../support/cloud.ts';
 
 const SUPPORT = join(import.meta.dirname, '../support');
 const HOLD = { interface: 'deploy', step: 'hold', args: {} };
 const heldDeploy = (target) => ({ target, deploy_steps: [{ ...HOLD, priority: 50 }] });
 
 const folder = mkdtempSync(join(tmpdir(), 'rackwake-cloud-'));
-const cloud = cloudIn(folder, await freePorts());
+const cloud = cloudIn(folder, await freePort(4));
 const networks = {};
 
 beforeAll(async () => {

@@ -1,9 +1,9 @@
 /** A fleet in mixed states moves from OpenStack Ironic, on SQLite and on MariaDB, and part of it moves back. */
-import { once } from 'node:events';
+
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../../bench/support.ts';
 import { mapBounded } from '../../../src/platform/parallel.ts';
 import { stepsOf } from '../../../src/provisioning/agenda.ts';
 import { SimulatedRedfish } from '../../../src/sim/redfish/bmc.ts';
@@ -17,14 +17,6 @@ import { apiAt, testServer } from '../../support/server.ts';
 const PEER = join(import.meta.dirname, '../support/ironic-peer');
 const VERSION = { 'x-openstack-ironic-api-version': '1.82' };
 const SECRET = 'Zoë’s "secret"';
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
-}
 
 /** Returns its URL as ironic.conf has it. */
 async function mariadb() {

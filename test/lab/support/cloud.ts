@@ -1,23 +1,7 @@
-/** Debian's Keystone, Glance and Neutron, as openstack-peer runs them. */
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { run } from '../../support/programs.ts';
 
 const PEER = join(import.meta.dirname, 'openstack-peer');
-
-/** The first of four free ports, below those that the system hands out. */
-export async function freePorts() {
-  const isFree = (port) => {
-    const server = createServer().listen(port, '127.0.0.1');
-    return once(server, 'listening').then(
-      () => once(server.close(), 'close'),
-      () => false,
-    );
-  };
-  for (let base = 25_000; ; base += 4)
-    if ((await Promise.all([0, 1, 2, 3].map((at) => isFree(base + at)))).every(Boolean)) return base;
-}
 
 /** `prefix` is a command that runs everything, such as `ip netns exec`. The catalog has the API at `base` + 3. */
 export function cloudIn(folder, base, prefix = []) {
