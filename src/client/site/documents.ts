@@ -98,7 +98,7 @@ function parseWritten(text: string, file: string, parse: () => Source[]): Source
   return sources;
 }
 
-/** JSON's own parser is fifty times as fast, so the other is asked only where a line is needed. */
+/** JSON's own parser is far faster, so the other is asked only where a line is needed. */
 export function parseDocuments(text: string, file: string): Source[] {
   const isJson = /^\s*[{[]/.test(text);
   const asYaml = (): Source[] => parseYaml(isJson ? text.replaceAll('\t', ' ') : text, file);

@@ -1,6 +1,8 @@
 /** Work that this page drives, such as a deploy that must clean first. It goes on while other pages are shown. */
+
 import { labelOf } from '../../model/node.ts';
 import { messageOf } from '../../model/problem.ts';
+import { mapBounded } from '../../platform/parallel.ts';
 import { Cell } from './cell.ts';
 import type { Row } from './fleet.ts';
 
@@ -32,18 +34,14 @@ export function startWork(verb: string, rows: readonly Row[], perform: (row: Row
     failures: [],
   };
   works.set([...works.value.filter(({ ended, total }) => ended < total), work]);
-  const queue = rows.values();
-  async function worker(): Promise<void> {
-    for (const row of queue) {
-      await perform(row).catch((error: unknown) => {
-        const message = `${labelOf(row)}: ${messageOf(error).replace(`${labelOf(row)}: `, '')}`;
-        work.failures.push({ uuid: row.uuid, message });
-      });
-      work.ended++;
-      works.set([...works.value]);
-    }
-  }
-  void Promise.all(Array.from({ length: AT_ONCE }, worker)).then(() => {
+  void mapBounded(rows, AT_ONCE, async (row) => {
+    await perform(row).catch((error: unknown) => {
+      const message = `${labelOf(row)}: ${messageOf(error).replace(`${labelOf(row)}: `, '')}`;
+      work.failures.push({ uuid: row.uuid, message });
+    });
+    work.ended++;
+    works.set([...works.value]);
+  }).then(() => {
     if (work.failures.length === 0) setTimeout(() => dismiss(work), SUCCESS_SHOWN_MS);
   });
 }

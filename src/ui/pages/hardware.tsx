@@ -1,9 +1,11 @@
 /** Drift from the declared profiles, the plan that would end it, and the rollouts that carry plans out. */
+
 import { useState } from 'preact/hooks';
 import { nativePath } from '../../client/api.ts';
 import type { Drift } from '../../model/hardware/check.ts';
 import type { ShownRollout } from '../../model/hardware/rollout.ts';
 import type { Plan } from '../../model/plan.ts';
+import { mapBounded } from '../../platform/parallel.ts';
 import { useAction, useLoad, useTicks } from '../data/load.ts';
 import { api, may } from '../data/session.ts';
 import type { View } from '../parts/basics.tsx';
@@ -34,11 +36,10 @@ async function planFor(select: string): Promise<Plan> {
     'GET',
     `/api/hardware/nodes?${query}`,
   );
-  const queue = nodes.filter(({ ready }) => ready).values();
-  async function check(): Promise<void> {
-    for (const { uuid } of queue) await api.request('GET', `${nativePath(uuid)}/hardware/check?files=true`);
-  }
-  await Promise.all(Array.from({ length: CHECKS_AT_ONCE }, check));
+  const ready = nodes.filter((node) => node.ready);
+  await mapBounded(ready, CHECKS_AT_ONCE, ({ uuid }) =>
+    api.request('GET', `${nativePath(uuid)}/hardware/check?files=true`),
+  );
   return api.request('GET', `/api/hardware/plan?${query}`);
 }
 
