@@ -2,12 +2,11 @@
 import assert from 'node:assert/strict';
 import { fork, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { build } from 'esbuild';
 import { Client } from '../src/client/client.ts';
 import type { Drift } from '../src/model/hardware/check.ts';
 import type { JsonObject } from '../src/model/json.ts';
 import { sleep } from '../src/platform/clock.ts';
-import { memoryMiB, report, scratch, serve } from './support.ts';
+import { compiled, memoryMiB, report, scratch, serve } from './support.ts';
 
 const MACHINES = 1000;
 const DELAY_MS = 100;
@@ -22,15 +21,7 @@ const PARAMS = {
   'bios-target-configuration': { LogicalProc: 'Enabled', PowerProfile: 'Balanced', PowerOnDelay: 0, QuietBoot: true },
 };
 
-const outfile = 'node_modules/.cache/rackwake-bench/redfish-bmcs.mjs';
-await build({
-  entryPoints: ['bench/redfish-bmcs.ts'],
-  outfile,
-  bundle: true,
-  packages: 'external',
-  platform: 'node',
-  format: 'esm',
-});
+const outfile = await compiled('redfish-bmcs');
 const bmcs = fork(outfile, [String(MACHINES), String(DELAY_MS)]);
 const [infos] = (await once(bmcs, 'message')) as [JsonObject[]];
 async function tamper(indexes: readonly number[]): Promise<{ reads: number; writes: number }> {

@@ -1,5 +1,6 @@
 import { Agent, request } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const agent = new Agent({ keepAlive: true });
 
@@ -15,11 +16,8 @@ export function call(
   return new Promise((resolve, reject) => {
     request(url + path, { method, headers, agent }, (response) => {
       const failed = (response.statusCode ?? 500) >= 300;
-      json(response).then(
-        (answer) =>
-          failed
-            ? reject(new Error(`${method} ${path}: ${JSON.stringify(answer)}`))
-            : resolve(answer as Record<string, unknown>),
+      text(response).then(
+        (answer) => (failed ? reject(new Error(`${method} ${path}: ${answer}`)) : resolve(JSON.parse(answer || '{}'))),
         reject,
       );
     })
@@ -37,6 +35,13 @@ export async function latencies(count: number, work: () => Promise<unknown>): Pr
     times.push(performance.now() - began);
   }
   return times;
+}
+
+/** Makes a call every 10 ms, whether or not the last has been answered, so that a stall counts against all that it delays. */
+export async function latenciesUntil(isOver: () => boolean, work: () => Promise<unknown>): Promise<number[]> {
+  const waits: Promise<number[]>[] = [];
+  for (; !isOver(); await sleep(10)) waits.push(latencies(1, work));
+  return (await Promise.all(waits)).flat();
 }
 
 export const percentile = (values: readonly number[], part: number): number =>

@@ -4,14 +4,13 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { build } from 'esbuild';
 import pg from 'pg';
 import type { JsonObject } from '../src/model/json.ts';
 import { Vault } from '../src/platform/vault.ts';
-import { call, latencies, percentile } from './load.ts';
+import { call, latencies, latenciesUntil, percentile } from './load.ts';
 import { postgres } from './postgres.ts';
 import type { Running } from './support.ts';
-import { ironicPeer, memoryMiB, report, scratch, serve } from './support.ts';
+import { compiled, ironicPeer, memoryMiB, report, scratch, serve } from './support.ts';
 
 const SIZES = [10_000, 100_000] as const;
 const BMCS = 10_000;
@@ -73,17 +72,15 @@ async function duringSync(
   count: number,
 ): Promise<{ sweep_s: number; p99_ms: number; peak_mib: number }> {
   const server = await serve(data, args, SYNC_SOON);
-  const waits: Promise<number>[] = [];
-  let round: RegExpExecArray | null = null;
-  // Requests go on time whether or not the last has been answered, so that a stall counts against all that it delays.
-  for (let tick = 0; !round; tick++) {
-    waits.push(latencies(1, () => call(server.url, 'GET', `/v1/nodes/${anyOf(count)}`)).then(([ms = 0]) => ms));
-    await sleep(10);
-    if (tick % 100 === 0) round = /"job":"power sync","ms":(\d+)/.exec(server.log());
-  }
+  const roundMs = (): number => Number(/"job":"power sync","ms":(\d+)/.exec(server.log())?.[1]);
+  let tick = 0;
+  const waits = await latenciesUntil(
+    () => ++tick % 100 === 0 && roundMs() >= 0,
+    () => call(server.url, 'GET', `/v1/nodes/${anyOf(count)}`),
+  );
   const result = {
-    sweep_s: Number(round[1]) / 1000,
-    p99_ms: percentile(await Promise.all(waits), 0.99),
+    sweep_s: roundMs() / 1000,
+    p99_ms: percentile(waits, 0.99),
     peak_mib: memoryMiB(server.pid, 'VmHWM'),
   };
   await server.stop();
@@ -122,15 +119,7 @@ interface Bmcs {
 }
 
 async function startBmcs(count: number): Promise<Bmcs> {
-  const outfile = 'node_modules/.cache/rackwake-bench/bmcs.mjs';
-  await build({
-    entryPoints: ['bench/bmcs.ts'],
-    outfile,
-    bundle: true,
-    packages: 'external',
-    platform: 'node',
-    format: 'esm',
-  });
+  const outfile = await compiled('bmcs');
   const share = Math.min(count, BMCS_PER_PROCESS);
   const children = Array.from({ length: count / share }, (_, block) =>
     fork(outfile, [block, share, SILENT_EVERY].map(String)),

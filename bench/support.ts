@@ -13,6 +13,21 @@ export async function run(program: string, ...args: string[]): Promise<string> {
   return (await promisify(execFile)(program, args, { maxBuffer: 2 ** 28 })).stdout;
 }
 
+/** Compiles `bench/NAME.ts`, for a process of its own. */
+export async function compiled(name: string): Promise<string> {
+  const { build } = await import('esbuild');
+  const outfile = `node_modules/.cache/rackwake-bench/${name}.mjs`;
+  await build({
+    entryPoints: [`bench/${name}.ts`],
+    outfile,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+  });
+  return outfile;
+}
+
 /** A folder that goes when the benchmark ends. */
 export function scratch(): string {
   const folder = mkdtempSync(join(tmpdir(), 'rackwake-bench-'));
@@ -68,7 +83,7 @@ export async function serve(
   const began = performance.now();
   const command = ['bin/rackwake.js', 'serve', '--no-auth', '--data', data, '--listen', '127.0.0.1:0', ...args];
   const log = join(data, `serve-${Math.round(began)}.log`);
-  const [program = '', ...words] = [...prefix, process.execPath, ...command];
+  const [program = '', ...words] = [...prefix, process.execPath, ...process.execArgv, ...command];
   const child = spawn(program, words, {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', openSync(log, 'a')],
