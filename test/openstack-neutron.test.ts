@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { leftoverPorts } from '../src/provisioning/periodic/leftover-ports.ts';
+import { nodes, revise } from '../src/store/tables.ts';
 import { LINKS, MACS, neutronNode, standInNeutron, withToken } from './support/openstack.ts';
 import { apiAt, ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';
 import { simulatedNode } from './support/simulated.ts';
@@ -47,7 +48,7 @@ test('each stage has its ports, with links and boot options, and none is left', 
   });
   expect(optionsOf(cloud.ports[0])).toEqual({
     ...{ 'tag:!ipxe,67': 'undionly.kpxe', 'tag:ipxe,67': `${machineUrls[0]}/boot.ipxe` },
-    ...{ 66: '127.0.0.1', 150: '127.0.0.1', 255: '127.0.0.1' },
+    ...{ 66: '127.0.0.1', 150: '127.0.0.1', 'server-ip-address': '127.0.0.1' },
   });
   await move('n', 'unhold', 'provide');
   expect(cloud.ports).toEqual([]);
@@ -225,4 +226,57 @@ test('a leftover that Neutron keeps does not shield the others', async () => {
   cloud.fault = (line) => (line.endsWith(kept.id) ? 409 : undefined);
   await expect(sweep()).rejects.toThrow('Neutron answered DELETE');
   expect(cloud.ports).toEqual([kept]);
+});
+
+test('forgetting a node unbinds its VIFs if it can, unless Ironic controls it', async () => {
+  const { cloud, tenant, now, move, ok, enrol, services } = await bench();
+  await ok('DELETE', '/api/nodes/n');
+  for (const [change, fault, left] of [
+    [{}, undefined, ''],
+    [{}, () => 403, 'tenant'],
+    [{ paused_at: new Date().toISOString() }, undefined, 'tenant'],
+  ]) {
+    [cloud.ports, cloud.fault] = [[], undefined];
+    const uuid = await neutronNode({ ok, enrol });
+    await move('n', 'manage', 'provide');
+    await ok('POST', '/v1/nodes/n/vifs', { id: cloud.addPort(tenant).id });
+    await move('n', 'deploy');
+    await services.store.write(async (tx) => revise(tx, nodes, await nodes.require(tx, uuid), change));
+    cloud.fault = fault;
+    await ok('DELETE', '/api/nodes/n');
+    expect(now()).toBe(left);
+  }
+});
+
+test('work waits for its ports to be ACTIVE, and fails for one that is in error or stays down', async () => {
+  const { cloud, tenant, attach, move, journal } = await bench({ more: { 'neutron.port_active_timeout': 1 } });
+  await move('n', 'manage', 'provide');
+  const vif = cloud.addPort(tenant);
+  await attach(vif.id);
+  for (const [status, error] of [
+    ['ERROR', 'could not set up'],
+    ['DOWN', 'ACTIVE within 1'],
+  ]) {
+    cloud.statusOf = () => status;
+    expect([(await move('n', 'deploy')).last_error, cloud.ports]).toEqual([expect.stringContaining(error), [vif]]);
+  }
+
+  const coming = ['BUILD'];
+  vif.admin_state_up = false;
+  cloud.statusOf = (port) => (port === vif ? 'DOWN' : (coming.pop() ?? 'ACTIVE'));
+  const made = cloud.count(/^POST.*ports/);
+  expect(await move('n', 'deploy')).toMatchObject({ provision_state: 'active', last_error: null });
+  expect([coming, cloud.count(/^POST.*ports/) - made]).toEqual([[], 1]);
+  expect(await journal('n')).toContain('Waiting for Neutron to set up its ports');
+});
+
+test('port_setup_delay holds back a machine that is to boot from the network', async () => {
+  const { move, journal } = await bench({ fields: { boot_interface: 'pxe' }, more: { 'neutron.port_setup_delay': 1 } });
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now());
+  onTestFinished(() => clock.mockRestore());
+  await move('n', 'manage');
+  const cleaning = move('n', HELD_CLEANING);
+  await expect.poll(() => journal('n')).toContain('Waiting for Neutron to set up its ports');
+  clock.mockRestore();
+  expect((await cleaning).provision_state).toBe('clean hold');
 });

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { sendPowerUpdate } from '../src/integrations/openstack/nova.ts';
+import { Session } from '../src/integrations/openstack/session.ts';
 import { powerSync } from '../src/provisioning/periodic/power-sync.ts';
 import { standInCloud } from './support/openstack.ts';
-import { ON_LOOPBACK, testServer } from './support/server.ts';
+import { ON_LOOPBACK, settingsOf, testServer } from './support/server.ts';
 import { simulatedNode } from './support/simulated.ts';
 
 test("Nova hears how an instance's power ends up, whoever changed it, and its being down holds nothing up", async () => {
@@ -24,4 +26,11 @@ test("Nova hears how an instance's power ends up, whoever changed it, and its be
 
   cloud.fault = () => 'silence';
   expect(await power('power on')).toMatchObject({ power_state: 'power on', last_error: null });
+});
+
+test.each(['', '/v2.1/', '/v2.1/id-of-service'])("Nova's endpoint may end in '%s'", async (ending) => {
+  const cloud = await standInCloud();
+  const { nova } = settingsOf({ ...cloud.settings('nova'), 'nova.endpoint_override': `${cloud.url}/nova${ending}` });
+  await sendPowerUpdate(new Session('nova', nova), crypto.randomUUID(), 'power on');
+  expect(cloud.events).toHaveLength(1);
 });

@@ -26,8 +26,14 @@ export interface NeutronPort {
   readonly host: string;
   readonly profile: JsonObject;
   readonly failed: boolean;
+  /** Such as `DOWN`, `BUILD`, `ACTIVE` or `ERROR`. */
+  readonly status: string;
+  readonly admin_state_up: boolean;
   readonly options: readonly DhcpOption[];
 }
+
+export const describePorts = (ports: readonly NeutronPort[]): string =>
+  ports.map(({ id, mac_address, network_id }) => `${id} (${mac_address}) on the network ${network_id}`).join(', ');
 
 export interface Binding {
   /** A portgroup may have none. */

@@ -2,7 +2,7 @@
 import type { Actor } from '../model/caller.ts';
 import { assertNotPaused, assertUnlocked } from '../model/lifecycle.ts';
 import type { Node } from '../model/node.ts';
-import { conflict } from '../model/problem.ts';
+import { conflict, messageOf } from '../model/problem.ts';
 import type { Placement } from '../model/vifs.ts';
 import { nodes } from '../store/tables.ts';
 import { attachVif, detachVif, vifsOf } from './inventory/attachments.ts';
@@ -64,4 +64,20 @@ export async function releaseBeforeDeletion(kit: Services, node: Node): Promise<
   await assertDeletable(kit.store.read, kit, node);
   kit.cluster.assertRunning();
   for (const id of attached) await vifs.release({ kit, node }, id);
+}
+
+const FORGET_PATIENCE_MS = 15_000;
+
+/** Nothing stands in the way of forgetting a node, so what cannot be unbound is only logged. */
+export async function releaseBeforeForgetting(kit: Services, node: Node): Promise<void> {
+  // Another system runs that machine, and its instance must keep its networks.
+  if (node.paused_at || kit.cluster.paused !== undefined) return;
+  const signal = AbortSignal.timeout(FORGET_PATIENCE_MS);
+  for (const id of await vifsOf(kit.store.read, node)) {
+    try {
+      await kit.interfacesOf(node).network.vifs?.release({ kit, node, signal }, id);
+    } catch (error) {
+      kit.log.warn({ node: node.uuid, vif: id }, `A forgotten node's VIF may still be bound: ${messageOf(error)}`);
+    }
+  }
 }

@@ -18,11 +18,12 @@ function page(items, query) {
 function keystone(cloud, { method, headers, body, query }) {
   if (method === 'GET') {
     const token = cloud.tokens.get(headers['x-subject-token']);
+    if (token?.application_credential?.access_rules && !(headers['openstack-identity-access-rules'] >= 1)) return [404];
     return token && (query.has('allow_expired') || Date.parse(token.expires_at) > Date.now())
       ? [200, { token }]
       : [404];
   }
-  if (body.auth.identity.password?.user.password !== 'password') return [401];
+  if (body.auth.identity.password?.user.password !== cloud.password) return [401];
   const types = {
     image: 'glance',
     network: 'neutron',
@@ -75,7 +76,7 @@ function neutron(cloud, { method, path: [, , kind, id], query, body }) {
   }
   const port = id ? all.find((each) => each.id === id) : cloud.blankPort();
   if (!port) return refusal(404, `Port ${id} could not be found.`);
-  if (method === 'GET') return [200, { port }];
+  if (method === 'GET') return [200, { port: { ...port, status: cloud.statusOf(port) } }];
   if (method === 'DELETE') return all.splice(all.indexOf(port), 1) && [204];
 
   const { extra_dhcp_opts: options = [], ...change } = body.port;
@@ -98,7 +99,8 @@ function neutron(cloud, { method, path: [, , kind, id], query, body }) {
   return [id ? 200 : 201, { port }];
 }
 
-function nova(cloud, { body, headers }) {
+function nova(cloud, { path, body, headers }) {
+  if (!/^nova\/v2\.1(\/id-of-service)?\/os-server-external-events$/.test(path.join('/'))) return [404];
   if (headers['openstack-api-version'] !== 'compute 2.76') return [400];
   cloud.events.push(...body.events);
   return [200, { events: body.events.map((event) => ({ ...event, code: 200 })) }];
@@ -108,9 +110,11 @@ export async function standInCloud() {
   let macs = 0;
   const cloud = {
     ...{ url: '', tokens: new Map(), images: [], ports: [], networks: [], events: [], requests: [] },
-    ...{ binds: true, wasBridged: false, lifeMs: 3_600_000 },
+    ...{ password: 'password', binds: true, wasBridged: false, lifeMs: 3_600_000 },
     /** Given `METHOD /path`, may return a status, `silence`, or `lost` to do the work and drop the answer. */
     fault: undefined,
+    /** As with the real one, the answer to a change still says DOWN. */
+    statusOf: (port) => (port['binding:vif_type'] === 'other' ? 'ACTIVE' : 'DOWN'),
     count: (pattern) => cloud.requests.filter((line) => pattern.test(line)).length,
     /** `project` is a name, or `null` for system scope. */
     issue(name, roles, project, more = {}) {
@@ -148,7 +152,7 @@ export async function standInCloud() {
     blankPort: () => ({
       ...{ id: randomUUID(), mac_address: `fa:16:3e:00:00:${(++macs % 256).toString(16).padStart(2, '0')}` },
       ...{ project_id: SERVICE_PROJECT, device_owner: '', device_id: '', description: '', extra_dhcp_opts: [] },
-      ...{ 'binding:host_id': '', 'binding:vif_type': 'unbound', 'binding:profile': {} },
+      ...{ 'binding:host_id': '', 'binding:vif_type': 'unbound', 'binding:profile': {}, status: 'DOWN' },
     }),
     addPort(network_id, fields = {}) {
       cloud.ports.push({ ...cloud.blankPort(), network_id, project_id: 'id-of-alpha', ...fields });
@@ -161,7 +165,7 @@ export async function standInCloud() {
           const login = {
             auth_url: `${cloud.url}/keystone`,
             username: 'ironic',
-            password: 'password',
+            password: cloud.password,
             project_name: 'service',
           };
           const strategy = section === 'keystone_authtoken' ? [['DEFAULT.auth_strategy', 'keystone']] : [];

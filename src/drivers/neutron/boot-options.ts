@@ -11,9 +11,9 @@ import { knownBootMode } from '../boot/secure-boot.ts';
 import { ImageListeners } from '../images/cache-url.ts';
 import type { Call, Kit } from '../interfaces.ts';
 
-/** All that `bootOptions` may set. */
+/** All that `bootOptions` or Ironic may set. */
 export const isBootOption = ({ opt_name }: DhcpOption): boolean =>
-  /^(tag:!?ipxe6?,)?(59|60|66|67|150|255)$/.test(opt_name);
+  /^(tag:!?ipxe6?,)?(59|60|66|67|150|255|server-ip-address)$/.test(opt_name);
 
 interface Server {
   readonly address: string;
@@ -44,7 +44,7 @@ function loaderOf({ kit, node }: Call, isIpxe: boolean, byHttp: boolean): string
   return byHttp ? 'boot.iso' : shim;
 }
 
-/** Neutron's dnsmasq sets the tags `ipxe` and `ipxe6`. Without them iPXE would be sent to load itself for ever. */
+/** Neutron knows the tags `ipxe` and `ipxe6`, with dnsmasq and OVN alike. Without them iPXE would be sent to load itself for ever. */
 export function bootOptions(call: Call, mac: Mac | null): DhcpOption[] {
   const { kit, node } = call;
   const { loader } = kit.interfacesOf(node).boot;
@@ -61,7 +61,8 @@ export function bootOptions(call: Call, mac: Mac | null): DhcpOption[] {
       ...(loader === 'ipxe'
         ? { [`tag:!${tag},${code}`]: first, [`tag:${tag},${code}`]: `${origin}/boot.ipxe` }
         : { [code]: first }),
-      ...(!v6 && (byHttp ? { 60: 'HTTPClient' } : { 66: address, 150: address, 255: address })),
+      // dnsmasq also knows the last as 255, which Neutron 21 drops on its way to OVN.
+      ...(!v6 && (byHttp ? { 60: 'HTTPClient' } : { 66: address, 150: address, 'server-ip-address': address })),
     };
     return Object.entries(options).map(([opt_name, opt_value]) => ({ opt_name, opt_value, ip_version: v6 ? 6 : 4 }));
   });

@@ -2,40 +2,57 @@
 
 import { plan } from '../../conductor/step.ts';
 import type { NeutronPort } from '../../model/neutron.ts';
-import { linkedPorts, vifsIn } from '../../model/neutron.ts';
-import { invalid, problemsOf } from '../../model/problem.ts';
+import { describePorts, linkedPorts, vifsIn } from '../../model/neutron.ts';
+import { invalid, problemsOf, upstream } from '../../model/problem.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { carriersOf } from '../../store/inventory.ts';
 import type { Family } from '../family.ts';
-import type { DriverStep, NetworkInterface } from '../interfaces.ts';
+import type { Call, DriverStep, NetworkInterface } from '../interfaces.ts';
 import { switchingProblems } from '../network/switching.ts';
 import { movePorts, neutronFor, release, removeServicePorts } from './move.ts';
+import type { Settling } from './settle.ts';
+import { settle, settlingOf } from './settle.ts';
 import { NEUTRON_VIFS } from './vifs.ts';
 import type { Side } from './wanted.ts';
 import { isFlat, isLinked, NETWORK_KEYS, serviceNetwork, wantedOn } from './wanted.ts';
 
-const describe = (ports: readonly NeutronPort[]): string =>
-  ports.map(({ id, mac_address, network_id }) => `${id} (${mac_address}) on the network ${network_id}`).join(', ');
+/** Returns the ports that are bound afterwards. */
+async function moveTo(to: Side, call: Call): Promise<NeutronPort[]> {
+  const { kit, node } = call;
+  const [neutron, carriers] = [neutronFor(call), await carriersOf(kit.store.read, node)];
+  const bound = await movePorts(call, carriers, await wantedOn(to, call, carriers, neutron));
+  // The next instance's ports need the machine's MACs.
+  if (to === 'nowhere') for (const id of vifsIn(carriers).keys()) await release(neutron, node, id);
+  return bound;
+}
 
-const move: DriverStep<{ to: Side }> = {
+const move: DriverStep<{ to: Side }, Settling> = {
   name: 'neutron.move',
   onCrash: 'look',
-  async run({ node, args: { to }, signal, note }, kit): Promise<Outcome<never>> {
+  async run({ node, args: { to }, memory, signal, note }, kit): Promise<Outcome<Settling>> {
     const call = { kit, node, signal };
-    const [neutron, carriers] = [neutronFor(call), await carriersOf(kit.store.read, node)];
-    const bound = await movePorts(call, carriers, await wantedOn(to, call, carriers, neutron));
-    // The next instance's ports need the machine's MACs.
-    if (to === 'nowhere') for (const id of vifsIn(carriers).keys()) await release(neutron, node, id);
+    const complain = (message: string): void => {
+      if (!isFlat(node) && kit.settings.neutron.fail_on_port_binding_failure) throw upstream(message);
+      note({ kind: 'network', severity: 'warning', message });
+    };
 
+    const bound = memory ? [] : await moveTo(to, call);
     const failed = bound.filter((port) => port.failed);
     if (failed.length > 0) {
-      const error = `Neutron could not bind ${describe(failed)}. Check its log, its mechanism drivers, and that ironic-neutron-agent reports this node.`;
-      if (!isFlat(node) && kit.settings.neutron.fail_on_port_binding_failure) return { kind: 'failed', error };
-      note({ kind: 'network', severity: 'warning', message: error });
-    } else if (bound.length > 0) note({ kind: 'network', message: `Neutron has bound ${describe(bound)}` });
-    else if (to === 'tenant')
+      complain(
+        `Neutron could not bind ${describePorts(failed)}. Check its log, its mechanism drivers, and that ironic-neutron-agent reports this node.`,
+      );
+    } else if (bound.length > 0) note({ kind: 'network', message: `Neutron has bound ${describePorts(bound)}` });
+    else if (to === 'tenant' && !memory)
       note({ kind: 'network', severity: 'warning', message: 'No port is bound in Neutron, since no VIF is attached' });
+
+    const settled = await settle(call, memory ?? settlingOf(call, bound));
+    if ('later' in settled) {
+      const { later, pollMs } = settled;
+      return { kind: 'wait', reason: 'Neutron to set up its ports', alive: true, pollMs, memory: later };
+    }
+    if (settled.trouble) complain(settled.trouble);
     return DONE;
   },
 };
@@ -45,7 +62,7 @@ const withdraw: DriverStep<NoArgs> = {
   onCrash: 'look',
   async run({ node, signal, note }, kit): Promise<Outcome<never>> {
     const removed = await removeServicePorts({ kit, node, signal });
-    if (removed.length > 0) note({ kind: 'network', message: `Deleted Neutron's ${describe(removed)}` });
+    if (removed.length > 0) note({ kind: 'network', message: `Deleted Neutron's ${describePorts(removed)}` });
     return DONE;
   },
 };

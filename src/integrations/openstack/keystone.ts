@@ -10,7 +10,8 @@ export async function validateToken(
   mayBeExpired: boolean,
 ): Promise<TokenFacts | undefined> {
   const answer = await keystone.request(`/auth/tokens?nocatalog${mayBeExpired ? '&allow_expired=1' : ''}`, {
-    headers: { 'x-subject-token': token },
+    // Unless we say that we know of access rules, Keystone denies that a token with some exists.
+    headers: { 'x-subject-token': token, 'openstack-identity-access-rules': '1' },
   });
   return answer.status === 404 ? undefined : bodyOf(tokenAnswer, answer).token;
 }

@@ -27,6 +27,8 @@ const port = z
     mac_address: z.string(),
     device_id: words,
     device_owner: words,
+    status: words,
+    admin_state_up: z.boolean().default(true),
     // Neutron leaves it out for a login that may not see it, and every port would then pass for unbound.
     'binding:host_id': z.string('is hidden from our login, which needs the admin role').nullable(),
     'binding:profile': jsonObject.nullish(),

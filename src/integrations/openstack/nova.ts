@@ -11,7 +11,9 @@ const verdicts = z.object({ events: z.array(z.object({ code: z.number() })) });
 /** An instance that Nova does not know is no failure: allocations and other clients set `instance_uuid` too. */
 export async function sendPowerUpdate(nova: Session, server_uuid: string, state: PowerState): Promise<void> {
   const events = [{ name: 'power-update', server_uuid, tag: state === 'power on' ? 'POWER_ON' : 'POWER_OFF' }];
-  const answer = await nova.request('/os-server-external-events', {
+  // Without its version the path would get a 404, which reads as an unknown instance.
+  const root = /\/v2(\.1)?(\/|$)/.test(new URL(await nova.endpoint()).pathname) ? '' : '/v2.1';
+  const answer = await nova.request(`${root}/os-server-external-events`, {
     method: 'POST',
     headers: VERSION,
     json: { events },

@@ -2,6 +2,13 @@ import * as z from 'zod';
 import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
 import { alsoNamed, optional, seconds, secondsOrOff, setting, text } from './declare.ts';
 
+const timeout = (fallback: string) =>
+  setting(
+    z.preprocess((value) => Math.ceil(Number(value)), seconds),
+    fallback,
+    'Seconds that one request may take.',
+  );
+
 /** How to find and log in to one service. As in Ironic, each section has all of these for itself. */
 export const SERVICE_SETTINGS = {
   auth_type: optional(text, '`password`, `v3password`, `v3applicationcredential` or `none`.'),
@@ -23,11 +30,7 @@ export const SERVICE_SETTINGS = {
   valid_interfaces: setting(commaList, 'internal,public', "The catalog's interfaces, best first."),
   cafile: optional(text, 'The CAs that vouch for the service and for Keystone.'),
   insecure: setting(flag, 'false', 'Take any certificate.'),
-  timeout: setting(
-    z.preprocess((value) => Math.ceil(Number(value)), seconds),
-    '30',
-    'Seconds that one request may take.',
-  ),
+  timeout: timeout('30'),
 } as const;
 
 const network = (work: string, otherwise: string) =>
@@ -63,6 +66,8 @@ export const OPENSTACK_SETTINGS = {
   swift: SERVICE_SETTINGS,
   neutron: {
     ...SERVICE_SETTINGS,
+    // Neutron may configure a switch before it answers.
+    timeout: alsoNamed(timeout('45'), '[neutron] request_timeout'),
     provisioning_network: network('deploying', 'The `neutron` interface needs it.'),
     provisioning_network_security_groups: groups(),
     cleaning_network: network('cleaning', SAME),
@@ -77,8 +82,14 @@ export const OPENSTACK_SETTINGS = {
     fail_on_port_binding_failure: setting(
       flag,
       'true',
-      'A port that Neutron cannot bind fails the work of a node with the `neutron` interface.',
+      'A port that Neutron cannot bind or make `ACTIVE` fails the work of a node with the `neutron` interface.',
     ),
+    port_active_timeout: setting(
+      secondsOrOff,
+      '1000',
+      "Seconds to wait for such a node's ports to become `ACTIVE`. 0 does not wait.",
+    ),
+    port_setup_delay: setting(secondsOrOff, '0', "Seconds to give Neutron's DHCP server to take up boot options."),
     leftover_port_interval: setting(
       secondsOrOff,
       '300',

@@ -114,7 +114,7 @@ export class OvirtClient {
     const token = isObject(answer.body) && answer.body.access_token;
     if (typeof token === 'string') return token;
     const advice = isObject(answer.body)
-      ? 'Check ovirt_password, and that ovirt_username has its domain, as in admin@internal.'
+      ? 'Check ovirt_password, and that ovirt_username has its domain, as in admin@internal or, with Keycloak, admin@ovirt@internalsso.'
       : 'Check ovirt_address.';
     throw upstream(`${this.#name} did not let "${username}" in: ${faultOf(answer)}. ${advice}`);
   }
