@@ -277,6 +277,17 @@ describe('odd answers', () => {
     bmc.intercept = ({ path }) => (SYSTEM.test(path) ? busy.pop() : undefined);
     expect([powerOf(await machineAt(bmc).system()), busy]).toEqual(['power off', []]);
   });
+
+  test('an iDRAC that is not ready is asked until it is, even to act, and no other failed POST is repeated', async () => {
+    const bmc = await simulated();
+    const notReady = (status) => ({ ...refusal(status, 'IDRAC.2.8.SYS518'), headers: { 'retry-after': '0.001' } });
+    const answers = { GET: Array(4).fill(notReady(503)), POST: [refusal(500, 'InternalError'), notReady(500)] };
+    bmc.intercept = ({ method, path }) => (path.includes('/Systems/') ? answers[method]?.pop() : undefined);
+    const machine = machineAt(bmc);
+    const reset = machine.act(await machine.system(), 'ComputerSystem.Reset', { ResetType: 'On' });
+    await expect(reset).rejects.toThrow('InternalError');
+    expect(answers).toEqual({ GET: [], POST: [] });
+  });
 });
 
 describe('deadlines', () => {

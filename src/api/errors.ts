@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { ProblemKind } from '../model/problem.ts';
 import { Problem } from '../model/problem.ts';
+import { maskUrls } from '../model/secrets.ts';
 
 const STATUS: Record<ProblemKind, number> = {
   invalid: 400,
@@ -42,7 +43,8 @@ function headersOf(error: unknown): Failure['headers'] {
 
 /** Ironic's error: an object whose only value is JSON in a string. */
 export function failureOf(error: unknown, requestId: string): Failure {
-  const { status, message } = describe(error, requestId);
+  const { status, message: said } = describe(error, requestId);
+  const message = maskUrls(said);
   const inner =
     error instanceof Unrouted
       ? { code: status, title: STATUS_CODES[status], description: message }

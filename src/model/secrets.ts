@@ -11,16 +11,33 @@ export type Sealed = string & { readonly brand: 'Sealed' };
 export type Concealed<T extends JsonObject> = { readonly masked: T; readonly sealed: Sealed | null };
 
 const SECRET_KEY =
-  /pass(word|phrase|wd)|pswd|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl)_?key$|(private|encrypted)_?key|key_contents|^configdrive$|^image_url$|^ks_template_text$/i;
+  /pass(word|phrase|wd)|pswd|pwd$|(_|admin)pass$|secret|token|community|(auth|priv|kg|api|ssl|encryption|licen[cs]e)_?key$|(private|encrypted)_?key|key_contents|^(authorization|httpheaders|configdrive|user_data|image_url|ks_template_text)$/i;
 
 export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key);
 
 const URL_LOGIN = /(:\/\/[^\s/:@]*:|:\/\/)[^\s/]*@/g;
+/** A password that was not escaped. The URL is then broken, and all the likelier to be quoted. A port is no password. */
+const SLASHED_LOGIN = /(:\/\/[^\s/:@[]*:)(?!\d+\/|[^\s/]*@)[^\s@]{1,256}@/g;
 const URL_SIGNATURE = /([?&][\w.-]{0,40}(?:sig|signature|token|secret|password|credential|key)=)[^\s&#]+/gi;
 
 /** Hides what lets one in, in every URL of a text: a password, a token in place of the user, or a signature. */
 export const maskUrls = (text: string): string =>
-  text.includes('://') ? text.replace(URL_LOGIN, `$1${MASK}@`).replace(URL_SIGNATURE, `$1${MASK}`) : text;
+  text.includes('://')
+    ? text.replace(SLASHED_LOGIN, `$1${MASK}@`).replace(URL_LOGIN, `$1${MASK}@`).replace(URL_SIGNATURE, `$1${MASK}`)
+    : text;
+
+/** A value that is one address may also have spaces in its password, or lack its scheme as a proxy's does. */
+const WHOLE_LOGINS = [
+  /^(\w+:\/\/[^\s/:@[]*:)(?!\d*\s|\d+\/|[^\s/]*@).{1,256}(@\S+)$/,
+  /^(?!mailto:)([\w.%+-]{1,256}:)(?!\/\/)\S{1,256}(@(?:[\w.-]+|\[[\da-f:.]+\])(?::\d+)?\/?)$/i,
+];
+
+function maskText(text: string): string {
+  if (text.includes('PRIVATE KEY-----')) return MASK;
+  const masked = maskUrls(text);
+  if (masked !== text || !text.includes('@')) return masked;
+  return WHOLE_LOGINS.reduce((value, login) => value.replace(login, `$1${MASK}$2`), text);
+}
 
 /** In a pair such as `{"name": "SetupPassword", "value": ...}` it is the name that says what the value is. */
 const labelIn = (object: JsonObject, key: string): string =>
@@ -28,7 +45,7 @@ const labelIn = (object: JsonObject, key: string): string =>
 
 function maskValue(value: Json, key: string): Json {
   if (SECRET_KEY.test(key) && value !== null && value !== '' && typeof value !== 'boolean') return MASK;
-  if (typeof value === 'string') return maskUrls(value);
+  if (typeof value === 'string') return maskText(value);
   if (Array.isArray(value)) return value.map((item) => maskValue(item, ''));
   return isObject(value) ? maskSecrets(value) : value;
 }
@@ -38,6 +55,41 @@ export function maskSecrets(object: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(object).map(([key, value]) => [key, maskValue(value, labelIn(object, key))]),
   );
+}
+
+/** The parts of a value that its masked copy hides. */
+export function hiddenIn(value: Json | undefined, shown: Json | undefined): string[] {
+  if (typeof value !== 'object') return value === undefined || value === shown ? [] : [String(value)];
+  const shownAt = (key: string): Json | undefined =>
+    isObject(shown) || Array.isArray(shown) ? Reflect.get(shown, key) : undefined;
+  return Object.entries(value ?? {}).flatMap(([key, each]) => hiddenIn(each, shownAt(key)));
+}
+
+/** Without the URLs that hold one: `maskUrls` finds those, and keeps their hosts readable. */
+export const secretsIn = (value: Json | undefined): string[] =>
+  hiddenIn(value, maskValue(value ?? null, '')).filter((secret) => maskUrls(secret) === secret);
+
+const inAscii = (json: string): string =>
+  json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** As it is, inside JSON as JavaScript and Python write it, and as the shells of Debian and BusyBox and as bash trace it. */
+function spellingsOf(secret: string): string[] {
+  const json = JSON.stringify(secret).slice(1, -1);
+  return [secret, json, inAscii(json)].flatMap((text) => [
+    text,
+    text.replace(/'+/g, `'"$&"'`),
+    text.replaceAll("'", `'\\''`),
+  ]);
+}
+
+/** For another program's words, which may repeat what it was sent. Do this before cutting them short. */
+export function withoutSecrets(text: string, secrets: Iterable<string>): string {
+  // The longest go first, or one that is part of another would leave the rest of that in view.
+  const forms = [...secrets]
+    .filter(Boolean)
+    .flatMap(spellingsOf)
+    .sort((a, b) => b.length - a.length);
+  return maskUrls(forms.reduce((rest, secret) => rest.replaceAll(secret, MASK), text));
 }
 
 /** Named items, such as BIOS settings, may come back in another order. */

@@ -122,6 +122,21 @@ describe('secrets', () => {
     expect(maskSecrets({ [key]: 'x' })).toEqual({ [key]: '******' });
   });
 
+  test.each([
+    ['http://u:a/b@h/x', 'http://u:******@h/x'],
+    ['http://u:p@h/a@b', 'http://u:******@h/a@b'],
+    ['http://u:a b@h/x', 'http://u:******@h/x'],
+    ['u:a/b@proxy:3128', 'u:******@proxy:3128'],
+    ['-----BEGIN EC PRIVATE KEY-----\nabc', '******'],
+    ...['http://h:80/a@b', 'http://[::1]/a@b', 'http://h:80 is a@b', 'mailto:a@b.org', 'os:9@sha256:ab'].map((x) => [
+      x,
+      x,
+    ]),
+  ])('the value %j is shown as %j', (value, shown) => {
+    expect(maskSecrets({ a: value })).toEqual({ a: shown });
+    expect(restoreSecrets({ a: shown }, { a: value })).toEqual({ a: value });
+  });
+
   test("a named item's mask follows the name, and reveals nothing under another", () => {
     expect(restoreSecrets({ settings: masked.settings.toReversed() }, clear)).toEqual({
       settings: clear.settings.toReversed(),

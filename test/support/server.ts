@@ -48,8 +48,7 @@ export function caller(url, defaults = {}) {
   };
 }
 
-export function apiAt(url, headers?) {
-  const call = caller(url, headers);
+export function apiAt(url, headers?, call = caller(url, headers)) {
   /** A call that must succeed. Returns its body. */
   const ok = async (...args) => {
     const answer = await call(...args);

@@ -135,7 +135,7 @@ export const executeAgentStep: DriverStep<ExecuteArgs, Baseline> = {
       }
       return command.command_status.endsWith('VERSION_MISMATCH')
         ? followNewVersion(context, kit, agent, memory)
-        : outcomeOf(command, context, memory);
+        : outcomeOf(command, context, kit, memory);
     }),
 };
 
@@ -162,7 +162,12 @@ async function followNewVersion(
   return { kind: 'again', memory: { session: memory.session, commands: length, version } };
 }
 
-function outcomeOf(command: CommandResult, { args, note, write }: Executing, memory: Baseline): Outcome<Baseline> {
+function outcomeOf(
+  command: CommandResult,
+  { args, note, write }: Executing,
+  kit: Kit,
+  memory: Baseline,
+): Outcome<Baseline> {
   const { kind, step } = args;
   if (command.command_status === 'RUNNING') {
     const reason = `the agent to finish ${step.step}`;
@@ -170,9 +175,10 @@ function outcomeOf(command: CommandResult, { args, note, write }: Executing, mem
   }
   if (command.command_status !== 'SUCCEEDED') {
     const { command_error: error } = command;
+    const sent = { args: kit.vault.unveil(args.args), password: kit.settings.deploy.image_server_password ?? null };
     return {
       kind: 'failed',
-      error: describeCommandError(error),
+      error: describeCommandError(error, sent),
       symptom: symptomOfType(isObject(error) && error.type),
     };
   }

@@ -6,11 +6,11 @@ import { runsOnAgent } from '../../model/hardware/content.ts';
 import { isRemote } from '../../model/hardware/schemas.ts';
 import type { ScriptJob, ScriptResult } from '../../model/hardware/scripts.ts';
 import { asText, fileNameOf, MAX_LOG, variableOf } from '../../model/hardware/scripts.ts';
-import type { Json, JsonObject } from '../../model/json.ts';
-import { isObject, own, tryParseJson, UNSTORABLE } from '../../model/json.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { own, tryParseJson, UNSTORABLE } from '../../model/json.ts';
 import { labelOf } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
-import { MASK, maskUrls } from '../../model/secrets.ts';
+import { hiddenIn, maskUrls, withoutSecrets } from '../../model/secrets.ts';
 import { sourceOf } from '../files.ts';
 import type { Subject } from '../subject.ts';
 
@@ -102,36 +102,14 @@ export function outputsOf({ library }: Subject, task: CustomTask, { outputs }: S
   return { ...Object.fromEntries(given), ...values };
 }
 
-/** The parts of a value that its mask hides. */
-function hidden(value: Json | undefined, shown: Json | undefined): string[] {
-  if (typeof value !== 'object') return value === undefined || value === shown ? [] : [String(value)];
-  const shownAt = (key: string): Json | undefined =>
-    isObject(shown) || Array.isArray(shown) ? Reflect.get(shown, key) : undefined;
-  return Object.entries(value ?? {}).flatMap(([key, each]) => hidden(each, shownAt(key)));
-}
-
-/** As it is, inside JSON, and as the shells of Debian and BusyBox and as bash trace it. */
-const spellingsOf = (secret: string): string[] =>
-  [secret, JSON.stringify(secret).slice(1, -1)].flatMap((text) => [
-    text,
-    text.replace(/'+/g, `'"$&"'`),
-    text.replaceAll("'", `'\\''`),
-  ]);
-
 /** A script may print its secrets, and a traced one does. */
 export function cleanLog({ library, params }: Subject, task: CustomTask, { log, outputs }: ScriptResult): string {
   const secrets = [...task.params, ...task.outputs]
     .map((each) => library.nameOf(each))
     .flatMap((name) =>
       [params.find(name)?.value, own(outputs, fileNameOf(name))?.trim()].flatMap((value) =>
-        value === undefined ? [] : hidden(value, library.masked(name, value)),
+        value === undefined ? [] : hiddenIn(value, library.masked(name, value)),
       ),
     );
-  // The longest go first, or one that is part of another would leave the rest of that in view.
-  const forms = secrets
-    .filter(Boolean)
-    .flatMap(spellingsOf)
-    .sort((a, b) => b.length - a.length);
-  const masked = forms.reduce((text, secret) => text.replaceAll(secret, MASK), log);
-  return maskUrls(masked).slice(-MAX_LOG).replace(new RegExp(UNSTORABLE, 'gu'), '');
+  return withoutSecrets(log, secrets).slice(-MAX_LOG).replace(new RegExp(UNSTORABLE, 'gu'), '');
 }

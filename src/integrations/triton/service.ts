@@ -8,7 +8,7 @@ import { invalid, messageOf } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { JsonAnswer } from '../../protocols/http.ts';
-import { requestJson, Unreachable } from '../../protocols/http.ts';
+import { requestJson, showUrl, Unreachable } from '../../protocols/http.ts';
 
 const PAGE = 1000;
 const PAUSES_MS = [0, 50, 500];
@@ -78,7 +78,7 @@ export class Service {
     try {
       return parse(shape, body, 'answer');
     } catch (error) {
-      const message = `${this.#url}${path} does not answer as ${this.#name} does: ${messageOf(error)}`;
+      const message = `${showUrl(this.#url + path)} does not answer as ${this.#name} does: ${messageOf(error)}`;
       throw new Failure(`${this.#name} failed`, message);
     }
   }

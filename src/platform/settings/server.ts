@@ -5,7 +5,8 @@ import { optional, port, setting, text } from './declare.ts';
 
 /** The message never repeats the URL, which holds a password. */
 const databaseLocation = text.refine(
-  (location) => !location.includes('://') || /^postgres(ql)?:\/\//.test(location),
+  // libpq's other form would be taken for the name of a file to make, password and all.
+  (location) => !/:\/\/|(^|\s)(host|dbname|password)\s*=/.test(location) || /^postgres(ql)?:\/\//.test(location),
   "must be a postgres:// URL: Rackwake has a database of its own, and cannot use MySQL, MariaDB or Ironic's tables. Leave it out for the embedded database, or override it with --database",
 );
 

@@ -6,6 +6,7 @@ import { isObject, printable } from '../../model/json.ts';
 import { jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
 import type { StepKind } from '../../model/recipes.ts';
+import { secretsIn, withoutSecrets } from '../../model/secrets.ts';
 import { CheckingAgent } from '../checking-agent.ts';
 import { requestJson, Unreachable } from '../http.ts';
 import type { AgentStep, CommandResult } from './messages.ts';
@@ -33,9 +34,11 @@ function tlsOptions(trust: AgentTrust): RequestOptions {
   return { agent };
 }
 
-export function describeCommandError(error: Json | undefined): string {
+/** The stock agent's errors may quote a command's arguments, so `sent` is searched for what must not be repeated. */
+export function describeCommandError(error: Json | undefined, sent?: Json): string {
   const text = isObject(error) ? (error.details ?? error.message ?? error.faultstring ?? error) : error;
-  return printable(typeof text === 'string' ? text : JSON.stringify(text ?? 'no reason given'));
+  const words = typeof text === 'string' ? text : JSON.stringify(text ?? 'no reason given');
+  return printable(withoutSecrets(words, secretsIn(sent)));
 }
 
 /** Calls an agent, ours or the stock one. Throws Unreachable where trying again later may work. */
@@ -68,7 +71,7 @@ export class AgentClient {
   async call(name: string, params: JsonObject): Promise<Json | undefined> {
     const done = parse(commandResult, await this.#request({ wait: 'true' }, { name, params }), "The agent's answer");
     if (done.command_status === 'SUCCEEDED') return done.command_result;
-    throw upstream(`The agent failed ${name}: ${describeCommandError(done.command_error)}`);
+    throw upstream(`The agent failed ${name}: ${describeCommandError(done.command_error, params)}`);
   }
 
   async steps(kind: StepKind, params: JsonObject): Promise<{ steps: AgentStep[]; version: Json }> {
@@ -96,6 +99,6 @@ export class AgentClient {
     // Older stock agents say so with a 500.
     if (status === 409 || /agent is busy/i.test(describeCommandError(body)))
       throw new Unreachable(`${url} is busy with another command`);
-    throw upstream(`The agent at ${url} answered HTTP ${status}: ${describeCommandError(body)}`);
+    throw upstream(`The agent at ${url} answered HTTP ${status}: ${describeCommandError(body, { ...json, token })}`);
   }
 }

@@ -1,10 +1,11 @@
 import { printable } from '../../model/json.ts';
 import { upstream } from '../../model/problem.ts';
+import { secretsIn } from '../../model/secrets.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Answer, Deadline, Request } from './connection.ts';
 import { Connection, deadlineIn } from './connection.ts';
 import { Doc } from './doc.ts';
-import { DURING_POST, Refused, sayingOf } from './errors.ts';
+import { DURING_POST, Refused, sayingOf, withoutEchoes } from './errors.ts';
 import type { EtagForm } from './etags.ts';
 import type { Credentials, Pass } from './login.ts';
 import { basicPass, logIn, wrongLogin } from './login.ts';
@@ -30,9 +31,12 @@ export function serviceUrl(address: string): string | undefined {
 const MAX_REDIRECTS = 5;
 const BUSY_RETRIES = 2;
 const BUSY_PAUSE_MS = 250;
+/** iDRAC, with 500 or 503, for a while after a change. It has not acted, so even a POST can be sent again. */
+const NOT_READY = /\bSYS518\b/;
 /** Longer than the pause between two power checks, so that a node that is being watched keeps one session. */
 const IDLE_MS = 5 * 60_000;
 const LOGOUT_MS = 2000;
+const MAX_SECRETS = 16;
 
 /** Talks to one BMC over one session, which it opens when needed and deletes when idle or closed. */
 export class RedfishClient {
@@ -44,6 +48,8 @@ export class RedfishClient {
   readonly #target: RedfishTarget;
   readonly #url: URL;
   readonly #connection: Connection;
+  /** The latest that it has been sent. */
+  readonly #secrets = new Set<string>();
   #root: Doc | undefined;
   #pass: Promise<Pass> | undefined;
   #underWay = 0;
@@ -71,10 +77,10 @@ export class RedfishClient {
       for (let retries = 0; ; retries++) {
         const answer = await this.#withPass(request, deadline);
         if (answer.status < 300) return answer;
-        const pause = 1000 * Number(answer.headers['retry-after']) || BUSY_PAUSE_MS * 2 ** retries;
-        const busy = [429, 503].includes(answer.status) && request.method !== 'POST';
-        if (!busy || retries === BUSY_RETRIES || performance.now() + pause > deadline.at)
-          throw this.#refusal(request, answer);
+        const pause = 1000 * Number(answer.headers['retry-after']) || BUSY_PAUSE_MS * 2 ** Math.min(retries, 4);
+        const refusal = this.#refusal(request, answer);
+        const busy = [429, 503].includes(answer.status) && request.method !== 'POST' && retries < BUSY_RETRIES;
+        if (!(busy || refusal.mentions(NOT_READY)) || performance.now() + pause > deadline.at) throw refusal;
         await sleep(pause, undefined, { signal: deadline.signal });
       }
     } finally {
@@ -152,7 +158,7 @@ export class RedfishClient {
   async #send(request: Request, deadline: Deadline): Promise<Answer> {
     let url = this.#resolve(request.path);
     for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-      const answer = await this.#connection.send({ ...request, path: url.pathname + url.search }, deadline);
+      const answer = await this.#exchange({ ...request, path: url.pathname + url.search }, deadline);
       const { location } = answer.headers;
       if (answer.status === 303 && request.method !== 'GET') return { ...answer, status: 200 };
       if (!location || ![301, 302, 303, 307, 308].includes(answer.status)) return answer;
@@ -164,6 +170,13 @@ export class RedfishClient {
       }
     }
     throw upstream(`${this.name} redirects ${printable(request.path, 200)} more than ${MAX_REDIRECTS} times.`);
+  }
+
+  async #exchange(request: Request, deadline: Deadline): Promise<Answer> {
+    for (const old of [...this.#secrets].slice(0, -MAX_SECRETS)) this.#secrets.delete(old);
+    for (const secret of secretsIn(request.json)) this.#secrets.add(secret);
+    const answer = await this.#connection.send(request, deadline);
+    return answer.body === undefined ? answer : { ...answer, body: withoutEchoes(answer.body, this.#secrets) };
   }
 
   #resolve(link: string, base: string = this.#url.href): URL {

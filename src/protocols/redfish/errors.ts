@@ -1,6 +1,7 @@
-import { printable } from '../../model/json.ts';
+import type { Json } from '../../model/json.ts';
+import { isObject, printable } from '../../model/json.ts';
 import { Problem } from '../../model/problem.ts';
-import { MASK, maskUrls } from '../../model/secrets.ts';
+import { maskUrls, withoutSecrets } from '../../model/secrets.ts';
 import type { Doc } from './doc.ts';
 
 /** No answer came. */
@@ -51,12 +52,23 @@ export class Refused extends Problem {
 export const refusedWith = (error: unknown, ...statuses: number[]): error is Refused =>
   error instanceof Refused && statuses.includes(error.status);
 
-/** For `catch`. A BMC repeats the value that it objects to. */
+const WORDS = /^(error|@Message\.ExtendedInfo|@Redfish\.Settings|Message(s|Args)?)$/i;
+
+/** A BMC repeats the value that it objects to, at once or later in a task. */
+export function withoutEchoes(body: Json, secrets: ReadonlySet<string>): Json {
+  if (typeof body === 'string') return withoutSecrets(body, secrets);
+  if (Array.isArray(body)) return body.map((item) => withoutEchoes(item, secrets));
+  if (!isObject(body)) return body;
+  const speaks = Object.keys(body).filter((key) => WORDS.test(key));
+  if (speaks.length === 0) return body;
+  return { ...body, ...Object.fromEntries(speaks.map((key) => [key, withoutEchoes(body[key] ?? null, secrets)])) };
+}
+
+/** For `catch`, where a secret was sent under a name that does not show it to be one. */
 export const hiding =
   (...secrets: string[]) =>
   (error: unknown): never => {
-    if (error instanceof Refused)
-      for (const secret of secrets.filter(Boolean)) error.message = error.message.replaceAll(secret, MASK);
+    if (error instanceof Refused) error.message = withoutSecrets(error.message, secrets);
     throw error;
   };
 

@@ -67,7 +67,7 @@ export async function logIn(door: Door, credentials: Credentials, deadline: Dead
   }
   // Trying a wrong password a second way would only bring the account's lock-out nearer.
   if (status === 401 && root.link('Sessions')) throw wrongLogin(door.name, credentials, doc);
-  const said = sayingOf(doc).replaceAll(password || '\0', '******');
+  const said = sayingOf(doc);
   const message = `${door.name} opened no session (HTTP ${status}${said && `: ${said}`}).`;
   if (status === 503) throw new Refused(message, status, doc);
   if (authType === 'session') throw upstream(`${message} Set redfish_auth_type to auto or basic.`);
