@@ -15,5 +15,7 @@ export const withBmcOptions = (command: Command): Command =>
       "a file with the BMC's password; or set RACKWAKE_BMC_PASSWORD, or type it when asked",
     )
     .addOption(new Option('--ca-file <path>', "the CA of the BMC's certificate").conflicts(['fingerprint', 'insecure']))
-    .addOption(new Option('--fingerprint <sha256>', 'trust just this certificate').conflicts('insecure'))
+    .addOption(
+      new Option('--fingerprint <sha256>', 'trust just the certificate with this fingerprint').conflicts('insecure'),
+    )
     .option('--insecure', 'trust any certificate');

@@ -7,7 +7,7 @@ const actions = (): Promise<typeof import('./discovery-actions.ts')> => import('
 const withLogin = (command: Command): Command =>
   command
     .option('--username <name>', "the BMC's user")
-    .option('--password-file <file>', "a file that holds the BMC's password");
+    .option('--password-file <file>', "a file with the BMC's password");
 
 /** Those that go under `node`. */
 export function addNodeDiscoveryCommands(group: Command): void {
@@ -19,21 +19,21 @@ export function addNodeDiscoveryCommands(group: Command): void {
     .option('--switch <name>', 'the switch that it boots through')
     .option('--port <port>', "that switch's port")
     .option('--ip <address>', 'reserve this address for the NIC on that port')
-    .option('--serial <serial>', 'to know its BMC by')
-    .option('--bmc-switch <name>', 'by default the same switch')
+    .option('--serial <serial>', "the machine's serial number, to know its BMC by")
+    .option('--bmc-switch <name>', 'the switch that its BMC is on; by default the same')
     .option('--bmc-port <port>', 'the port that its BMC is on')
-    .option('--bmc-mac <mac>')
+    .option('--bmc-mac <mac>', "its BMC's MAC, to know the BMC by")
     .option(...driver)
     .action(async (name, options) => (await actions()).expectNode(name, options));
 
-  planned('import <sheet>', "Define many nodes that way, from a vendor's or your own CSV file")
+  planned('import <sheet>', "Define many nodes by their cables or serial numbers, from a vendor's or your own CSV file")
     .option(...driver)
     .action(async (file, options) => (await actions()).importSheet(file, options));
 
   planned('replace <node>', 'After a board swap: take the new MACs, serial number and BMC, and keep all else')
     .option('--mac <[old=]new>', 'a MAC that has changed, unless discovery has found it (repeatable)', collect)
-    .option('--bmc <address>', "the new BMC's, unless it is the same or discovery has found it")
-    .option('--fingerprint <sha256>', "of the new BMC's certificate")
+    .option('--bmc <address>', "the new BMC's address, unless it is the same or discovery has found it")
+    .option('--fingerprint <sha256>', "the fingerprint of the new BMC's certificate")
     .action(async (node, options) => (await actions()).replace(node, options));
 }
 
@@ -43,7 +43,7 @@ export function addDiscoveryCommands(program: Command): void {
     async (options) => (await actions()).list(options),
   );
   withClientOptions(
-    group.command('forget <mac>').description('Drop a device from that list until it shows up again'),
+    group.command('forget <mac>').description('Drop an unmatched device from the list until it shows up again'),
   ).action(async (mac, options) => (await actions()).forget(mac, options));
   withClientOptions(program.command('cabling').description('Compare the planned cables with what the switches see'))
     .option('--all', 'also list the cables that are right')

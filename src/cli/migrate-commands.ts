@@ -19,7 +19,7 @@ export function addMigrateCommands(program: Command): void {
   const database = (): Option =>
     new Option(
       '--ironic-database <url>',
-      'for the secrets: [database] connection of ironic.conf, or a SQLite file',
+      "Ironic's database, for the secrets: [database] connection of ironic.conf, or a SQLite file",
     ).env('IRONIC_DATABASE');
 
   command(

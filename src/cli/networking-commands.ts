@@ -28,8 +28,8 @@ export function addNetworkingCommands(program: Command): void {
     (await actions()).get(options),
   );
 
-  changing('set <file>', 'Replace that description, from YAML or JSON').action(async (file, options) =>
-    (await actions()).set(file, options),
+  changing('set <file>', 'Replace the description of zones, networks and roles, from YAML or JSON').action(
+    async (file, options) => (await actions()).set(file, options),
   );
 
   changing('import <file>', 'Take zones, networks and roles from a manta-net.sh file').action(async (file, options) =>
@@ -49,7 +49,7 @@ export function addNetworkingCommands(program: Command): void {
     .action(async (tag, pairs, options) => (await actions()).tag(tag, pairs, options));
 
   reading('export <node>', "Write a node's network configuration")
-    .addOption(new Option('--format <format>', 'what reads it').choices(EXPORT_FORMATS).default('netplan'))
+    .addOption(new Option('--format <format>', 'the form to write it in').choices(EXPORT_FORMATS).default('netplan'))
     .option('--to <folder>', 'write the files there, and do not print them')
     .action(async (node, options) => (await actions()).exportNode(node, options));
 

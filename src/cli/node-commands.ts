@@ -4,7 +4,7 @@ import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
 import { withAnacondaOptions } from './anaconda-options.ts';
 import { withBmcOptions } from './bmc-options.ts';
 import { addNodeDiscoveryCommands } from './discovery-commands.ts';
-import { collect, withClientOptions } from './options.ts';
+import { collect, withClientOptions, YES } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
 const actions = (): Promise<typeof import('./node-actions.ts')> => import('./node-actions.ts');
@@ -17,8 +17,7 @@ export function addNodeCommands(program: Command): void {
   const group = program.command('node').description('Add, deploy and control machines');
   const command = (usage: string, description: string): Command =>
     withClientOptions(group.command(usage).description(description));
-  const destructive = (usage: string, description: string): Command =>
-    command(usage, description).option('-y, --yes', 'do not ask first');
+  const destructive = (usage: string, description: string): Command => command(usage, description).option(...YES);
 
   withBmcOptions(command('add <name>', 'Enrol a machine and check its BMC. Its power and disks are not touched'))
     .requiredOption('--bmc <address>', 'the BMC: https://HOST for Redfish, or HOST[:PORT] for IPMI')
@@ -57,13 +56,13 @@ export function addNodeCommands(program: Command): void {
     .option('--root-hint <key=value>', "choose the disk, as in serial=S3Z9NB0K or 'size=>= 100' (repeatable)", collect)
     .optionsGroup('For cloud-init, on a config drive:')
     .option('--ssh-key <file>', 'let in the holders of the public keys in this file (repeatable)', collect)
-    .option('--hostname <name>', "by default the node's name")
-    .option('--user-data <file>', 'passed on byte for byte')
+    .option('--hostname <name>', "the host name; by default the node's name")
+    .option('--user-data <file>', 'a cloud-config or a script, passed on byte for byte')
     .optionsGroup('For an image that is one file system:')
     .option('--root-gb <GiB>', 'the size of the root partition')
     .option('--swap-mb <MiB>', 'add a swap partition')
     .option('--ephemeral-gb <GiB>', 'add a data partition, which a rebuild can keep')
-    .addOption(new Option('--ephemeral-format <type>', 'its file system').choices(EPHEMERAL_FORMATS))
+    .addOption(new Option('--ephemeral-format <type>', "the data partition's file system").choices(EPHEMERAL_FORMATS))
     .addOption(new Option('--disk-label <type>', 'the partition table').choices(['gpt', 'msdos']))
     .option('--preserve-ephemeral', 'with --rebuild: keep the data partition, and by default all sizes')
     .optionsGroup('For a kickstart. The agent carries out its storage commands, or Anaconda all of it:')
@@ -84,8 +83,8 @@ export function addNodeCommands(program: Command): void {
     .option('--soft', 'ask the OS to shut down instead of cutting the power')
     .action(async (words, options) => (await actions()).power(words, options));
 
-  destructive('delete <nodes...>', 'Remove nodes that are not deployed from the inventory')
-    .option('--force', 'forget it in any state, without asking its BMC')
+  destructive('delete <nodes...>', 'Remove nodes from the inventory. Deployed ones need --force')
+    .option('--force', 'forget them in any state, even deployed, and leave their machines as they are')
     .action(async (terms, options) => (await actions()).remove(terms, options));
 
   const explain = withClientOptions(program.command('explain <nodes...>'))

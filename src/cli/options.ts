@@ -11,6 +11,9 @@ export const withClientOptions = (command: Command): Command =>
     .option('--data <folder>', "take the server and credentials from this data folder's clouds.yaml")
     .option('--json', 'print the result as JSON');
 
+/** For a command that asks before it acts. */
+export const YES = ['-y, --yes', 'do not ask first'] as const;
+
 /** Adds what every command that ends in `runPlan` takes. */
 export const withPlanOptions = (command: Command): Command =>
   withClientOptions(command)

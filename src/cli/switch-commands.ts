@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { Option } from 'commander';
 import { SWITCH_SYSTEMS } from '../model/switch.ts';
-import { collect, withClientOptions, withPlanOptions } from './options.ts';
+import { collect, withClientOptions, withPlanOptions, YES } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
 const actions = (): Promise<typeof import('./switch-actions.ts')> => import('./switch-actions.ts');
@@ -12,25 +12,25 @@ const withFields = (command: Command): Command =>
     .option('--parent <switch>', 'the switch that its management port is plugged into')
     .option('--port <port>', "the parent's port, such as 10 or Gi1/0/10")
     .option('--uplink <port>', 'a port of its own on which nothing is looked for (repeatable)', collect)
-    .option('--mac <mac>', "its management port's, if it is to be known by that and not by its cable")
-    .option('--serial <serial>', 'any other serial number waits for approval')
-    .option('--description <text>')
+    .option('--mac <mac>', "its management port's MAC, if it is to be known by that and not by its cable")
+    .option('--serial <serial>', 'its serial number; a device with another waits for `switch approve`')
+    .option('--description <text>', 'a note of your own')
     .option('--platform <name>', "ONIE's name for its hardware")
     .addOption(new Option('--system <name>', 'which commands it takes over SSH').choices(SWITCH_SYSTEMS))
     .option('--chain <script>', 'a script to run once it is configured (repeatable)', collect)
     .optionsGroup('SNMP:')
     .option(
       '--snmp-secret-file <file>',
-      'the community; with --snmp-user, the password and on a second line the AES one',
+      'a file with the community; with --snmp-user, with the password and on a second line the one for AES',
     )
-    .option('--snmp-user <name>', 'use SNMPv3')
-    .option('--snmp-auth <hash>', 'md5, sha (the default), sha224, sha256, sha384 or sha512')
-    .option('--snmp-port <port>', 'by default 161')
+    .option('--snmp-user <name>', 'use SNMPv3, as this user')
+    .option('--snmp-auth <hash>', 'md5, sha, sha224, sha256, sha384 or sha512; by default sha')
+    .option('--snmp-port <port>', 'its UDP port; by default 161')
     .optionsGroup('SSH:')
-    .option('--ssh-user <name>', 'by default root')
-    .option('--ssh-password-file <file>')
+    .option('--ssh-user <name>', 'the user; by default root')
+    .option('--ssh-password-file <file>', "a file with that user's password")
     .option('--ssh-key <file>', 'a private key with no passphrase')
-    .option('--ssh-port <port>', 'by default 22')
+    .option('--ssh-port <port>', 'its TCP port; by default 22')
     .option('--host-key <file>', 'its public host key, as ssh-keyscan prints it');
 
 export function addSwitchCommands(program: Command): void {
@@ -72,7 +72,7 @@ export function addSwitchCommands(program: Command): void {
 
   command('approve <name>', "Let the device that waits in a switch's place replace it")
     .option('--mac <mac>', 'which device, if several wait')
-    .option('-y, --yes', 'do not ask first')
+    .option(...YES)
     .action(async (name, options) => (await actions()).approve(name, options));
 
   planned('configure <names...>', 'Bring switches back to their settings, over SSH').action(async (names, options) =>
@@ -80,6 +80,6 @@ export function addSwitchCommands(program: Command): void {
   );
 
   command('delete <name>', 'Forget a switch. Nothing is sent to it')
-    .option('-y, --yes', 'do not ask first')
+    .option(...YES)
     .action(async (name, options) => (await actions()).remove(name, options));
 }

@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
-import { withClientOptions, withPlanOptions } from '../options.ts';
+import { withClientOptions, withPlanOptions, YES } from '../options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for them. */
 const content = (): Promise<typeof import('./content.ts')> => import('./content.ts');
 const fleet = (): Promise<typeof import('./fleet.ts')> => import('./fleet.ts');
 
 const SELECTOR = `
-A selector is node names, patterns such as 'r12-*', or all; narrowed by KEY=VALUE[,VALUE], where KEY is state, driver,
-owner, resource_class, conductor_group, shard, trait, rack, profile, vendor or model.`;
+A selector is names, UUIDs, ranges such as 'r1-n[01-40]', patterns such as 'r1-*', or all.
+Narrow it with state=, trait=, power=, maintenance=, driver=, owner=, resource_class=, conductor_group=, shard=,
+rack=, profile=, vendor= or model=.`;
 
 const withPipeline = (command: Command): Command =>
   command
@@ -24,16 +25,16 @@ export function addHardwareCommands(program: Command): void {
 
   command(
     'import <path>',
-    'Add or replace the profiles, tasks and releases of a YAML file, or a pack from its folder',
+    'Add or replace the profiles, tasks, parameters and releases of a YAML file, or a pack from its folder',
   ).action(async (path, options) => (await content()).importPath(path, options));
   command('list', 'List the profiles, tasks, parameters and releases').action(async (options) =>
     (await content()).list(options),
   );
-  command('show <kind> <name>', 'Print one as YAML, with its secrets masked').action(async (kind, name, options) =>
-    (await content()).show(kind, name, options),
+  command('show <kind> <name>', 'Print a profile, task, param or release as YAML, with its secrets masked').action(
+    async (kind, name, options) => (await content()).show(kind, name, options),
   );
   command('delete <kind> <name>', 'Delete a profile, task, param, release or pack')
-    .option('-y, --yes', 'do not ask')
+    .option(...YES)
     .action(async (kind, name, options) => (await content()).remove(kind, name, options));
 
   command('params <node> [names...]', "Show a node's effective parameters, and where each comes from")
@@ -59,11 +60,13 @@ export function addHardwareCommands(program: Command): void {
   withPipeline(command('plan <selector...>', 'Show what would change. Exits with 2 if anything would')).action(
     async (terms, options) => (await fleet()).apply(terms, { ...options, dryRun: true }),
   );
-  withPipeline(withPlanOptions(group.command('apply <selector...>').description('Show the plan, ask, and roll it out')))
-    .option('--canary <count>', 'how many must succeed before any other starts (default: 1)')
-    .option('--parallel <count>', 'how many at once (default: 32)')
-    .option('--per-rack <count>', 'how many at once in one rack (default: 4)')
-    .option('--max-failures <count>', 'pause when more than this have failed (default: 0)')
+  withPipeline(
+    withPlanOptions(group.command('apply <selector...>').description('Show what would change, ask, and roll it out')),
+  )
+    .option('--canary <count>', 'how many must succeed before any other starts; by default 1')
+    .option('--parallel <count>', 'how many at once; by default 32')
+    .option('--per-rack <count>', 'how many at once in one rack; by default 4')
+    .option('--max-failures <count>', 'pause when more than this have failed; by default 0')
     .action(async (terms, options) => (await fleet()).apply(terms, options));
   command('rollouts', 'List the latest rollouts').action(async (options) => (await fleet()).rollouts(options));
   const steering = {
@@ -72,7 +75,9 @@ export function addHardwareCommands(program: Command): void {
     cancel: ['cancelled', 'End a rollout once the machines that have started are done'],
   } as const;
   for (const [verb, [state, description]] of Object.entries(steering))
-    command(`${verb} [rollout]`, description).action(async (id, options) => (await fleet()).steer(id, state, options));
+    command(verb, description)
+      .argument('[rollout]', 'the start of its id; by default the one that is running or paused')
+      .action(async (id, options) => (await fleet()).steer(id, state, options));
   command('drift [selector...]', 'Show how machines differ from their profiles. Exits with 2 if any does')
     .option('--now', 'ask every BMC, and do not go by the periodic check')
     .addHelpText('after', SELECTOR)

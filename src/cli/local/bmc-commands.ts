@@ -12,6 +12,6 @@ export function addBmcCommands(program: Command): void {
       '--capture <file>',
       'save every Redfish resource, without secrets, as JSON (gzipped if the name ends in .gz)',
     )
-    .option('--json', 'print JSON')
+    .option('--json', 'print the result as JSON')
     .action(async (address, options) => (await import('./bmc-probe.ts')).probe(address, options));
 }

@@ -4,7 +4,7 @@ import { collect } from '../options.ts';
 
 const DATA = [
   '--data <folder>',
-  'where the database, key and boot files live; by default ~/.local/share/rackwake, or /var/lib/rackwake for root',
+  'where the database, key and boot files live; by default RACKWAKE_DATA, else ~/.local/share/rackwake, or /var/lib/rackwake for root',
 ] as const;
 
 const withRecipe = (command: Command): Command =>
@@ -15,9 +15,9 @@ const withRecipe = (command: Command): Command =>
       collect,
     )
     .option('--package <name>', 'put a Debian package and its dependencies in the ramdisk (repeatable)', collect)
-    .option('--slim', 'only the drivers of virtual machines')
+    .option('--slim', 'keep only the drivers of virtual machines')
     .option('--sources <file>', "apt sources to take the packages from, in place of this host's")
-    .option('--arch <name>', "x86_64 or arm64; by default this host's")
+    .option('--arch <name>', "the machines' architecture, x86_64 or arm64; by default this host's")
     .option('--node <path>', "the agent's Node: a release's archive, a folder or a program");
 
 const withSettings = (command: Command): Command =>
@@ -42,7 +42,7 @@ export function addLocalCommands(program: Command): void {
   program
     .command('demo')
     .description('Take a simulated rack from its cables to running systems. Needs no hardware and no root')
-    .option('--nodes <count>', 'how many machines', '8')
+    .option('--nodes <count>', 'how many machines to simulate', '8')
     .option('--exit', 'mend the planted fault and stop, with status 0 only if every disk holds the image')
     .action(async (options) => (await import('./demo/demo.ts')).demo(options));
 
@@ -70,7 +70,9 @@ export function addLocalCommands(program: Command): void {
     .option('--reset-admin', "replace the administrator's password and write clouds.yaml again")
     .action(async (options) => (await import('./serve.ts')).serve(options));
 
-  withRecipe(program.command('ramdisk').description("The agent's ramdisk").command('build'))
+  withRecipe(
+    program.command('ramdisk').description("Build the agent's ramdisk for use on another host").command('build'),
+  )
     .description("Build the agent's kernel and ramdisk from Debian packages")
     .option('--output <folder>', 'where to put them; by default the current folder')
     .option('--bundle <file>', 'pack them with the boot loaders into one file, for `rackwake setup --bundle`')

@@ -1,6 +1,6 @@
 /** The commands that work on a whole database. Each loads its code only when it runs. */
 import type { Command } from 'commander';
-import { collect } from '../options.ts';
+import { collect, YES } from '../options.ts';
 
 export function addDatabaseCommands(program: Command): void {
   const command = (usage: string, description: string): Command =>
@@ -26,8 +26,8 @@ export function addDatabaseCommands(program: Command): void {
     .option('--abandon <node>', "give up a node's run: it ends failed and in maintenance (repeatable)", collect)
     .option('--abandon-all', 'give up every run and every pending allocation')
     .option('--forget-power', 'take machines as they are, and do not put them back in their recorded power state')
-    .option('--dry-run', 'only show it')
-    .option('--yes', 'do not ask')
+    .option('--dry-run', 'only show what would go on')
+    .option(...YES)
     .action(async (options) => (await import('./resume.ts')).resumeCommand(options));
 
   command('rotate-key', 'Encrypt every secret with a new key').action(async (options) =>
