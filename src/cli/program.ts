@@ -34,6 +34,11 @@ export function createProgram(): Command {
   addLocalCommands(program);
   addDatabaseCommands(program);
 
+  program.commandsGroup('The whole site:');
+  addSiteCommands(program);
+  addMigrateCommands(program);
+  addTokenCommands(program);
+
   program.commandsGroup('Machines:');
   addNodeCommands(program);
   addConsoleCommands(program);
@@ -47,11 +52,6 @@ export function createProgram(): Command {
   addDiscoveryCommands(program);
   addNetworkingCommands(program);
   addNameCommands(program);
-
-  program.commandsGroup('The whole site:');
-  addSiteCommands(program);
-  addMigrateCommands(program);
-  addTokenCommands(program);
 
   program.commandsGroup('Help:');
   addCompletionCommands(program);
