@@ -4,28 +4,12 @@ import type { Explanation } from '../model/explanation.ts';
 import type { JournalEntry } from '../model/journal.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { isObject, tryParseJson } from '../model/json.ts';
-import type { Node, PowerTarget } from '../model/node.ts';
+import type { PowerTarget, ShownNode } from '../model/node.ts';
 import type { Port } from '../model/port.ts';
 import type { ProblemKind } from '../model/problem.ts';
 import { Problem } from '../model/problem.ts';
 
-export type ApiNode = Omit<
-  Node,
-  | 'secrets'
-  | 'attempt'
-  | 'paused_at'
-  | 'netboot'
-  | 'boot_prepared_at'
-  | 'agent'
-  | 'installer'
-  | 'installer_report'
-  | 'system_guid'
-  | 'serials'
-  | 'boot_disc'
-  | 'media_inserted_at'
-  | 'image'
-  | 'root_disk'
->;
+export type ApiNode = ShownNode;
 export type ApiJournalEntry = Omit<JournalEntry, 'at'> & { readonly at: string };
 export type PatchOperation = {
   readonly op: 'add' | 'replace' | 'remove';

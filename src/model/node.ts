@@ -73,12 +73,12 @@ export interface NodeInfo {
 }
 
 /**
- * A machine. Fields that Ironic's API shows have Ironic's names.
+ * What the API shows of a machine, under Ironic's names.
  *
  * `driver_info` and `instance_info` are masked here, so a Node is safe to log, render and store.
  * The few callers that need a secret ask the vault to reveal it.
  */
-export interface Node extends NodeInfo, Readonly<InterfaceNames> {
+export interface ShownNode extends NodeInfo, Readonly<InterfaceNames> {
   readonly uuid: string;
   readonly name: string | null;
   readonly description: string | null;
@@ -130,7 +130,10 @@ export interface Node extends NodeInfo, Readonly<InterfaceNames> {
 
   readonly created_at: Timestamp;
   readonly updated_at: Timestamp | null;
+}
 
+/** A machine, with the working state that only the server sees. */
+export interface Node extends ShownNode {
   /** The unmasked NodeInfo, if masking hid anything. */
   readonly secrets: Sealed | null;
   /** What the machine gets if it boots from the network. `null` sends it on to its own disk. */
