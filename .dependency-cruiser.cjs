@@ -38,10 +38,10 @@ module.exports = {
       to: {},
     },
     {
-      name: 'client-commands-use-the-client',
+      name: 'commands-and-console-use-the-client',
       severity: 'error',
-      from: { path: '^src/cli/', pathNot: '^src/cli/local/' },
-      to: { path: '^src/', pathNot: '^src/(cli|client|platform|model)/' },
+      from: { path: '^src/(cli|ui)/', pathNot: '^src/cli/local/' },
+      to: { path: '^src/', pathNot: '^src/($1|client|platform|model)/' },
     },
     {
       name: 'model-does-no-io',
