@@ -15,6 +15,9 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 
 const unitOf = (origin: string): string => ({ string: ' characters long', array: ' items long' })[origin] ?? '';
 
+/** Zod copies this for each parse, and adds `async` if it is missing. In Node 20 that costs more than most parses. */
+const IN_OUR_WORDS = { error: wording, async: false };
+
 export interface Issue {
   readonly path: readonly string[];
   /** Where to point: the path, and then the key if that is what is wrong. */
@@ -24,7 +27,7 @@ export interface Issue {
 
 /** For a caller that knows where each part of the input stands. */
 export function check<T>(schema: z.ZodType<T>, input: unknown): { data: T | undefined; issues: Issue[] } {
-  const { data, error } = schema.safeParse(input, { error: wording });
+  const { data, error } = schema.safeParse(input, IN_OUR_WORDS);
   const issues = (error?.issues ?? []).map((issue) => ({
     path: issue.path.map(String),
     at: [...issue.path, ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])],
@@ -35,11 +38,11 @@ export function check<T>(schema: z.ZodType<T>, input: unknown): { data: T | unde
 
 /** Parses input at a boundary, or throws one Problem that names everything wrong with it. */
 export function parse<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
-  const result = schema.safeParse(input, { error: wording });
-  if (result.success) return result.data;
-  const sentences = result.error.issues
+  const { data, issues } = check(schema, input);
+  if (issues.length === 0) return data as T;
+  const sentences = issues
     .slice(0, 10)
-    .map((issue) => `${[subject, ...issue.path.map(String)].filter(Boolean).join('.')} ${issue.message}.`);
+    .map(({ path, message }) => `${[subject, ...path].filter(Boolean).join('.')} ${message}.`);
   throw invalid(printable(sentences.join(' ')));
 }
 
@@ -72,14 +75,19 @@ export function integer(min: number, max: number = Number.MAX_SAFE_INTEGER): z.Z
   );
 }
 
+/** YAML, and Ironic's client, make a number of a password or a serial that has only digits. */
+export const numberAsText = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
+  z.preprocess((value) => (typeof value === 'number' ? String(value) : value), schema);
+
 export const portNumber: z.ZodType<number> = integer(1, 65535);
 
-export const commaList: z.ZodType<string[], string> = z.string().transform((text) =>
+export const parseList = (text: string): string[] =>
   text
     .split(',')
     .map((item) => item.trim())
-    .filter(Boolean),
-);
+    .filter(Boolean);
+
+export const commaList: z.ZodType<string[], string> = z.string().transform(parseList);
 
 // Both are for values that came out of JSON.parse, so what is inside them needs no second look.
 export const jsonObject: z.ZodType<JsonObject> = z.custom<JsonObject>(isObject, 'must be an object');
