@@ -1,5 +1,4 @@
 /** All the boot files in one tar, with their checksums, for hosts that cannot build them. */
-import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -10,17 +9,15 @@ import tar from 'tar-stream';
 import { detectImageFormat } from '../formats/image-header.ts';
 import { invalid, messageOf } from '../model/problem.ts';
 import { ifExists } from '../platform/files.ts';
+import { sha256OfStream } from '../platform/hash.ts';
 import { readBody } from '../protocols/http.ts';
 import type { BootSources } from './boot-files.ts';
 import { basicFiles, KNOWN_FILES, mainArchitecture } from './boot-files.ts';
 
 const CHECKSUMS = 'SHA256SUMS';
 
-async function checksumLine(name: string, path: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
-  return `${hash.digest('hex')}  ${name}\n`;
-}
+const checksumLine = async (name: string, path: string): Promise<string> =>
+  `${await sha256OfStream(createReadStream(path))}  ${name}\n`;
 
 export async function writeBundle(sources: BootSources, path: string): Promise<void> {
   const archive = tar.pack();

@@ -1,4 +1,5 @@
 import type { WebSocket } from 'ws';
+import { basicAuthorization } from '../model/access.ts';
 import { tryParseJson } from '../model/json.ts';
 import { messageOf, Problem } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
@@ -15,10 +16,10 @@ export type { ApiJournalEntry, ApiNode } from './api.ts';
 const API_VERSION = '1.110';
 const WAYS_TO_LOG_IN = 'Name that folder with --data, or set OS_CLOUD, RACKWAKE_TOKEN or RACKWAKE_PASSWORD.';
 
-function loginOf({ token, username, password }: Connection): Record<string, string> {
+function loginOf({ token, username = '', password }: Connection): Record<string, string> {
   if (token !== undefined) return { authorization: `Bearer ${token}` };
   if (password === undefined) return {};
-  return { authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` };
+  return { authorization: basicAuthorization({ user: username, password }) };
 }
 
 function explained({ message }: Unreachable): Problem {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { createReadStream, existsSync, statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { parseChecksum } from '../model/checksum.ts';
@@ -6,22 +5,21 @@ import { imageUrl } from '../model/image.ts';
 import { printable } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { invalid, messageOf } from '../model/problem.ts';
+import { sha256OfStream } from '../platform/hash.ts';
 import { lookUpChecksum } from '../protocols/checksum-file.ts';
 import { download, showUrl } from '../protocols/http.ts';
 
 /** Downloads an image only to hash it. That guards the way to the disk, though not the source. */
 export async function hashImage(url: string): Promise<string> {
-  const hash = createHash('sha256');
   try {
     const response = await download(url, { timeoutMs: 60_000 });
     if (response.statusCode !== 200) response.destroy(new Error(`HTTP ${response.statusCode}`));
-    for await (const chunk of response) hash.update(chunk);
+    return await sha256OfStream(response);
   } catch (error) {
     throw invalid(
       `Cannot download ${showUrl(url)} to hash it (${messageOf(error)}). Check the URL, or give --checksum.`,
     );
   }
-  return hash.digest('hex');
 }
 
 /** What `--checksum` gives: a digest, a URL for the server to read, or a file here, such as one whose signature was checked. */

@@ -27,6 +27,14 @@ export const HEADINGS = {
 /** What a spreadsheet makes of a long number, or of a port such as 1/10. */
 export const MANGLED = /^\d([.,]\d+)?E\+\d+$|^\d{1,2}-[A-Z][a-z]{2}$|^[A-Z][a-z]{2}-\d\d$|^#[A-Z]+[?!]$/;
 
+/** A sentence on each cell that a spreadsheet has spoilt. A name may really look like that. */
+export const mangledIn = (cells: Readonly<Record<string, string>>): string[] =>
+  Object.entries(cells)
+    .filter(([column, cell]) => column !== 'name' && MANGLED.test(cell))
+    .map(
+      ([column]) => `A spreadsheet has taken its ${column} for a number, date or formula. Format the column as text.`,
+    );
+
 /** `defaults` fill empty cells. A machine with no name is named after its serial number. */
 export function readMachineSheet(
   text: string,
@@ -42,13 +50,7 @@ export function readMachineSheet(
   const machines = rows.map(({ line, cells }) => {
     const name = cells.name ?? cells.serial?.toLowerCase();
     const machine = { ...defaults, ...cells, ...(name && { name }) };
-    const mangled = Object.entries(cells).filter(([column, cell]) => column !== 'name' && MANGLED.test(cell));
-    const problems = [
-      ...mangled.map(
-        ([column]) => `A spreadsheet has taken its ${column} for a number, date or formula. Format the column as text.`,
-      ),
-      ...problemsOf(() => parse(expectedMachine, machine, '')),
-    ];
+    const problems = [...mangledIn(cells), ...problemsOf(() => parse(expectedMachine, machine, ''))];
     faults.push(...problems.map((problem) => `Line ${line} of ${file}: ${problem}`));
     return machine;
   });

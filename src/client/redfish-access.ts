@@ -4,6 +4,7 @@ import { systemInAddress } from '../drivers/redfish/info.ts';
 import type { JsonObject } from '../model/json.ts';
 import { parse, textAs } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
+import { hostOf } from '../model/url.ts';
 import { serviceUrl } from '../protocols/redfish/client.ts';
 import type { Trust } from '../protocols/redfish/trust.ts';
 import { parseFingerprint } from '../protocols/redfish/trust.ts';
@@ -39,7 +40,7 @@ export function redfishAccess(
     throw invalid('An http address has no certificate to check, and would get the password in the clear. Use https.');
   return {
     url,
-    host: new URL(url).hostname.replace(/^\[|\]$/g, ''),
+    host: hostOf(url),
     system: systemInAddress(address),
     trust: fingerprint ? { fingerprint } : ca ? { ca } : !insecure,
     driverInfo: {

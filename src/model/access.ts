@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { inCidr, parseCidr, parseIp } from './ip.ts';
 import { httpUrl } from './parse.ts';
+import { hostOf, portOf, unbracketed } from './url.ts';
 
 export interface Login {
   /** The only server that may be told it. */
@@ -48,22 +49,20 @@ export const loginIn = ({ origin, username, password }: URL): Login | undefined 
 
 export const withoutLogin = (url: URL): URL => Object.assign(new URL(url), { username: '', password: '' });
 
-export const basicAuthorization = ({ user, password }: Login): string =>
+export const basicAuthorization = ({ user, password }: Omit<Login, 'origin'>): string =>
   `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
 
 /** The same server, which may have sent us on from plain HTTP to HTTPS. */
 export const isFor = ({ origin }: Login, url: URL): boolean =>
   url.origin === origin || (url.port === '' && origin === `http://${url.hostname}`);
 
-const bare = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
-
-function bypasses(entry: string, { hostname, port, protocol }: URL): boolean {
-  const host = bare(hostname);
+function bypasses(entry: string, url: URL): boolean {
+  const host = hostOf(url);
   const [cidr, address] = [parseCidr(entry), parseIp(host)];
   if (cidr) return address !== undefined && inCidr(cidr, address);
   const [, name = entry, onlyPort] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
-  if (onlyPort && onlyPort !== (port || (protocol === 'https:' ? '443' : '80'))) return false;
-  const domain = bare(name).replace(/^\*?\./, '');
+  if (onlyPort && onlyPort !== String(portOf(url))) return false;
+  const domain = unbracketed(name).replace(/^\*?\./, '');
   return name === '*' || host === domain || (address === undefined && host.endsWith(`.${domain}`));
 }
 

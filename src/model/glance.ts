@@ -2,6 +2,7 @@
 import type { Checksum } from './checksum.ts';
 import type { Json, JsonObject } from './json.ts';
 import { isObject } from './json.ts';
+import { objectOf } from './loose-json.ts';
 
 export interface GlanceImage {
   readonly id: string;
@@ -35,7 +36,7 @@ export function referenceIn(value: Json | undefined): string | undefined {
 
 /** The first of these keys that is set, in `instance_info` or else among the image's properties. */
 export function givenIn(info: JsonObject, keys: readonly string[]): { value: Json; field: string } | undefined {
-  const properties = isObject(info.image_properties) ? info.image_properties : {};
+  const properties = objectOf(info.image_properties);
   for (const [place, values] of Object.entries({ instance_info: info, 'instance_info.image_properties': properties })) {
     const key = keys.find((each) => (values[each] ?? '') !== '');
     if (key) return { value: values[key] ?? null, field: `${place}.${key}` };

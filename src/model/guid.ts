@@ -10,8 +10,6 @@
 export function guidKey(bytes: Uint8Array): string | undefined {
   if (bytes.length !== 16 || isPlaceholder(bytes)) return undefined;
   const reversed = (data: Uint8Array): Buffer => Buffer.from(data).reverse();
-  const swapped = (data: Uint8Array): Buffer =>
-    Buffer.from([3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15].map((at) => data[at] ?? 0));
 
   const readings = new Map<string, Buffer>();
   const add = (data: Buffer): unknown => readings.set(data.toString('hex'), data);
@@ -19,7 +17,7 @@ export function guidKey(bytes: Uint8Array): string | undefined {
   // Iterating a Map also visits what is added meanwhile, so this ends with every combination of the two.
   for (const data of readings.values()) {
     add(reversed(data));
-    add(swapped(data));
+    add(swapGuidFields(data));
   }
   return [...readings.keys()].sort()[0];
 }
@@ -31,3 +29,7 @@ function isPlaceholder(bytes: Uint8Array): boolean {
     new Set(bytes).size < 6 || bytes.every((byte) => byte <= 0x10) || /12345678|78563412|00112233|33221100/.test(hex)
   );
 }
+
+/** Between RFC 4122's order and that of SMBIOS and GPT, whose first three fields are little-endian. */
+export const swapGuidFields = (bytes: Buffer): Buffer =>
+  Buffer.from([3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15].map((at) => bytes.readUInt8(at)));

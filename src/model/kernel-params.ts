@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { singleQuoted } from './shell.ts';
 
 /** Linux reads 2,048 bytes of command line on x86, and ours take some. */
 const LIMIT = 1536;
@@ -22,5 +23,5 @@ export const kernelParams: z.ZodType<string[], string> = z
 /** The same in GRUB's language. GRUB would escape a double quote, and puts its own round any argument that holds a space. */
 export function grubWords(params: readonly string[]): string {
   const words = params.join(' ').match(/(?:"[^"]*"|\S)+/g) ?? [];
-  return words.map((word) => `'${word.replaceAll('"', '').replaceAll("'", "'\\''")}'`).join(' ');
+  return words.map((word) => singleQuoted(word.replaceAll('"', ''))).join(' ');
 }

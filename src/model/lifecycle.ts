@@ -42,7 +42,7 @@ export function assertNotPaused(node: Node): void {
   if (!node.paused_at) return;
   throw new Problem(
     'conflict',
-    `Node ${node.name ?? node.uuid} is paused, since Ironic controls it. \`rackwake migrate resume\` takes it over.`,
+    `Node ${labelOf(node)} is paused, since Ironic controls it. \`rackwake migrate resume\` takes it over.`,
   );
 }
 

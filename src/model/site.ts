@@ -6,7 +6,7 @@ import { isObject } from './json.ts';
 import { macText } from './mac.ts';
 import type { InterfaceNames } from './node.ts';
 import { INTERFACE_KINDS } from './node.ts';
-import { flag, jsonObject, jsonValue } from './parse.ts';
+import { flag, jsonObject, jsonValue, numberAsText } from './parse.ts';
 import { ipv4Text, portName, serialText, switchDefinition, switchName } from './switch.ts';
 import { MAX_TRAITS, trait } from './traits.ts';
 import { uuidText } from './uuid.ts';
@@ -14,13 +14,16 @@ import { uuidText } from './uuid.ts';
 /** All of an apply is one transaction, and other writers wait for it. */
 export const MAX_SITE_NODES = 20_000;
 
-/** YAML makes a number of a serial, a port or a password that has only digits. */
-const word = <T>(schema: z.ZodType<T>): z.ZodType<T> =>
-  z.preprocess((value) => (typeof value === 'number' ? String(value) : value), schema);
-const text = (max: number): z.ZodType<string> => word(z.string().min(1).max(max));
+const text = (max: number): z.ZodType<string> => numberAsText(z.string().min(1).max(max));
 
 const portFields = z
-  .strictObject({ ...PORT_INPUTS, uuid: uuidText, address: word(macText), is_smartnic: flag, extra: jsonObject })
+  .strictObject({
+    ...PORT_INPUTS,
+    uuid: uuidText,
+    address: numberAsText(macText),
+    is_smartnic: flag,
+    extra: jsonObject,
+  })
   .partial()
   .required({ address: true });
 const sitePort = z.preprocess((value) => (isObject(value) ? value : { address: value }), portFields);
@@ -30,7 +33,7 @@ const sitePortgroup = z
   .strictObject({
     uuid: uuidText,
     name: logicalName,
-    address: word(macText),
+    address: numberAsText(macText),
     mode: text(255),
     standalone_ports_supported: flag,
     physical_network: PORT_INPUTS.physical_network,
@@ -52,14 +55,14 @@ const interfaces = Object.fromEntries(INTERFACE_KINDS.map((kind) => [`${kind}_in
 
 /** Those that go onto the node as they are. */
 export const NODE_FIELDS = {
-  name: word(nodeName),
+  name: numberAsText(nodeName),
   driver: NODE_INPUTS.driver,
-  description: word(NODE_INPUTS.description).nullable(),
-  resource_class: word(NODE_INPUTS.resource_class).nullable(),
-  conductor_group: word(NODE_INPUTS.conductor_group),
-  shard: word(NODE_INPUTS.shard).nullable(),
-  owner: word(NODE_INPUTS.owner).nullable(),
-  lessee: word(NODE_INPUTS.lessee).nullable(),
+  description: numberAsText(NODE_INPUTS.description).nullable(),
+  resource_class: numberAsText(NODE_INPUTS.resource_class).nullable(),
+  conductor_group: numberAsText(NODE_INPUTS.conductor_group),
+  shard: numberAsText(NODE_INPUTS.shard).nullable(),
+  owner: numberAsText(NODE_INPUTS.owner).nullable(),
+  lessee: numberAsText(NODE_INPUTS.lessee).nullable(),
   chassis_uuid: uuidText.nullable(),
   instance_uuid: uuidText,
   network_data: NODE_INPUTS.network_data,
@@ -92,12 +95,12 @@ export const siteNode = z
     ),
     bmc_username: text(64),
     bmc_password: text(256),
-    bmc_mac: word(macText),
-    bmc_switch: word(switchName),
-    bmc_port: word(portName),
-    serial: word(serialText),
-    switch: word(switchName).describe('Where its first NIC is plugged in'),
-    switch_port: word(portName),
+    bmc_mac: numberAsText(macText),
+    bmc_switch: numberAsText(switchName),
+    bmc_port: numberAsText(portName),
+    serial: numberAsText(serialText),
+    switch: numberAsText(switchName).describe('Where its first NIC is plugged in'),
+    switch_port: numberAsText(portName),
     ip_address: ipv4Text.describe('To reserve for the NIC on that cable'),
   })
   .partial();

@@ -21,3 +21,7 @@ export function offer(word: string, known: readonly string[]): string {
 
 export const counted = (count: number, noun: string): string =>
   `${count} ${noun}${count === 1 ? '' : noun.endsWith('ch') ? 'es' : 's'}`;
+
+/** The first of a list, and how many more there are. */
+export const few = (items: readonly string[], { most = 4, separator = ', ' } = {}): string =>
+  items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : '');

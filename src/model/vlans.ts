@@ -3,6 +3,7 @@ import { printable } from './json.ts';
 import type { Port } from './port.ts';
 import type { Portgroup } from './portgroup.ts';
 import { invalid, problemsOf } from './problem.ts';
+import type { Cable } from './sighting.ts';
 import type { Activity } from './states.ts';
 import type { Switch } from './switch.ts';
 import type { Carriers } from './vifs.ts';
@@ -76,6 +77,12 @@ export const isManaged = ({ local_link_connection }: Port): boolean =>
 /** By name, or else by the MAC of its management port. */
 export const switchOf = ({ local_link_connection: link }: Port, switches: readonly Switch[]): Switch | undefined =>
   switches.find(({ name }) => name === link.switch_info) ?? switches.find(({ mac }) => mac && mac === link.switch_id);
+
+/** Where a port says that its cable leads, if that is to one of these switches. */
+export function cableOf(port: Port, switches: readonly Switch[]): Cable | undefined {
+  const [far, { port_id }] = [switchOf(port, switches), port.local_link_connection];
+  return far && typeof port_id === 'string' ? { switch: far.name, port: port_id } : undefined;
+}
 
 function linkOf(port: Port, group: Portgroup | undefined, switches: readonly Switch[]): Link {
   const found = switchOf(port, switches);

@@ -1,3 +1,5 @@
+import { messageOf, upstream } from '../model/problem.ts';
+
 export interface Pace {
   /** How many calls may be under way, not counting slow ones. */
   readonly width: number;
@@ -48,4 +50,12 @@ export async function mapBounded<T, R>(
   };
   await Promise.all(Array.from({ length: Math.min(width, items.length) }, worker));
   return results;
+}
+
+/** Like `Promise.all`, but it lets every call end, and then fails with what each of the failed ones said. */
+export async function allReported<T>(calls: readonly Promise<T>[]): Promise<T[]> {
+  const results = await Promise.allSettled(calls);
+  const failures = results.flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : []));
+  if (failures.length > 0) throw upstream(failures.join(' '));
+  return Promise.all(calls);
 }

@@ -1,6 +1,7 @@
 /** The processors, memory and maker, under ironic-python-agent's names. */
 import { machine } from 'node:os';
 import type { JsonObject } from '../../model/json.ts';
+import { sum } from '../../model/lists.ts';
 import type { Probe } from './probe.ts';
 import { field, positive } from './probe.ts';
 
@@ -24,7 +25,7 @@ export async function describeCpu(probe: Probe): Promise<JsonObject> {
 export async function describeMemory(probe: Probe): Promise<JsonObject> {
   const usable = positive(field(await probe.text('/proc/meminfo'), 'MemTotal')?.replace(' kB', ''));
   const modules = (await probe.output('dmidecode', '--type', '17')).matchAll(/^\s*Size: (\d+) ([kMGT])i?B$/gm);
-  const fitted = [...modules].reduce((sum, [, size, unit = '']) => sum + Number(size) * (MIB_IN[unit] ?? 0), 0);
+  const fitted = sum([...modules].map(([, size, unit = '']) => Number(size) * (MIB_IN[unit] ?? 0)));
   return { total: usable && usable * 1024, physical_mb: Math.round(fitted) || null };
 }
 

@@ -1,6 +1,6 @@
 /** The software RAID that a node is meant to have. */
-import type { JsonObject } from '../../model/json.ts';
-import { isObject } from '../../model/json.ts';
+
+import { softwareDisksIn } from '../../model/raid/config.ts';
 import { checkedLogicalDisks } from '../../model/raid/in-band.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import type { AgentNode } from '../../protocols/agent/messages.ts';
@@ -11,9 +11,6 @@ import type { AgentNode } from '../../protocols/agent/messages.ts';
  */
 export function recordedLogicalDisks(node: AgentNode, hasArrays: boolean): LogicalDisk[] {
   const config = node.driver_internal_info.raid_config ?? (hasArrays ? node.target_raid_config : {});
-  const listed = isObject(config) && Array.isArray(config.logical_disks) ? config.logical_disks : [];
-  const logical_disks = listed
-    .filter((disk): disk is JsonObject => isObject(disk) && disk.controller === 'software')
-    .map(({ root_device_hint: _, ...disk }) => disk);
+  const logical_disks = softwareDisksIn(config).map(({ root_device_hint: _, ...disk }) => disk);
   return logical_disks.length > 0 ? checkedLogicalDisks({ logical_disks }, 'raid_config') : [];
 }

@@ -1,5 +1,4 @@
 /** Creates and deletes software RAID arrays. Each member is a GPT partition. */
-import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { findPartitions } from '../../formats/partition-table.ts';
 import { emptyTable, withPartition } from '../../formats/partitions/edit.ts';
@@ -13,6 +12,7 @@ import type { PlannedArray, Share } from '../../model/raid/software.ts';
 import { DATA_OFFSET, planArrays } from '../../model/raid/software.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import { formatSize, KiB } from '../../model/size.ts';
+import { sha256 } from '../../platform/vault.ts';
 import type { Targets } from '../clean/targets.ts';
 import { rescan, writeTable } from '../deploy/volumes.ts';
 import type { OpenDisk } from '../disks/disks.ts';
@@ -41,9 +41,7 @@ const levelOf = ({ raid_level }: LogicalDisk): string => raid_level.replace('+',
 function identify(nodeUuid: string, all: readonly LogicalDisk[]): Identified[] {
   const others = all.filter(({ is_root_volume }) => !is_root_volume);
   return all.map((disk, index) => {
-    const digest = createHash('sha256')
-      .update(`${nodeUuid} ${others.indexOf(disk)}`)
-      .digest('hex');
+    const digest = sha256(`${nodeUuid} ${others.indexOf(disk)}`);
     return {
       ...disk,
       index,

@@ -10,6 +10,7 @@ import { parseMac } from '../../model/mac.ts';
 import type { NetworkChange } from '../../model/network-plan.ts';
 import { planNetwork } from '../../model/network-plan.ts';
 import { messageOf } from '../../model/problem.ts';
+import { hostOf, portOf } from '../../model/url.ts';
 import { sleep } from '../../platform/clock.ts';
 import { runProgram } from '../../platform/process.ts';
 import { announcedVlans, vlansFor } from '../../protocols/agent/vlans.ts';
@@ -84,10 +85,8 @@ async function devicesOn(nic: Nic, commandLine: string, orders: BootOrders, log:
   return [...(await raise(ids)), nic.name, ...(await raise(announcedVlans(heard).filter((id) => !ids.includes(id))))];
 }
 
-const hostOf = (url: string): string => new URL(url).hostname.replace(/^\[|\]$/g, '');
-
 async function answers(url: string): Promise<boolean> {
-  const port = Number(new URL(url).port) || (url.startsWith('https:') ? 443 : 80);
+  const port = portOf(new URL(url));
   const socket = createConnection({ host: hostOf(url), port, signal: AbortSignal.timeout(KNOCK_MS) });
   const opened = await once(socket, 'connect').catch(() => undefined);
   socket.destroy();

@@ -1,4 +1,6 @@
 /** Plans the copy, makes it, and checks it. It only reads Ironic. */
+
+import { sum } from '../../model/lists.ts';
 import { LEFT_OUT } from '../../model/migration.ts';
 import { labelOf } from '../../model/node.ts';
 import type { Finding, Outcome, Plan } from '../../model/plan.ts';
@@ -124,7 +126,7 @@ export async function prepareCopy(client: Api, source: Source, terms: readonly s
     const found = [...(await differences(client, reading)), ...(await verify(client, source, arrived))].filter(
       ({ subject }) => copied.has(subject),
     );
-    const applied = outcomes.reduce((sum, outcome) => sum + outcome.applied, 0);
+    const applied = sum(outcomes.map((outcome) => outcome.applied));
     return outcomeOf(applied, [...failures, ...distinct(found)]);
   }
   return { plan, perform };

@@ -1,6 +1,9 @@
 /** The API of the Ironic that a fleet is moved from. */
+
+import { basicAuthorization } from '../../model/access.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
+import { objectOf } from '../../model/loose-json.ts';
 import { invalid, Problem, upstream } from '../../model/problem.ts';
 import { VERSION_HEADER } from '../../protocols/agent/messages.ts';
 import { requestJson, Unreachable } from '../../protocols/http.ts';
@@ -21,7 +24,7 @@ const WAYS_TO_LOG_IN =
 
 function loginOf({ token, username = '', password }: Connection): Record<string, string> {
   if (token) return { 'x-auth-token': token };
-  return password ? { authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` } : {};
+  return password ? { authorization: basicAuthorization({ user: username, password }) } : {};
 }
 
 export class Ironic {
@@ -63,7 +66,7 @@ export class Ironic {
 
   async request(method: string, path: string, json?: Json): Promise<JsonObject> {
     const { status, body } = await this.#send(method, path, json);
-    if (status < 300) return isObject(body) ? body : {};
+    if (status < 300) return objectOf(body);
     const words = [faultOf(body), [401, 403].includes(status) && WAYS_TO_LOG_IN].filter(Boolean).join(' ');
     const message = printable(`Ironic answered ${method} ${path.replace(/\?.*/, '')} with HTTP ${status}. ${words}`);
     throw new Problem(status === 404 ? 'not-found' : 'upstream', message.trim());

@@ -2,6 +2,7 @@
 import type * as z from 'zod';
 import type { Actor } from '../caller.ts';
 import type { Entity } from '../entity.ts';
+import { sum } from '../lists.ts';
 import { integer } from '../parse.ts';
 import type { Outcome } from '../plan.ts';
 import { outcomeOf } from '../plan.ts';
@@ -108,9 +109,6 @@ export function shown(rollout: Rollout): ShownRollout {
   return {
     ...{ uuid, created_at, updated_at, pipeline, pace, state, reason },
     nodes: { waiting: names('waiting'), running: names('running'), done: names('done'), failed: names('failed') },
-    outcome: outcomeOf(
-      having(rollout, 'done').reduce((total, { changes }) => total + changes, 0),
-      failures,
-    ),
+    outcome: outcomeOf(sum(having(rollout, 'done').map(({ changes }) => changes)), failures),
   };
 }

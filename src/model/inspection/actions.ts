@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { Note } from '../journal.ts';
 import type { Json, JsonObject } from '../json.ts';
-import { isObject, own, printable } from '../json.ts';
+import { own, printable } from '../json.ts';
+import { objectOf } from '../loose-json.ts';
 import { parseMac } from '../mac.ts';
 import { flag, httpUrl, integer, jsonValue } from '../parse.ts';
 import { invalid, Problem } from '../problem.ts';
@@ -103,7 +104,7 @@ const onNode =
   (draft: Draft): Draft => ({ ...draft, node: editAt(draft.node, [field], edit) });
 
 const capability = (name: string, value: string | undefined): ((draft: Draft) => Draft) =>
-  onNode('properties', (old) => withCapability(isObject(old) ? old : {}, name, value));
+  onNode('properties', (old) => withCapability(objectOf(old), name, value));
 
 const capabilityName = z.string().regex(/^[^\s,:]+$/, 'must be a word with no "," or ":"');
 const capabilityValue = jsonValue.transform(textOf).pipe(z.string().regex(/^[^,]+$/, 'must be text with no ","'));

@@ -4,6 +4,7 @@ import { UNKNOWN_DISK } from '../disk.ts';
 import type { Facts } from '../facts.ts';
 import type { Json, JsonObject } from '../json.ts';
 import { isObject, own } from '../json.ts';
+import { objectsIn } from '../loose-json.ts';
 import type { Mac } from '../mac.ts';
 import { parseMac } from '../mac.ts';
 import { linkFrom } from './lldp.ts';
@@ -32,8 +33,6 @@ export function amountOf(value: Json | undefined): number | undefined {
   const amount = typeof value === 'string' ? Number(value) : value;
   return typeof amount === 'number' && Number.isSafeInteger(amount) && amount > 0 ? amount : undefined;
 }
-
-const objectsIn = (value: Json | undefined): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 
 /** Those with an Ethernet address. A bond or a VLAN repeats the address of its NIC. */
 export function nicsOf({ inventory, plugin_data }: Report): Nic[] {

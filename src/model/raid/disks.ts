@@ -21,11 +21,11 @@ function driveAsDisk({ id, bytes, type, protocol, model, vendor, serial, wwn }: 
   };
 }
 
-const membersOf = (controller: Controller, volume: Volume): Drive[] =>
-  controller.drives.filter(({ id }) => volume.drives.includes(id));
+export const drivesOf = ({ drives }: Controller, volume: Volume): Drive[] =>
+  drives.filter(({ id }) => volume.drives.includes(id));
 
 function volumeAsDisk(controller: Controller, volume: Volume): Disk {
-  const members = membersOf(controller, volume);
+  const members = drivesOf(controller, volume);
   // What is not RAID, such as an NVMe namespace, goes by its drive's identity.
   const [only] = volume.level === null && members.length === 1 ? members.map(driveAsDisk) : [];
   const rotational = members.some(({ type }) => type === 'hdd');
@@ -45,7 +45,7 @@ export function disksOf(controller: Controller): Disk[] {
 }
 
 export const isProtected = (controller: Controller, volume: Volume, protect: readonly DiskHints[]): boolean =>
-  [volumeAsDisk(controller, volume), ...membersOf(controller, volume).map(driveAsDisk)].some((disk) =>
+  [volumeAsDisk(controller, volume), ...drivesOf(controller, volume).map(driveAsDisk)].some((disk) =>
     protect.some((hints) => hints.matches(disk)),
   );
 

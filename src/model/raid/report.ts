@@ -1,11 +1,11 @@
 /** What a node shows of its real volumes. */
-import type { Json, JsonObject } from '../json.ts';
-import { isObject } from '../json.ts';
+import type { JsonObject } from '../json.ts';
 import type { Node } from '../node.ts';
 import type { Controller, LogicalDisk, PlannedVolume, Volume } from '../raid.ts';
 import { withVolumes } from '../raid.ts';
 import { GiB } from '../size.ts';
 import type { Timestamp } from '../time.ts';
+import { logicalDisksIn } from './config.ts';
 
 export type VolumeRef = { readonly controller: string; readonly volume: string };
 
@@ -34,8 +34,7 @@ export function reportVolumes(
   deleted: readonly VolumeRef[],
   now: Timestamp,
 ): Pick<Node, 'raid_config' | 'properties'> {
-  const listed: Json = node.raid_config.logical_disks ?? [];
-  const former = (Array.isArray(listed) ? listed.filter(isObject) : []).find((disk) => disk.is_root_volume);
+  const former = logicalDisksIn(node.raid_config).find((disk) => disk.is_root_volume);
   const formerRef = { controller: former?.controller, volume: former?.id };
   // A new volume may have been given the id of one that was deleted.
   const rootRef = root ?? (deleted.some((each) => alike(each, formerRef)) ? undefined : formerRef);

@@ -1,4 +1,6 @@
 /** What is wrong with a layout on any machine: names that lead nowhere, or twice to the same thing. */
+
+import { sum } from '../lists.ts';
 import { offer } from '../spelling.ts';
 import type { Group, Member, Raid, StorageLayout, Written } from './layout.ts';
 import { atLine, ESP_MOUNT, holdersIn, idOf, mountOf, RAID_LEVELS } from './layout.ts';
@@ -60,7 +62,7 @@ function logicalProblems({ logicals, groups }: StorageLayout): string[] {
     ].flatMap((problem) => (problem ? atLine(logical, problem) : []));
   });
   const shares = groups.flatMap((group) => {
-    const total = logicals.reduce((sum, one) => sum + (one.group === group.name ? (one.percent ?? 0) : 0), 0);
+    const total = sum(logicals.filter((one) => one.group === group.name).map(({ percent }) => percent ?? 0));
     return total > 100 ? atLine(group, `The volumes of ${group.name} ask for ${total}% of it.`) : [];
   });
   return [...each, ...shares];

@@ -1,13 +1,15 @@
 import type { ApiNode } from '../../../client/api.ts';
 import { nativePath } from '../../../client/api.ts';
 import type { Json } from '../../../model/json.ts';
+import { sum } from '../../../model/lists.ts';
+import { objectsIn } from '../../../model/loose-json.ts';
 import { formatSize, GiB, MiB } from '../../../model/size.ts';
 import type { Holder, StoragePlan } from '../../../model/storage/plan.ts';
 import { useLoad } from '../../data/load.ts';
 import { api } from '../../data/session.ts';
 import type { View } from '../../parts/basics.tsx';
 import { Card, Empty, Shown, Table, Trouble, textOf } from '../../parts/basics.tsx';
-import { NotInspected, objectsIn, useInventory } from './inventory.tsx';
+import { NotInspected, useInventory } from './inventory.tsx';
 
 type Piece = readonly [name: string, size: number];
 
@@ -20,7 +22,7 @@ function Strip({
   readonly size?: number;
   readonly pieces: readonly Piece[];
 }): View {
-  const free = (size ?? 0) - pieces.reduce((sum, [, each]) => sum + each, 0);
+  const free = (size ?? 0) - sum(pieces.map(([, each]) => each));
   return (
     <figure>
       <figcaption>

@@ -1,6 +1,6 @@
 import type { ApiNode } from '../../../client/api.ts';
 import type { Json, JsonObject } from '../../../model/json.ts';
-import { isObject } from '../../../model/json.ts';
+import { objectsIn } from '../../../model/loose-json.ts';
 import { formatSize, MiB } from '../../../model/size.ts';
 import type { Loaded } from '../../data/load.ts';
 import { orNone, useLoad } from '../../data/load.ts';
@@ -8,9 +8,6 @@ import { api } from '../../data/session.ts';
 import type { View } from '../../parts/basics.tsx';
 import { Card, Empty, Facts, Shown, Table, textOf } from '../../parts/basics.tsx';
 
-/** A machine wrote it, so nothing about its shape is certain. */
-export const objectsIn = (value: Json | undefined): JsonObject[] =>
-  Array.isArray(value) ? value.filter(isObject) : [];
 const wordsOf = (...values: (Json | undefined)[]): string => values.filter(Boolean).map(textOf).join(' ');
 
 export const useInventory = ({ uuid, inspection_finished_at }: ApiNode): Loaded<JsonObject | null> =>

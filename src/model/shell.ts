@@ -1,0 +1,2 @@
+/** One word to a POSIX shell, and to GRUB, whatever the text holds. */
+export const singleQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,0 +1,7 @@
+/** An IPv6 address as sockets take it. Any other host stays as it is. */
+export const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
+
+export const hostOf = (url: string | URL): string => unbracketed(new URL(url).hostname);
+
+/** Of an http or https URL. */
+export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
