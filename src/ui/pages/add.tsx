@@ -3,8 +3,10 @@ import type { Plan } from '../../model/plan.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
 import { useAction } from '../data/load.ts';
 import { api } from '../data/session.ts';
-import type { Fields, View } from '../parts/basics.tsx';
-import { Card, Field, Form, nodeHref, Page, Trouble } from '../parts/basics.tsx';
+import type { View } from '../parts/basics.tsx';
+import { Card, nodeHref, Page, Trouble } from '../parts/basics.tsx';
+import type { Fields } from '../parts/forms.tsx';
+import { Field, Form } from '../parts/forms.tsx';
 
 /** As a site of one node, which refuses a MAC or a BMC that another node has. */
 async function add(field: Fields): Promise<void> {

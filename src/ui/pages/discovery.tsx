@@ -5,8 +5,10 @@ import type { Plan } from '../../model/plan.ts';
 import type { ShownSighting } from '../../model/sighting.ts';
 import { useAction, useLoad, useTicks } from '../data/load.ts';
 import { api, may } from '../data/session.ts';
-import type { Question, View } from '../parts/basics.tsx';
-import { Badge, Card, count, Dialog, Empty, Page, Prose, Shown, Table, Trouble, timeOf } from '../parts/basics.tsx';
+import type { View } from '../parts/basics.tsx';
+import { Badge, Card, count, Empty, Page, Prose, Shown, Table, Trouble, timeOf } from '../parts/basics.tsx';
+import type { Question } from '../parts/forms.tsx';
+import { Dialog } from '../parts/forms.tsx';
 import { PlanView } from '../parts/plan.tsx';
 
 const LISTED = 200;

@@ -9,20 +9,8 @@ import { mapBounded } from '../../platform/parallel.ts';
 import { useAction, useLoad, useTicks } from '../data/load.ts';
 import { api, may } from '../data/session.ts';
 import type { View } from '../parts/basics.tsx';
-import {
-  Badge,
-  Card,
-  count,
-  Empty,
-  Field,
-  Form,
-  fewOf,
-  Page,
-  Shown,
-  Table,
-  Trouble,
-  textOf,
-} from '../parts/basics.tsx';
+import { Badge, Card, count, Empty, fewOf, Page, Shown, Table, Trouble, textOf } from '../parts/basics.tsx';
+import { Field, Form } from '../parts/forms.tsx';
 import { Failures, Findings, PlanView } from '../parts/plan.tsx';
 
 const ROLLOUTS = '/api/hardware/rollouts';

@@ -2,7 +2,8 @@ import { Problem } from '../../model/problem.ts';
 import { useAction } from '../data/load.ts';
 import { logIn } from '../data/session.ts';
 import type { View } from '../parts/basics.tsx';
-import { Field, Form, Trouble } from '../parts/basics.tsx';
+import { Trouble } from '../parts/basics.tsx';
+import { Field, Form } from '../parts/forms.tsx';
 
 export function Login(): View {
   const action = useAction();

@@ -1,6 +1,6 @@
 /** The small parts that every page is made of. */
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useId, useRef } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Json } from '../../model/json.ts';
 import type { Row } from '../data/fleet.ts';
 import type { Loaded } from '../data/load.ts';
@@ -8,7 +8,7 @@ import type { Standing } from '../data/standing.ts';
 import { standingOf } from '../data/standing.ts';
 
 export type View = JSX.Element | null;
-type Parent = { readonly children?: ComponentChildren };
+export type Parent = { readonly children?: ComponentChildren };
 
 export const count = (number: number): string => number.toLocaleString('en');
 export const timeOf = (at: string): string => new Date(at).toLocaleTimeString('en-GB');
@@ -151,87 +151,6 @@ export const Facts = ({ of }: { readonly of: Readonly<Record<string, ComponentCh
       ))}
   </dl>
 );
-
-interface FieldProps {
-  readonly label: string;
-  readonly name: string;
-  readonly hint?: string;
-  readonly value?: string;
-  readonly required?: boolean;
-  readonly autocomplete?: 'username' | 'current-password' | 'new-password';
-}
-
-export function Field({ label, hint, value, autocomplete, ...input }: FieldProps): View {
-  const id = useId();
-  const common = {
-    ...input,
-    id,
-    defaultValue: value,
-    autocomplete: autocomplete ?? 'off',
-    spellcheck: false,
-    'aria-describedby': hint && `${id}-hint`,
-  };
-  return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      {autocomplete?.endsWith('password') ? <input type="password" {...common} /> : <input type="text" {...common} />}
-      {hint && <small id={`${id}-hint`}>{hint}</small>}
-    </div>
-  );
-}
-
-export type Fields = (name: string) => string;
-
-export function Form({ onSubmit, children }: Parent & { onSubmit(field: Fields): void }): View {
-  return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        const data = new FormData(event.currentTarget);
-        onSubmit((name) => String(data.get(name) ?? ''));
-      }}
-    >
-      {children}
-    </form>
-  );
-}
-
-export interface Question {
-  readonly title: string;
-  /** On the button that says yes. */
-  readonly verb: string;
-  readonly destroys?: boolean;
-  readonly body: ComponentChildren;
-  answer(field: Fields): void;
-}
-
-/** The browser's own dialog holds the focus, and closes on Escape. */
-export function Dialog({ question, close }: { readonly question: Question; close(): void }): View {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const id = useId();
-  useEffect(() => dialog.current?.showModal(), []);
-  return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={close}>
-      <Form
-        onSubmit={(field) => {
-          dialog.current?.close();
-          question.answer(field);
-        }}
-      >
-        <h2 id={id}>{question.title}</h2>
-        {question.body}
-        <div class="actions">
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
-          </button>
-          <button type="submit" class={question.destroys ? 'danger' : 'primary'}>
-            {question.verb}
-          </button>
-        </div>
-      </Form>
-    </dialog>
-  );
-}
 
 const LISTED = 8;
 

@@ -9,8 +9,10 @@ import type { Row } from '../data/fleet.ts';
 import type { Right } from '../data/session.ts';
 import { api, may } from '../data/session.ts';
 import { startWork } from '../data/work.ts';
-import type { Fields, Question, View } from './basics.tsx';
-import { Dialog, Field, fewOf } from './basics.tsx';
+import type { View } from './basics.tsx';
+import { fewOf } from './basics.tsx';
+import type { Fields, Question } from './forms.tsx';
+import { Dialog, Field } from './forms.tsx';
 
 interface Deed {
   readonly verb: string;
