@@ -14,6 +14,7 @@ import type { Node } from '../model/node.ts';
 import type { Problem } from '../model/problem.ts';
 import { messageOf, unavailable } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
+import { unbracketed } from '../model/url.ts';
 import { readBody } from '../protocols/http.ts';
 import type { Services } from '../provisioning/services.ts';
 import { failureOf } from './errors.ts';
@@ -54,7 +55,7 @@ function open(
   trust: Trust,
 ): http.ClientRequest {
   const { protocol, hostname, port } = new URL(owner.url);
-  const host = hostname.replace(/^\[|\]$/g, '');
+  const host = unbracketed(hostname);
   const chain = [headers['x-forwarded-for'], socket.remoteAddress].filter(Boolean).join(', ');
   const call = (protocol === 'https:' ? https : http).request({
     ...trust,

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Architecture } from '../model/architecture.ts';
+import type { Mac } from '../model/mac.ts';
 import { invalid } from '../model/problem.ts';
 import { ifExists } from '../platform/files.ts';
 
@@ -126,3 +127,7 @@ export async function installBootFiles(sources: BootSources, folder: string): Pr
     for (const { partial } of copies) await rm(partial, { force: true });
   }
 }
+
+/** The MAC in the path lets the journal say which machine fetched what. */
+export const bootPath = (mac: Mac, name: string, architecture?: Architecture): string =>
+  `/boot/${mac.replaceAll(':', '-')}/${architecture ? `${architecture}/` : ''}${name}`;

@@ -1,8 +1,7 @@
 import { once } from 'node:events';
-import { realpathSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { Problem } from '../model/problem.ts';
+import { libraryPath } from '../platform/installation.ts';
 
 const MAX_WAITING = 100;
 
@@ -10,9 +9,6 @@ const THREAD = `
   const { parentPort, workerData } = require('node:worker_threads');
   const { compareSync } = require(workerData);
   parentPort.on('message', ([password, hash]) => parentPort.postMessage(compareSync(password, hash)));`;
-
-/** Found from the launcher, since the compiled program lies in a cache that has no node_modules. */
-const libraryPath = (): string => createRequire(realpathSync(process.argv[1] ?? '.')).resolve('bcryptjs');
 
 /**
  * Checks passwords one at a time on another thread: even bcryptjs's asynchronous calls hold the event loop for 100 ms
@@ -38,7 +34,7 @@ export class Bcrypt {
     this.#worker ??= new Worker(THREAD, {
       eval: true,
       execArgv: [],
-      workerData: libraryPath(),
+      workerData: libraryPath('bcryptjs'),
     });
     this.#worker.postMessage([password, hash]);
     const [matches] = await once(this.#worker, 'message');

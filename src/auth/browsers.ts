@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { Problem } from '../model/problem.ts';
+import { unbracketed } from '../model/url.ts';
 
 /** A browser says where a request comes from. Other clients send neither header. */
 export function assertNotCrossSite(
@@ -18,10 +19,7 @@ export function assertNotCrossSite(
  * (DNS rebinding) and so become same-origin, but the browser still sends that name.
  */
 export function assertOwnName(host: string, ownNames: readonly string[]): void {
-  const name = host
-    .replace(/:\d*$/, '')
-    .replace(/^\[|\]$/g, '')
-    .toLowerCase();
+  const name = unbracketed(host.replace(/:\d*$/, '')).toLowerCase();
   if (isIP(name) || name === 'localhost' || ownNames.includes(name)) return;
   throw new Problem(
     'forbidden',

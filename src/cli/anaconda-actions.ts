@@ -1,3 +1,4 @@
+import { nativePath } from '../client/api.ts';
 import type { ApiNode } from '../client/client.ts';
 import { Client } from '../client/client.ts';
 import { findConnection } from '../client/connection.ts';
@@ -25,7 +26,7 @@ export interface RenderOptions extends AnacondaOptions {
 }
 
 const rendering = (client: Client, ident: string, instance_info: JsonObject): Promise<Rendering> =>
-  client.request('POST', `/api/nodes/${encodeURIComponent(ident)}/kickstart/render`, { instance_info });
+  client.request('POST', `${nativePath(ident)}/kickstart/render`, { instance_info });
 
 /** The kickstart alone goes to standard output, also if it has errors: their line numbers are its own. */
 export function showRendering(result: Rendering, json: boolean | undefined): void {

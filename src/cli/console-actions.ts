@@ -1,22 +1,13 @@
 import type { ApiNode, Client } from '../client/client.ts';
-import type { ConnectionOptions } from '../client/connection.ts';
 import { labelOf } from '../model/node.ts';
 import { integer, parse } from '../model/parse.ts';
 import { upstream } from '../model/problem.ts';
 import { sleep } from '../platform/clock.ts';
 import { joinTerminal } from './console-terminal.ts';
 import { plainText } from './console-text.ts';
+import type { ClientOptions } from './remote.ts';
 import { connect } from './remote.ts';
-import { confirm, formatTable, printJson } from './terminal.ts';
-
-interface Common extends ConnectionOptions {
-  readonly json?: boolean;
-}
-
-function report({ json }: Common, result: unknown, text: string): void {
-  if (json) printJson(result);
-  else console.log(text);
-}
+import { confirm, formatTable, printJson, printResult } from './terminal.ts';
 
 async function switchConsole(client: Client, ident: string, enabled: boolean): Promise<ApiNode> {
   await client.setConsole(ident, enabled);
@@ -28,7 +19,7 @@ async function switchConsole(client: Client, ident: string, enabled: boolean): P
   }
 }
 
-async function printLog(client: Client, ident: string, options: Common): Promise<void> {
+async function printLog(client: Client, ident: string, options: ClientOptions): Promise<void> {
   const log = await client.consoleLog(ident);
   if (options.json) printJson(log);
   else if (log.output) console.log(plainText(log.output).trimEnd());
@@ -38,13 +29,13 @@ async function printLog(client: Client, ident: string, options: Common): Promise
 
 export async function serialConsole(
   ident: string,
-  options: Common & { readonly log?: boolean; readonly enable?: boolean; readonly disable?: boolean },
+  options: ClientOptions & { readonly log?: boolean; readonly enable?: boolean; readonly disable?: boolean },
 ): Promise<void> {
   const client = await connect(options);
   if (options.log) return printLog(client, ident, options);
   if (options.enable || options.disable) {
     const node = await switchConsole(client, ident, !options.disable);
-    return report(options, node, `The console of ${labelOf(node)} is ${options.disable ? 'off' : 'on'}.`);
+    return printResult(options, node, `The console of ${labelOf(node)} is ${options.disable ? 'off' : 'on'}.`);
   }
   const node = await client.node(ident);
   if (!node.console_enabled) {
@@ -54,7 +45,7 @@ export async function serialConsole(
   await joinTerminal(await client.openConsole(node.uuid));
 }
 
-export async function sensors(ident: string, options: Common): Promise<void> {
+export async function sensors(ident: string, options: ClientOptions): Promise<void> {
   const all = await (await connect(options)).sensors(ident);
   const rows = all.map(({ name, kind, value, unit, health }) => [
     name,
@@ -62,7 +53,7 @@ export async function sensors(ident: string, options: Common): Promise<void> {
     value === null ? '-' : `${value} ${unit ?? ''}`.trim(),
     health ?? '-',
   ]);
-  report(
+  printResult(
     options,
     all,
     all.length > 0 ? formatTable([['SENSOR', 'KIND', 'READING', 'HEALTH'], ...rows]) : 'The BMC lists no sensors.',
@@ -71,13 +62,13 @@ export async function sensors(ident: string, options: Common): Promise<void> {
 
 export async function events(
   ident: string,
-  options: Common & { readonly limit: string; readonly clear?: boolean; readonly yes?: boolean },
+  options: ClientOptions & { readonly limit: string; readonly clear?: boolean; readonly yes?: boolean },
 ): Promise<void> {
   const client = await connect(options);
   if (options.clear) {
     await confirm(`Erase the event log of ${ident}'s BMC?`, options.yes);
     await client.clearBmcEvents(ident);
-    return report(options, [], 'The event log was cleared.');
+    return printResult(options, [], 'The event log was cleared.');
   }
   const all = await client.bmcEvents(ident, parse(integer(1, 1000), options.limit, '--limit'));
   const rows = all.map(({ id, at, severity, message }) => [
@@ -86,14 +77,14 @@ export async function events(
     severity ?? '-',
     message,
   ]);
-  report(
+  printResult(
     options,
     all,
     all.length > 0 ? formatTable([['ID', 'TIME (UTC)', 'SEVERITY', 'EVENT'], ...rows]) : 'The event log is empty.',
   );
 }
 
-export async function resetBmc(ident: string, options: Common): Promise<void> {
+export async function resetBmc(ident: string, options: ClientOptions): Promise<void> {
   await (await connect(options)).resetBmc(ident);
-  report(options, {}, `The BMC of ${ident} is restarting. It may not answer for a few minutes.`);
+  printResult(options, {}, `The BMC of ${ident} is restarting. It may not answer for a few minutes.`);
 }

@@ -1,3 +1,4 @@
+import { nativePath } from '../client/api.ts';
 import { readMachineSheet } from '../client/machine-sheet.ts';
 import type { CableFinding } from '../model/cabling-report.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -10,7 +11,7 @@ import type { PlanOptions } from './plans.ts';
 import type { ClientOptions } from './remote.ts';
 import { connect, runPlanAt } from './remote.ts';
 import { given } from './switch-fields.ts';
-import { formatTable, printJson } from './terminal.ts';
+import { formatTable, printJson, printResult } from './terminal.ts';
 
 type Planning<Keys extends string> = ClientOptions &
   PlanOptions &
@@ -46,7 +47,7 @@ export async function replace(
     bmc_fingerprint: options.fingerprint,
     ...(await loginOf(options)),
   });
-  await runPlanAt(`/api/nodes/${encodeURIComponent(node)}/replacement`, body, options);
+  await runPlanAt(`${nativePath(node)}/replacement`, body, options);
 }
 
 export async function list(options: ClientOptions): Promise<void> {
@@ -66,8 +67,7 @@ export async function list(options: ClientOptions): Promise<void> {
 
 export async function forget(mac: string, options: ClientOptions): Promise<void> {
   await (await connect(options)).request('DELETE', `/api/discovery/${encodeURIComponent(mac)}`);
-  if (options.json) printJson({ forgotten: mac });
-  else console.log(`Forgot ${mac}.`);
+  printResult(options, { forgotten: mac }, `Forgot ${mac}.`);
 }
 
 /** Ends with status 1 if a cable is miswired or cannot be checked. */

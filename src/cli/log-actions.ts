@@ -1,11 +1,12 @@
+import { nativePath } from '../client/api.ts';
 import { Client } from '../client/client.ts';
-import type { ConnectionOptions } from '../client/connection.ts';
 import { findConnection } from '../client/connection.ts';
 import type { LogFile, LogSummary } from '../model/agent-logs.ts';
 import { notFound } from '../model/problem.ts';
+import type { ClientOptions } from './remote.ts';
 import { formatTable, paint, printJson } from './terminal.ts';
 
-type Options = ConnectionOptions & { readonly json?: boolean; readonly list?: boolean; readonly id: string };
+type Options = ClientOptions & { readonly list?: boolean; readonly id: string };
 
 const namesOf = (files: readonly { readonly name: string }[]): string => files.map(({ name }) => name).join(', ');
 
@@ -23,7 +24,7 @@ function printList(sets: readonly LogSummary[]): void {
 
 export async function logs(node: string, file: string | undefined, options: Options): Promise<void> {
   const client = new Client(await findConnection(options, process.env));
-  const path = `/api/nodes/${encodeURIComponent(node)}/agent-logs`;
+  const path = `${nativePath(node)}/agent-logs`;
   if (options.list)
     return (options.json ? printJson : printList)((await client.request<{ logs: LogSummary[] }>('GET', path)).logs);
 

@@ -7,6 +7,7 @@ import type { Finding } from '../model/plan.ts';
 import { invalid, messageOf, Problem, upstream } from '../model/problem.ts';
 import { hasRange } from '../model/ranges.ts';
 import { isPattern, SELECTED_FIELDS, select } from '../model/selector.ts';
+import { few } from '../model/spelling.ts';
 import { mapBounded } from '../platform/parallel.ts';
 import { Board } from './board.ts';
 import { journalLine } from './node-views.ts';
@@ -32,8 +33,7 @@ export async function choose(client: Client, terms: readonly string[]): Promise<
   const idents = isSingle ? terms : select(terms, await client.nodes(SELECTED_FIELDS)).map(({ uuid }) => uuid);
   if (idents.length === 0) throw invalid('No node fits that, so nothing was done.');
   const nodes = await mapBounded(idents, 8, (ident) => client.node(ident));
-  const names =
-    nodes.slice(0, NAMED).map(labelOf).join(', ') + (nodes.length > NAMED ? ` and ${nodes.length - NAMED} more` : '');
+  const names = few(nodes.map(labelOf), { most: NAMED });
   return { nodes, isSingle, label: nodes.length > 1 ? `${nodes.length} nodes (${names})` : names };
 }
 

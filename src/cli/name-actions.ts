@@ -1,9 +1,9 @@
 import { Client } from '../client/client.ts';
-import type { ConnectionOptions } from '../client/connection.ts';
 import { findConnection } from '../client/connection.ts';
+import type { ClientOptions } from './remote.ts';
 import { printJson } from './terminal.ts';
 
-type Options = ConnectionOptions & { readonly json?: boolean; readonly server?: readonly string[] };
+type Options = ClientOptions & { readonly server?: readonly string[] };
 
 async function printFile(path: string, options: Options): Promise<void> {
   const file = await new Client(await findConnection(options, process.env)).request<{ text: string }>('GET', path);

@@ -1,9 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { stringify } from 'yaml';
-import { Client } from '../client/client.ts';
+import { nativePath } from '../client/api.ts';
 import type { ConnectionOptions } from '../client/connection.ts';
-import { findConnection } from '../client/connection.ts';
 import { looksLikeJson, parseRows, parseStructured, readText } from '../client/networking-files.ts';
 import { printable } from '../model/json.ts';
 import type { ServerReport } from '../model/networks/report.ts';
@@ -13,6 +12,7 @@ import { counted } from '../model/spelling.ts';
 import { formatFindings } from './plan-text.ts';
 import type { PlanOptions } from './plans.ts';
 import { runPlan } from './plans.ts';
+import { connect } from './remote.ts';
 import { formatTable, printJson } from './terminal.ts';
 
 type Common = ConnectionOptions & PlanOptions;
@@ -20,8 +20,6 @@ type Listing = Common & { readonly file?: string; readonly remove?: boolean };
 
 /** The server answers when it has finished, which takes long if many machines are silent. */
 const PATIENCE_MS = 3600_000;
-
-const connect = async (options: Common): Promise<Client> => new Client(await findConnection(options, process.env));
 
 async function carryOut(task: object, options: Common): Promise<Plan> {
   const client = await connect(options);
@@ -122,7 +120,7 @@ export async function exportNode(
   node: string,
   options: Common & { readonly format: string; readonly to?: string },
 ): Promise<void> {
-  const path = `/api/nodes/${encodeURIComponent(node)}/networking?format=${options.format}`;
+  const path = `${nativePath(node)}/networking?format=${options.format}`;
   const { files } = await (await connect(options)).request<{ files: Record<string, string> }>('GET', path);
   const entries = Object.entries(files);
   if (options.to) {

@@ -1,5 +1,6 @@
 /** Plans and outcomes as text. Names and messages in them may be anyone's. */
 import { printable } from '../model/json.ts';
+import { sum } from '../model/lists.ts';
 import type { Change, Draft, Finding, FindingGroup, Outcome } from '../model/plan.ts';
 import { byKind, groupBy } from '../model/plan.ts';
 import { counted } from '../model/spelling.ts';
@@ -70,7 +71,7 @@ export function formatPlan({ changes, problems, warnings }: Draft, stream: NodeJ
 }
 
 export function formatOutcome({ applied, failures }: Outcome, stream: NodeJS.WriteStream): string {
-  const failed = failures.reduce((sum, { findings }) => sum + findings.length, 0);
+  const failed = sum(failures.map(({ findings }) => findings.length));
   const rest = failed > 0 ? ` ${failed} failed. Mend the causes and run this again: it does only what is left.` : '';
   return [...groupLines(paint('red', 'Failed', stream), failures), `Made ${counted(applied, 'change')}.${rest}`].join(
     '\n\n',

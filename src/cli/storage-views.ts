@@ -1,8 +1,9 @@
 /** Draws a storage plan. */
 import type { Disk } from '../model/disk.ts';
 import { printable } from '../model/json.ts';
+import { sum } from '../model/lists.ts';
 import { formatSize } from '../model/size.ts';
-import { share, sum } from '../model/storage/growth.ts';
+import { share } from '../model/storage/growth.ts';
 import type { Content } from '../model/storage/layout.ts';
 import type { Holder, StoragePlan } from '../model/storage/plan.ts';
 import { formatTable, paint } from './terminal.ts';

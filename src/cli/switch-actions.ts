@@ -4,6 +4,7 @@ import { parse } from '../model/parse.ts';
 import { groupBy } from '../model/plan.ts';
 import { invalid } from '../model/problem.ts';
 import type { ShownSighting } from '../model/sighting.ts';
+import { few } from '../model/spelling.ts';
 import type { ShownSwitch } from '../model/switch.ts';
 import type { PortView } from '../model/switch-ports.ts';
 import { readTextFile } from '../platform/files.ts';
@@ -12,16 +13,13 @@ import type { ClientOptions } from './remote.ts';
 import { connect, runPlanAt } from './remote.ts';
 import type { FieldOptions } from './switch-fields.ts';
 import { fieldsOf } from './switch-fields.ts';
-import { confirm, formatTable, printJson } from './terminal.ts';
+import { confirm, formatTable, printJson, printResult } from './terminal.ts';
 
 type Asking = ClientOptions & { readonly yes?: boolean };
 type Listed = Omit<ShownSwitch, 'history'>;
 
 const pathOf = (name: string): string => `/api/switches/${encodeURIComponent(name)}`;
 const placeOf = ({ parent, parent_port }: Listed): string => (parent ? `${parent} ${parent_port}` : '-');
-
-const report = ({ json }: ClientOptions, result: unknown, sentence: string): void =>
-  json ? printJson(result) : console.log(sentence);
 
 async function everySwitch(options: ClientOptions): Promise<Listed[]> {
   return (await (await connect(options)).request<{ switches: Listed[] }>('GET', '/api/switches')).switches;
@@ -30,14 +28,14 @@ async function everySwitch(options: ClientOptions): Promise<Listed[]> {
 export async function add(name: string, options: ClientOptions & FieldOptions): Promise<void> {
   const fields = await fieldsOf(options);
   const made = await (await connect(options)).request('POST', '/api/switches', { ...fields, name });
-  report(options, made, `Defined the switch ${name}.`);
+  printResult(options, made, `Defined the switch ${name}.`);
 }
 
 export async function set(name: string, options: ClientOptions & FieldOptions): Promise<void> {
   const client = await connect(options);
   const fields = await fieldsOf(options, await client.request<ShownSwitch>('GET', pathOf(name)));
   if (Object.keys(fields).length === 0) throw invalid('Say what to change. --help lists the options.');
-  report(options, await client.request('PATCH', pathOf(name), fields), `Changed the switch ${name}.`);
+  printResult(options, await client.request('PATCH', pathOf(name), fields), `Changed the switch ${name}.`);
 }
 
 export async function list(options: ClientOptions): Promise<void> {
@@ -97,16 +95,13 @@ export async function macs(name: string, options: ClientOptions): Promise<void> 
 
 export async function importStanzas(file: string, options: ClientOptions & PlanOptions): Promise<void> {
   const { switches, skipped } = readSwitchStanzas(await readTextFile(file), file);
-  if (skipped.length > 0)
-    console.error(
-      `Left out what is no switch: ${skipped.slice(0, 10).join(', ')}${skipped.length > 10 ? ` and ${skipped.length - 10} more` : ''}.`,
-    );
+  if (skipped.length > 0) console.error(`Left out what is no switch: ${few(skipped, { most: 10 })}.`);
   await runPlanAt('/api/switch-import', { switches }, options);
 }
 
 export async function exportStanzas(options: ClientOptions): Promise<void> {
   const stanzas = writeSwitchStanzas(await everySwitch(options));
-  report(options, { stanzas }, stanzas.trimEnd());
+  printResult(options, { stanzas }, stanzas.trimEnd());
 }
 
 export async function approve(name: string, options: Asking & { readonly mac?: string }): Promise<void> {
@@ -123,7 +118,7 @@ export async function approve(name: string, options: Asking & { readonly mac?: s
     options.yes,
   );
   const approved = await client.request('POST', `${pathOf(name)}/approve`, { mac });
-  report(
+  printResult(
     options,
     approved,
     `Approved. ${name} is configured when it next asks, or at its next boot if it has given up.`,
@@ -138,5 +133,5 @@ export async function remove(name: string, options: Asking): Promise<void> {
   await client.request('GET', pathOf(name));
   await confirm(`Forget the switch ${name}, with the keys and secrets that let us in to it?`, options.yes);
   await client.request('DELETE', pathOf(name));
-  report(options, { deleted: name }, `Forgot the switch ${name}.`);
+  printResult(options, { deleted: name }, `Forgot the switch ${name}.`);
 }

@@ -13,6 +13,12 @@ export function paint(
 
 export const printJson = (value: unknown): void => console.log(JSON.stringify(value, null, 2));
 
+/** A command's result: as JSON if that was asked for, and otherwise in words. */
+export function printResult({ json }: { readonly json?: boolean }, result: unknown, text: string): void {
+  if (json) printJson(result);
+  else console.log(text);
+}
+
 const DOUBLE_WIDTH = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
 
 const widthOf = (text: string): number => [...text.replace(/\p{Mn}/gu, '').replace(DOUBLE_WIDTH, '..')].length;

@@ -1,11 +1,9 @@
-import type { ConnectionOptions } from '../client/connection.ts';
 import type { Caller } from '../model/caller.ts';
 import { STANDARD_ROLES } from '../model/caller.ts';
 import type { ShownToken } from '../model/credential.ts';
+import type { ClientOptions } from './remote.ts';
 import { connect } from './remote.ts';
-import { formatTable, printJson } from './terminal.ts';
-
-type Common = ConnectionOptions & { readonly json?: boolean };
+import { formatTable, printJson, printResult } from './terminal.ts';
 
 const scopeOf = (project: string | null): string => project ?? '(system)';
 const minuteOf = (moment: string): string => `${moment.slice(0, 16)}Z`;
@@ -17,7 +15,7 @@ function expiryOf({ expires_at }: ShownToken): string {
 
 export async function create(
   name: string,
-  options: Common & { readonly role: readonly string[]; readonly project?: string; readonly expires?: number },
+  options: ClientOptions & { readonly role: readonly string[]; readonly project?: string; readonly expires?: number },
 ): Promise<void> {
   const wanted = { name, roles: options.role, project: options.project, expires_in: options.expires };
   const client = await connect(options);
@@ -33,7 +31,7 @@ export async function create(
   console.log(token.secret);
 }
 
-export async function list(options: Common): Promise<void> {
+export async function list(options: ClientOptions): Promise<void> {
   const { tokens } = await (await connect(options)).request<{ tokens: ShownToken[] }>('GET', '/api/tokens');
   if (options.json) return printJson(tokens);
   if (tokens.length === 0) return console.log('There are no tokens. Make one with `rackwake token create`.');
@@ -48,13 +46,12 @@ export async function list(options: Common): Promise<void> {
   console.log(formatTable([['NAME', 'ROLES', 'PROJECT', 'EXPIRES', 'CREATED', 'BY'], ...rows]));
 }
 
-export async function revoke(token: string, options: Common): Promise<void> {
+export async function revoke(token: string, options: ClientOptions): Promise<void> {
   await (await connect(options)).request('DELETE', `/api/tokens/${encodeURIComponent(token)}`);
-  if (options.json) printJson({ revoked: token });
-  else console.log(`Revoked the token ${token}.`);
+  printResult(options, { revoked: token }, `Revoked the token ${token}.`);
 }
 
-export async function whoami(options: Common): Promise<void> {
+export async function whoami(options: ClientOptions): Promise<void> {
   const caller = await (await connect(options)).request<Caller>('GET', '/api/caller');
   if (options.json) return printJson(caller);
   console.log(

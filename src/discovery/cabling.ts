@@ -3,10 +3,10 @@ import type { CableFinding } from '../model/cabling-report.ts';
 import type { Mac } from '../model/mac.ts';
 import { labelOf } from '../model/node.ts';
 import { groupBy } from '../model/plan.ts';
-import type { Port } from '../model/port.ts';
-import type { Cable } from '../model/sighting.ts';
 import { labelOfCable } from '../model/sighting.ts';
+import { few } from '../model/spelling.ts';
 import type { Switch } from '../model/switch.ts';
+import { cableOf } from '../model/vlans.ts';
 import type { Services } from '../provisioning/services.ts';
 import type { Reader } from '../store/engine.ts';
 import { ports } from '../store/inventory.ts';
@@ -15,18 +15,12 @@ import { nodes } from '../store/tables.ts';
 import { plannedSwitches } from './match-switches.ts';
 import { slotsWithNodes } from './slots.ts';
 import type { Planned, Survey } from './survey.ts';
-import { few } from './survey.ts';
 import { survey } from './surveying.ts';
 
 /** Any one of `macs` shows that it is there. */
 type Expected = Planned & { readonly macs: readonly Mac[] };
 
 const known = (mac: Mac | null): Mac[] => (mac ? [mac] : []);
-
-function linkOf({ local_link_connection: link }: Port, all: readonly Switch[]): Cable | undefined {
-  const far = all.find(({ name }) => name === link.switch_info) ?? all.find(({ mac }) => mac === link.switch_id);
-  return far && typeof link.port_id === 'string' ? { switch: far.name, port: link.port_id } : undefined;
-}
 
 async function readPlan(db: Reader, all: readonly Switch[]): Promise<{ plan: Expected[]; owners: Map<Mac, string> }> {
   const plan: Expected[] = plannedSwitches(all).map((each) => ({ ...each, macs: known(each.mac) }));
@@ -45,7 +39,7 @@ async function readPlan(db: Reader, all: readonly Switch[]): Promise<{ plan: Exp
     inSlots.add(slot.mac);
   }
   for (const port of [...portsOf.values()].flat()) {
-    const [label, cable] = [labels.get(port.node_uuid) ?? port.node_uuid, linkOf(port, all)];
+    const [label, cable] = [labels.get(port.node_uuid) ?? port.node_uuid, cableOf(port, all)];
     owners.set(port.address, label);
     if (cable && !inSlots.has(port.address)) plan.push({ label, cable, macs: [port.address] });
   }

@@ -6,13 +6,13 @@ import { subnetHolding } from '../model/address.ts';
 import { formatCidr } from '../model/ip.ts';
 import { formatIpv4 } from '../model/ipv4.ts';
 import { invalid } from '../model/problem.ts';
+import { shellWord } from '../model/shell.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import type { Switch } from '../model/switch.ts';
 import { readTextFile } from '../platform/files.ts';
 import { sourcePath } from '../platform/installation.ts';
 import type { Settings } from '../platform/settings.ts';
 import { sha256 } from '../platform/vault.ts';
-import { shellWord } from '../protocols/ssh/client.ts';
 import type { Services } from '../provisioning/services.ts';
 
 const MAX_STEP_BYTES = MiB;

@@ -2,6 +2,7 @@
 import type { Mac } from '../model/mac.ts';
 import type { Cable } from '../model/sighting.ts';
 import { labelOfCable } from '../model/sighting.ts';
+import { few } from '../model/spelling.ts';
 import type { Switch } from '../model/switch.ts';
 import type { PortView } from '../model/switch-ports.ts';
 import { portsMeant } from '../model/switch-ports.ts';
@@ -29,12 +30,6 @@ export interface Socket<P> {
 }
 
 export type Location<P> = { readonly planned: P; readonly cable: Cable } | { readonly reason: string };
-
-const NAMED = 4;
-
-export function few(items: readonly string[], separator = ', '): string {
-  return items.slice(0, NAMED).join(separator) + (items.length > NAMED ? ` and ${items.length - NAMED} more` : '');
-}
 
 function add<K, V>(map: Map<K, Set<V>>, key: K, value: V): void {
   map.set(key, (map.get(key) ?? new Set<V>()).add(value));
@@ -137,7 +132,7 @@ export class Survey<P extends Planned> {
         : uplinks.length > 0
           ? `It is seen only on uplinks: ${few(uplinks)}.`
           : read.length > 0 && `Its MAC is not in the forwarding table of ${few(read)}.`;
-    const sentences = [seen, few(misnamed, ' '), few(faults, ' ')].filter(Boolean);
+    const sentences = [seen, few(misnamed, { separator: ' ' }), few(faults, { separator: ' ' })].filter(Boolean);
     return sentences.join(' ') || 'Nothing of its kind is planned on the port of any switch.';
   }
 
@@ -179,7 +174,7 @@ export class Survey<P extends Planned> {
       socket.planned.push(planned);
       return socket;
     }
-    const doubt = `${label} is planned on ${labelOfCable(cable)}, which may be ${few(meant, ' or ')}. Give its whole name.`;
+    const doubt = `${label} is planned on ${labelOfCable(cable)}, which may be ${few(meant, { separator: ' or ' })}. Give its whole name.`;
     for (const each of [socket, ...others]) each.doubt = doubt;
     return doubt;
   }

@@ -1,7 +1,7 @@
 /** Where a node's BMC is, under whichever driver's keys. */
 
 import type { Json } from '../model/json.ts';
-import { isObject } from '../model/json.ts';
+import { objectOf } from '../model/loose-json.ts';
 import { lastSegment, sameWord } from '../protocols/redfish/doc.ts';
 import { locationIn } from './redfish/info.ts';
 
@@ -18,7 +18,7 @@ const word = (value: Json | undefined): string => (typeof value === 'object' ? '
 
 /** Redfish comes first: a node may have IPMI's keys only for its console. */
 export function bmcAddressesOf(node: { readonly driver?: Json; readonly driver_info?: Json }): BmcAddress[] {
-  const info = isObject(node.driver_info) ? node.driver_info : {};
+  const info = objectOf(node.driver_info);
   const redfish = locationIn(info, word(node.driver));
   const ipmiPort = word(info.ipmi_port);
   const all: BmcAddress[] = [

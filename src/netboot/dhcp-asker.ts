@@ -1,5 +1,5 @@
 /** Who sent a DHCP message, of either family, and which boot file it is to have. */
-import { BOOT_FILES, FILES_FOR, hasBootFile, PXELINUX } from '../artifacts/boot-files.ts';
+import { BOOT_FILES, bootPath, FILES_FOR, hasBootFile, PXELINUX } from '../artifacts/boot-files.ts';
 import { reasonToWait } from '../discovery/sightings.ts';
 import { architectureOf } from '../drivers/boot/agent-boot.ts';
 import { IMPLEMENTATIONS } from '../drivers/implementations.ts';
@@ -17,7 +17,7 @@ import { recognise } from '../provisioning/recognition.ts';
 import type { Services } from '../provisioning/services.ts';
 import type { OnRecord } from './dhcp-lookup.ts';
 import { lookUp } from './dhcp-lookup.ts';
-import { bootPath, MADE } from './paths.ts';
+import { MADE } from './paths.ts';
 import type { Traffic } from './traffic.ts';
 
 interface Circumstances {

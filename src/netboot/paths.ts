@@ -1,4 +1,6 @@
 /** Where a machine finds what is made for it. The paths are the same over TFTP and HTTP. */
+
+import { bootPath } from '../artifacts/boot-files.ts';
 import { isUrl } from '../artifacts/sources.ts';
 import type { Architecture } from '../model/architecture.ts';
 import { parseArchitecture } from '../model/architecture.ts';
@@ -10,10 +12,6 @@ export const MADE = { ipxe: 'script.ipxe', pxelinux: 'pxelinux.cfg', grub: 'grub
 
 /** The name under which we pass on a file from the node's own URL, for a loader that cannot fetch that. */
 export const relayed = (part: 'kernel' | 'ramdisk'): string => `own.${part}`;
-
-/** The MAC in the path lets the journal say which machine fetched what. */
-export const bootPath = (mac: Mac, name: string, architecture?: Architecture): string =>
-  `/boot/${mac.replaceAll(':', '-')}/${architecture ? `${architecture}/` : ''}${name}`;
 
 export interface BootPath {
   readonly mac: Mac;
@@ -30,5 +28,3 @@ export function parseBootPath(path: string): BootPath | undefined {
 
 export const pathTo = (mac: Mac, linux: Linux, part: 'kernel' | 'ramdisk'): string =>
   bootPath(mac, isUrl(linux[part]) ? relayed(part) : linux[part]);
-
-export { SWITCH_PATHS } from '../model/dhcp-clients.ts';

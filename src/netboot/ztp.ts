@@ -4,6 +4,7 @@ import { matchedSwitch, takeProgress } from '../discovery/progress.ts';
 import { wordFor } from '../discovery/rounds.ts';
 import { configurationScript, discoveryScript, sonicDocument } from '../discovery/scripts.ts';
 import { senderAt, sight } from '../discovery/sightings.ts';
+import { SWITCH_PATHS } from '../model/dhcp-clients.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
 import { parseIpv4 } from '../model/ipv4.ts';
 import type { Mac } from '../model/mac.ts';
@@ -13,7 +14,6 @@ import { nodeWithMac } from '../provisioning/recognition.ts';
 import type { Services } from '../provisioning/services.ts';
 import { sightings } from '../store/discovery.ts';
 import { originOf } from './http.ts';
-import { SWITCH_PATHS } from './paths.ts';
 import type { Traffic } from './traffic.ts';
 
 export async function requireSender(services: Services, ip: string | undefined): Promise<{ mac: Mac; address: Ipv4 }> {

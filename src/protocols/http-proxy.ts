@@ -9,6 +9,7 @@ import { connect as connectTls } from 'node:tls';
 import { basicAuthorization, loginIn } from '../model/access.ts';
 import { upstream } from '../model/problem.ts';
 import { formatDuration } from '../model/time.ts';
+import { hostOf, portOf } from '../model/url.ts';
 
 interface Request {
   readonly headers: OutgoingHttpHeaders;
@@ -17,10 +18,8 @@ interface Request {
   readonly tls?: ConnectionOptions | undefined;
 }
 
-const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
-
 function addressOf(url: URL): { host: string; port: number; servername: string | undefined } {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = hostOf(url);
   return { host, port: portOf(url), servername: isIP(host) ? undefined : host };
 }
 

@@ -21,8 +21,8 @@ const UNUSED_TOKEN_MS = 60_000;
 /** Heartbeats come every few seconds around a command's end, and would push all else out of the journal. */
 const JOURNAL_HEARTBEATS_MS = 600_000;
 
-/** The same whether the node is unknown or in the wrong state: a stranger learns nothing. */
-const noSuchNode = (): Error => notFound('Resource could not be found.');
+/** The same whether the node is unknown, in doubt or in the wrong state: a stranger learns nothing. */
+export const noSuchNode = (): Error => notFound('Resource could not be found.');
 
 /** Only the machine that has just enrolled itself knows to ask so soon. */
 const mayClaim = ({ agent }: Node): boolean =>

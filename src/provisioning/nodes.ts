@@ -199,10 +199,3 @@ export async function forgetNode(tx: Tx, node: Node): Promise<void> {
   await dropBmcReservation(tx, node);
   await nodes.delete(tx, { uuid: node.uuid });
 }
-
-/** For a node that a request's body refers to. A bad reference is the request's fault, not a missing resource. */
-export async function referredNode(db: Reader, ident: string): Promise<Node> {
-  return findNode(db, ident).catch((error: unknown) => {
-    throw error instanceof Problem ? invalid(error.message) : error;
-  });
-}

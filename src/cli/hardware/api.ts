@@ -1,15 +1,12 @@
-import { Client } from '../../client/client.ts';
+import { nativePath } from '../../client/api.ts';
+import type { Client } from '../../client/client.ts';
 import type { ConnectionOptions } from '../../client/connection.ts';
-import { findConnection } from '../../client/connection.ts';
 import { assertFilledIn } from '../../model/selector.ts';
 import { inParallel } from '../../platform/parallel.ts';
 
 export type Common = ConnectionOptions & { readonly json?: boolean };
 
-export const connect = async (options: Common): Promise<Client> =>
-  new Client(await findConnection(options, process.env));
-
-export const hardwareOf = (node: string): string => `/api/nodes/${encodeURIComponent(node)}/hardware`;
+export const hardwareOf = (node: string): string => `${nativePath(node)}/hardware`;
 
 /** A query separates terms with spaces, so one inside a term becomes a wildcard. */
 export function selecting(terms: readonly string[]): string[] {

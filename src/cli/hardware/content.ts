@@ -8,9 +8,10 @@ import { printable } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
 import { counted } from '../../model/spelling.ts';
 import { readTextFile } from '../../platform/files.ts';
-import { confirm, formatTable, printJson } from '../terminal.ts';
+import { connect } from '../remote.ts';
+import { confirm, formatTable, printJson, printResult } from '../terminal.ts';
 import type { Common } from './api.ts';
-import { connect, forEach, hardwareOf, identify, selected } from './api.ts';
+import { forEach, hardwareOf, identify, selected } from './api.ts';
 import { parseYaml, readContent } from './files.ts';
 
 const CONTENT = '/api/hardware/content';
@@ -105,8 +106,11 @@ export async function set(node: string, assignments: readonly string[], options:
     entries.push([name, await givenValue(name, text)]);
   }
   await (await connect(options)).request('POST', hardwareOf(node), { params: Object.fromEntries(entries) });
-  if (options.json) printJson({ node, changed: entries.map(([name]) => name) });
-  else console.log(`Changed ${counted(entries.length, 'parameter')} of ${node}.`);
+  printResult(
+    options,
+    { node, changed: entries.map(([name]) => name) },
+    `Changed ${counted(entries.length, 'parameter')} of ${node}.`,
+  );
 }
 
 export async function link(

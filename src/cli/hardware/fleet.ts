@@ -13,9 +13,10 @@ import { sleep } from '../../platform/clock.ts';
 import { formatFindings, formatOutcome } from '../plan-text.ts';
 import type { PlanOptions } from '../plans.ts';
 import { CHANGES_PENDING, runPlan } from '../plans.ts';
+import { connect } from '../remote.ts';
 import { formatTable, printJson } from '../terminal.ts';
 import type { Common } from './api.ts';
-import { candidates, check, connect, hardwareOf, identify, query, selected, selecting } from './api.ts';
+import { candidates, check, hardwareOf, identify, query, selected, selecting } from './api.ts';
 
 const ROLLOUTS = '/api/hardware/rollouts';
 const POLL_MS = 300;

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { missingBootFiles } from '../../artifacts/boot-files.ts';
+import { sum } from '../../model/lists.ts';
 import { formatSize } from '../../model/size.ts';
 import type { DataFolder } from '../../platform/data-folder.ts';
 import type { Contents } from '../../site/backup.ts';
@@ -11,7 +12,7 @@ import { findHoldings } from './holdings.ts';
 import { exitOnSignal } from './signals.ts';
 
 function describe(file: string, { created_at, release, rows }: Contents): string[][] {
-  const total = Object.values(rows).reduce((sum, count) => sum + count, 0);
+  const total = sum(Object.values(rows));
   return [
     ['Backup', `${file}, ${formatSize(statSync(file).size)}`],
     ['Made', `${created_at.slice(0, 19).replace('T', ' ')} UTC, by release ${release}`],

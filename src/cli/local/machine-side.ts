@@ -1,5 +1,6 @@
 /** What an ironic.conf's `http_url` and `tftp_server` mean here, where no other server stands behind them. */
 import { parseIp } from '../../model/ip.ts';
+import { hostOf } from '../../model/url.ts';
 import { findAttachments } from '../../netboot/attachments.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Given } from '../../platform/settings-sources.ts';
@@ -22,7 +23,7 @@ async function deviceWith(address: string | undefined): Promise<string | undefin
 /** Either one names the address that faces the machines, if this host has it and no interface is named. */
 export async function machineSide({ deploy, pxe, netboot }: Settings): Promise<MachineSide> {
   const url = deploy.http_url === undefined ? undefined : new URL(deploy.http_url);
-  const httpHost = url?.protocol === 'http:' ? url.hostname.replace(/^\[|\]$/g, '') : undefined;
+  const httpHost = url?.protocol === 'http:' ? hostOf(url) : undefined;
   const own = new Map<string, string>();
   for (const address of [pxe.tftp_server, httpHost]) {
     const device = await deviceWith(address);

@@ -1,6 +1,7 @@
 /** Anaconda makes the partitions, so a config drive's files go where cloud-init looks for a copy of one. */
 import { dirname } from 'node:path/posix';
 import { printable } from '../../model/json.ts';
+import { sum } from '../../model/lists.ts';
 import { invalid } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import { section } from './callbacks.ts';
@@ -12,7 +13,7 @@ const PLAIN_NAME = /^(?!\.\.?$)[\w.@+=,-]+$/;
 
 /** In base64, so that every byte survives and none means anything to Anaconda or the shell. */
 export function configDriveSection(files: ReadonlyMap<string, Buffer>): string[] {
-  const size = [...files.values()].reduce((sum, { length }) => sum + length, 0);
+  const size = sum([...files.values()].map(({ length }) => length));
   if (size > MAX_BYTES)
     throw invalid(
       `The config drive's files have ${formatSize(size)}, and a kickstart may carry ${formatSize(MAX_BYTES)}.`,

@@ -8,9 +8,10 @@ import { chooseRootDisk, diskPolicyOf } from '../../model/disk-choice.ts';
 import { disksOf } from '../../model/inspection/inventory.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
+import { objectOf } from '../../model/loose-json.ts';
 import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
-import { shellWord } from '../../protocols/ssh/client.ts';
+import { shellWord } from '../../model/shell.ts';
 import type { Heartbeat } from './callbacks.ts';
 import { reporter, section } from './callbacks.ts';
 import type { OwnDisks } from './own-disks.ts';
@@ -42,7 +43,7 @@ function identityOf(disk: Disk): Identity {
 }
 
 function identityIn(hints: Json, field: string): Identity {
-  const [[key, value] = [], ...others] = Object.entries(isObject(hints) ? hints : {});
+  const [[key, value] = [], ...others] = Object.entries(objectOf(hints));
   const exact = /^(?:s==\s*|(?!s[!<>]))([^<>=!\s].*)$/s.exec(String(value).trim())?.[1];
   if (
     key &&

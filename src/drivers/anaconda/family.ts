@@ -10,7 +10,7 @@ import { configDriveProblems } from '../deploy/config-drive.ts';
 import { haltDeploy } from '../deploy/guard-steps.ts';
 import { upkeepWithAgent } from '../deploy/with-agent.ts';
 import type { Family } from '../family.ts';
-import { needsGlance } from '../glance/resolved.ts';
+import { fileProblems } from '../glance/resolved.ts';
 import { fetchingOf } from '../images/request.ts';
 import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
@@ -50,7 +50,7 @@ function deploy({ kit, node }: Call, { tasks }: Agenda): Work {
 const anaconda: DeployInterface = {
   usesAgent: true,
   validate: (call) => [
-    ...(needsGlance(call) ? [] : problemsOf(() => installOrderOf(call.kit.vault.reveal(call.node).instance_info))),
+    ...fileProblems(call, () => installOrderOf(call.kit.vault.reveal(call.node).instance_info)),
     ...problemsOf(() => fetchingOf(call, 'file:///')),
     ...problemsOf(() => diskPolicyOf(call.node)),
     ...configDriveProblems(call),

@@ -1,7 +1,7 @@
 /** What a rendered template says about which disks Anaconda may use. Pure. */
-import { parseList } from '../../formats/kickstart/arguments.ts';
 import type { Kickstart } from '../../formats/kickstart/parse.ts';
 import type { Statement } from '../../formats/kickstart/statement.ts';
+import { parseList } from '../../model/parse.ts';
 
 export interface OwnDisks {
   /** From every `ignoredisk --drives`, though Anaconda alone would heed only the last. */

@@ -6,8 +6,9 @@ import { invalid, problemsOf } from '../../model/problem.ts';
 import type { PlannedStep } from '../../model/step.ts';
 import type { Agenda, Task } from '../../model/task.ts';
 import { nameOf } from '../../model/task.ts';
-import { needsGlance } from '../glance/resolved.ts';
-import { imageProblems, PREPARE_IMAGE } from '../images/prepare.ts';
+import { fileProblems } from '../glance/resolved.ts';
+import { PREPARE_IMAGE } from '../images/prepare.ts';
+import { imageProblems } from '../images/request.ts';
 import type { Call, DeployInterface, Work } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
 import { kickstartProblems } from '../storage/kickstart.ts';
@@ -73,7 +74,7 @@ export const direct: DeployInterface = {
   validate: (call) => [
     ...imageProblems(call),
     ...hintProblems(call),
-    ...(needsGlance(call) ? [] : problemsOf(() => layoutOf(call.node))),
+    ...fileProblems(call, () => layoutOf(call.node)),
     ...configDriveProblems(call),
     ...kickstartProblems(call),
   ],

@@ -2,7 +2,6 @@
 
 import { plan } from '../../conductor/step.ts';
 import type { Layout } from '../../model/disk-layout.ts';
-import { layoutOf } from '../../model/disk-layout.ts';
 import type { Facts } from '../../model/facts.ts';
 import { isArchive } from '../../model/image.ts';
 import type { Node } from '../../model/node.ts';
@@ -10,7 +9,7 @@ import { invalid, Problem, problemsOf } from '../../model/problem.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import { readFacts, writeFacts } from '../../store/facts.ts';
-import { resolvedNode } from '../glance/resolved.ts';
+import { instanceLayoutOf } from '../glance/resolved.ts';
 import { judgeImage } from '../images/steps.ts';
 import type { Call, DriverStep } from '../interfaces.ts';
 import { POWER_OFF } from '../power/steps.ts';
@@ -39,7 +38,7 @@ export const checkInstance: DriverStep<NoArgs> = {
   onCrash: 'repeat',
   async run({ node, signal, note, write }, kit): Promise<Outcome<never>> {
     const call = { kit, node, signal };
-    const layout = layoutOf(resolvedNode(node));
+    const layout = instanceLayoutOf(node);
     const last = await readFacts(kit.store.read, node.uuid, 'layout');
     const storage = isArchive(node.instance_info) ? await previewStorage(call) : undefined;
     const problems = [

@@ -1,10 +1,9 @@
 /** The step `prepare_instance_boot`: has the agent make the written disk bootable. */
 
-import { layoutOf } from '../../model/disk-layout.ts';
 import { isArchive } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { isObject } from '../../model/json.ts';
 import { parse } from '../../model/parse.ts';
+import { softwareDisksIn } from '../../model/raid/config.ts';
 import type { NoArgs, Outcome } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import type { PartitionUuids } from '../../protocols/agent/boot-commands.ts';
@@ -13,7 +12,7 @@ import type { AgentClient } from '../../protocols/agent/client.ts';
 import { describeCommandError } from '../../protocols/agent/client.ts';
 import { sentencesIn } from '../../protocols/agent/messages.ts';
 import { writeFacts } from '../../store/facts.ts';
-import { resolvedNode } from '../glance/resolved.ts';
+import { instanceLayoutOf } from '../glance/resolved.ts';
 import type { Call, OfferedStep } from '../interfaces.ts';
 import { offered } from '../interfaces.ts';
 import { nodeForAgent } from './agent-params.ts';
@@ -25,15 +24,13 @@ const POLL_MS = 10_000;
 /** The command is the first of its name after the `commands` that the agent had run in this boot. */
 type Memory = { session: string; commands: number; params: JsonObject };
 
-const isSoftware = ({ logical_disks }: JsonObject): boolean =>
-  Array.isArray(logical_disks) && logical_disks.some((disk) => isObject(disk) && disk.controller === 'software');
-
 /** `undefined` for a whole-disk image on BIOS, which boots as it is. */
 function bootloaderParams(call: Call, uuids: PartitionUuids): JsonObject | undefined {
   const { node } = call;
   const target_boot_mode = bootModeFor(call);
-  const partitioned = layoutOf(resolvedNode(node)) !== undefined;
-  const onRaid = uuids['software raid'] ?? [node.target_raid_config, node.raid_config].some(isSoftware);
+  const partitioned = instanceLayoutOf(node) !== undefined;
+  const onRaid =
+    uuids['software raid'] ?? [node.target_raid_config, node.raid_config].flatMap(softwareDisksIn).length > 0;
   if (!partitioned && !onRaid && target_boot_mode === 'bios') return undefined;
   return {
     root_uuid: (onRaid && node.instance_info.image_rootfs_uuid) || (uuids['root uuid'] ?? null),
@@ -48,7 +45,7 @@ async function askPartitions({ kit, node }: Call, agent: AgentClient): Promise<P
     parse(partitionUuids, (await agent.call('standby.get_partition_uuids', params)) ?? {}, "The agent's partitions");
   const uuids = await ask({});
   if (!uuids['wants node']) return uuids;
-  return ask({ node: nodeForAgent(node, kit.settings), partition_image: layoutOf(resolvedNode(node)) !== undefined });
+  return ask({ node: nodeForAgent(node, kit.settings), partition_image: instanceLayoutOf(node) !== undefined });
 }
 
 export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
@@ -61,7 +58,7 @@ export const prepareInstanceBoot: OfferedStep = offered<NoArgs, Memory>({
       if (isArchive(node.instance_info)) return DONE;
       if (memory?.session !== session) {
         const params = bootloaderParams({ kit, node }, await askPartitions({ kit, node }, agent));
-        const ephemeral_mb = layoutOf(resolvedNode(node))?.ephemeral_mb ?? 0;
+        const ephemeral_mb = instanceLayoutOf(node)?.ephemeral_mb ?? 0;
         write((tx) => writeFacts(tx, node.uuid, 'layout', { ephemeral_mb }).then(() => undefined));
         if (!params) return DONE;
         return { kind: 'again', memory: { session, commands: (await agent.commands()).length, params } };

@@ -2,14 +2,14 @@
 
 import { sourceAt } from '../../artifacts/sources.ts';
 import { plan } from '../../conductor/step.ts';
-import { invalid, messageOf, problemsOf } from '../../model/problem.ts';
+import { invalid, messageOf } from '../../model/problem.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
 import type { Agenda } from '../../model/task.ts';
 import { nameOf } from '../../model/task.ts';
 import { disklessOf } from '../boot/diskless.ts';
 import type { Family } from '../family.ts';
-import { isGlanceBootFile, needsGlance } from '../glance/resolved.ts';
+import { fileProblems, isGlanceBootFile } from '../glance/resolved.ts';
 import type { Call, DeployInterface, DriverStep, Work } from '../interfaces.ts';
 import { lacks } from '../interfaces.ts';
 import { EJECT } from '../media/steps.ts';
@@ -54,7 +54,7 @@ const ramdisk: DeployInterface = {
   validate(call): string[] {
     const { kit, node } = call;
     return [
-      ...(needsGlance(call) ? [] : problemsOf(() => disklessOf(node, kit.settings))),
+      ...fileProblems(call, () => disklessOf(node, kit.settings)),
       ...(kit.interfacesOf(node).boot.diskless?.validate(call) ?? [lacks(node, 'booting a ramdisk')]),
     ];
   },

@@ -1,9 +1,9 @@
-import { capabilityOf, layoutOf } from '../../model/disk-layout.ts';
+import { capabilityOf } from '../../model/disk-layout.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { BootMode } from '../../model/node.ts';
 import { conflict } from '../../model/problem.ts';
 import { readFacts } from '../../store/facts.ts';
-import { resolvedNode } from '../glance/resolved.ts';
+import { instanceLayoutOf } from '../glance/resolved.ts';
 import { imageInfoFor } from '../images/prepare.ts';
 import type { Call } from '../interfaces.ts';
 import { packedConfigDrive } from './config-drive.ts';
@@ -15,7 +15,7 @@ export function bootModeFor({ kit, node }: Call): BootMode {
 }
 
 function layoutInfo(call: Call): JsonObject {
-  const layout = layoutOf(resolvedNode(call.node));
+  const layout = instanceLayoutOf(call.node);
   if (!layout) return { image_type: 'whole-disk' };
   const ephemeral_format = layout.ephemeral_format ?? call.kit.settings.pxe.default_ephemeral_format;
   // The stock agent looks for a config drive here when there is none beside image_info, and fails without the key.

@@ -1,10 +1,13 @@
 /** A node's files once Glance has been asked. The rest of a deploy then sees URLs and checksums, as for any image. */
 import { isSetUp } from '../../integrations/openstack/login.ts';
+import type { Layout } from '../../model/disk-layout.ts';
+import { layoutOf } from '../../model/disk-layout.ts';
 import type { InstanceFile } from '../../model/glance.ts';
 import { FILE_KEYS, referenceFor, withImage } from '../../model/glance.ts';
 import { isArchive } from '../../model/image.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
+import { problemsOf } from '../../model/problem.ts';
 import { LISTENER } from '../boot/installer.ts';
 import type { Call } from '../interfaces.ts';
 
@@ -28,6 +31,10 @@ export function filesOf({ deploy_interface, instance_info }: Node): InstanceFile
 export const needsGlance = ({ kit, node }: Call): boolean =>
   isSetUp(kit.settings.glance) && filesOf(node).some((file) => referenceFor(node.instance_info, file));
 
+/** What a check of the node's files objects to, unless it has to wait for those answers. */
+export const fileProblems = (call: Call, check: () => unknown): string[] =>
+  needsGlance(call) ? [] : problemsOf(check);
+
 /** `info` is the node's `instance_info`, masked or revealed. A reference that has changed since stays as it is. */
 export function resolvedInfo(node: Node, info: JsonObject = node.instance_info): JsonObject {
   let resolved = info;
@@ -41,6 +48,8 @@ export function resolvedInfo(node: Node, info: JsonObject = node.instance_info):
 }
 
 export const resolvedNode = (node: Node): Node => ({ ...node, instance_info: resolvedInfo(node) });
+
+export const instanceLayoutOf = (node: Node): Layout | undefined => layoutOf(resolvedNode(node));
 
 /** With its secrets in the clear. */
 export const instanceInfoOf = ({ kit, node }: Call): JsonObject =>

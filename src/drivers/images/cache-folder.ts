@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Checksum } from '../../model/checksum.ts';
 import type { CachedImage, ReachableImage } from '../../model/image.ts';
 import { isLocalFile } from '../../model/image.ts';
+import { sum } from '../../model/lists.ts';
 import { ifExists } from '../../platform/files.ts';
 import { sha256 } from '../../platform/vault.ts';
 import { showUrl } from '../../protocols/http.ts';
@@ -76,7 +77,7 @@ export function chooseEvictions(
   occupants: readonly Occupant[],
   { room, inUse, ttlMs, now }: Limits,
 ): { evict: Occupant[]; fits: boolean } {
-  const total = (some: readonly Occupant[]): number => some.reduce((sum, { bytes }) => sum + bytes, 0);
+  const total = (some: readonly Occupant[]): number => sum(some.map(({ bytes }) => bytes));
   const spare = occupants
     .filter(({ name }) => !name || !inUse.has(name))
     .sort((a, b) => Number(Boolean(a.name)) - Number(Boolean(b.name)) || a.usedAt - b.usedAt);

@@ -12,8 +12,6 @@ import { cacheUrlOf } from './cache-url.ts';
 import { fetchingOf, imageRequestOf, preparedFor } from './request.ts';
 import { checkImage } from './steps.ts';
 
-export { imageProblems } from './request.ts';
-
 /** What a deploy does about its image before it touches the machine. */
 export const PREPARE_IMAGE: readonly PlannedStep[] = [plan(checkImage, {}, { title: 'Check the image' })];
 

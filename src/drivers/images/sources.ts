@@ -1,5 +1,4 @@
 /** How the server reads images and checksum files. */
-import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import type { Chunks } from '../../formats/byte-stream.ts';
 import { unpacker } from '../../formats/compression.ts';
@@ -7,6 +6,7 @@ import type { ImageFile, Reading } from '../../formats/disk-image.ts';
 import type { Checksum } from '../../model/checksum.ts';
 import type { ReachableImage } from '../../model/image.ts';
 import { isLocalFile } from '../../model/image.ts';
+import { sha256OfStream } from '../../platform/hash.ts';
 import { runProgram } from '../../platform/process.ts';
 import { lookUpChecksum } from '../../protocols/checksum-file.ts';
 import type { Downloader } from '../../protocols/download.ts';
@@ -61,9 +61,7 @@ export function copyAt(path: string, { url, format }: ReachableImage): ImageFile
 }
 
 export async function checksumOfBytes(bytes: Chunks): Promise<Checksum> {
-  const hash = createHash('sha256');
-  for await (const chunk of bytes) hash.update(chunk);
-  return { algorithm: 'sha256', digest: hash.digest('hex') };
+  return { algorithm: 'sha256', digest: await sha256OfStream(bytes) };
 }
 
 /** The one that was given, or the one in the checksum file. A local file that has none is taken as it is now. */

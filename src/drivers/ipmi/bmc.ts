@@ -1,19 +1,16 @@
 /** From a node's `driver_info` to calls on its BMC. */
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
-import { flag, integer, parse, portNumber } from '../../model/parse.ts';
+import { flag, integer, numberAsText, parse, portNumber } from '../../model/parse.ts';
 import { problemsOf } from '../../model/problem.ts';
+import { unbracketed } from '../../model/url.ts';
 import type { Ask, IpmiClient } from '../../protocols/ipmi/client.ts';
 import type { BmcTarget } from '../../protocols/ipmi/connect.ts';
 import type { Command } from '../../protocols/ipmi/message.ts';
 import type { Call, Implementation } from '../interfaces.ts';
 import { IpmiPool } from './pool.ts';
 
-/** Ironic's client turns `ipmi_password=123456` into a number. */
-export const text: z.ZodType<string> = z.preprocess(
-  (value) => (typeof value === 'number' ? String(value) : value),
-  z.string(),
-);
+export const text: z.ZodType<string> = numberAsText(z.string());
 const upToBytes = (limit: number): z.ZodType<string> =>
   text.refine((value) => Buffer.byteLength(value) <= limit, `must be at most ${limit} bytes: IPMI carries no more`);
 
@@ -69,7 +66,7 @@ export const ipmiImplementation: Implementation = {
 export function targetOf(info: IpmiInfo): BmcTarget {
   const bmcKey = Buffer.from(info.ipmi_hex_kg_key?.replace(/^0x/i, '') ?? '', 'hex');
   return {
-    host: info.ipmi_address.replace(/^\[|\]$/g, ''),
+    host: unbracketed(info.ipmi_address),
     port: info.ipmi_port ?? 623,
     username: info.ipmi_username ?? '',
     password: info.ipmi_password ?? '',

@@ -1,7 +1,7 @@
 /** Keeps destructive work off a machine that is not the one that was enrolled. */
 import { plan } from '../../conductor/step.ts';
-import { objectOf } from '../../model/inspection/inventory.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { objectOf } from '../../model/loose-json.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import type { Serials } from '../../model/serial.ts';

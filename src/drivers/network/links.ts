@@ -5,13 +5,13 @@ import { portsMeant } from '../../model/switch-ports.ts';
 import type { Link } from '../../model/vlans.ts';
 import { labelOfLink, linksOf, switchOf } from '../../model/vlans.ts';
 import type { Reader } from '../../store/engine.ts';
-import { leadingTo, portgroups, ports } from '../../store/inventory.ts';
+import { carriersOf, leadingTo, ports } from '../../store/inventory.ts';
 import { switches } from '../../store/switches.ts';
 import { allOf } from '../../store/table.ts';
 import { dialectOf } from './switch-ports.ts';
 
-export async function readLinks(db: Reader, { uuid: node_uuid }: Node): Promise<Link[]> {
-  const carriers = { ports: await ports.list(db, { node_uuid }), portgroups: await portgroups.list(db, { node_uuid }) };
+export async function readLinks(db: Reader, node: Node): Promise<Link[]> {
+  const carriers = await carriersOf(db, node);
   const given = (key: string): { oneOf: string[] } => ({
     oneOf: carriers.ports.map(({ local_link_connection: link }) => String(link[key] ?? '')),
   });

@@ -1,8 +1,9 @@
 /** Moves a node's links, which may be on several switches, so that it is never on its old and its new network at once. */
-import { messageOf, Problem } from '../../model/problem.ts';
+import { Problem } from '../../model/problem.ts';
 import type { Switch } from '../../model/switch.ts';
 import type { Link, PortState } from '../../model/vlans.ts';
 import { isOn } from '../../model/vlans.ts';
+import { allReported } from '../../platform/parallel.ts';
 import { SshError } from '../../protocols/ssh/client.ts';
 import type { Call, Closable } from '../interfaces.ts';
 import { withSwitch } from '../switches/ssh.ts';
@@ -40,12 +41,7 @@ async function onEachSwitch<L extends Link, T>(
     }
   };
   const targets = new Map(links.map((link) => [link.switch.name, link.switch]));
-  const results = await Promise.allSettled(
-    [...targets.values()].map((each) => kit.shared(Turns).take(each, () => visit(each))),
-  );
-  const failures = results.flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : []));
-  if (failures.length > 0) throw new Problem('upstream', failures.join(' '));
-  return results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+  return allReported([...targets.values()].map((each) => kit.shared(Turns).take(each, () => visit(each))));
 }
 
 /** Returns those that are closed now. */

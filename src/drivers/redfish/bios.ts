@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import type * as z from 'zod';
 import type { BiosSetting } from '../../model/facts.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { own, printable } from '../../model/json.ts';
 import type { NoArgs } from '../../model/step.ts';
+import { sha256 } from '../../platform/vault.ts';
 import {
   attributesOf,
   comingAttributes,
@@ -91,9 +91,7 @@ export const applySettings: Sequence<z.output<typeof biosChanges>, Passes> = {
 
 function resetting(machine: Machine): Change {
   const digest = async (): Promise<string> =>
-    createHash('sha256')
-      .update(JSON.stringify(Object.entries(attributesOf(await readBios(machine))).sort()))
-      .digest('hex');
+    sha256(JSON.stringify(Object.entries(attributesOf(await readBios(machine))).sort()));
   return {
     what: 'reset the BIOS to its defaults',
     reboot: true,

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { invalid } from '../../model/problem.ts';
 import { offer } from '../../model/spelling.ts';
+import { sha256 } from '../../platform/vault.ts';
 import { showUrl } from '../../protocols/http.ts';
 import { isDeclined } from '../../protocols/redfish/errors.ts';
 import {
@@ -61,7 +61,7 @@ function flashing(scene: Scene, image: FirmwareImage, transfer: Transfer | undef
   const version = async (): Promise<string | null> => {
     if (component) return (await readComponents(machine, component))[0]?.current_version ?? null;
     const all = (await readFirmwareInventory(machine)).map(({ name, version }) => `${name} ${version}`).sort();
-    return all.length > 0 ? createHash('sha256').update(all.join()).digest('hex') : null;
+    return all.length > 0 ? sha256(all.join()) : null;
   };
   return {
     what: `flash ${showUrl(url)}`,

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { own } from '../../model/json.ts';
-import { parse, parseBoolean, portNumber, textAs } from '../../model/parse.ts';
+import { numberAsText, parse, parseBoolean, portNumber, textAs } from '../../model/parse.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { RedfishTarget } from '../../protocols/redfish/client.ts';
@@ -11,8 +11,7 @@ import { AUTH_TYPES } from '../../protocols/redfish/login.ts';
 import type { Trust } from '../../protocols/redfish/trust.ts';
 import { parseFingerprint } from '../../protocols/redfish/trust.ts';
 
-/** Ironic's client turns `redfish_password=123456` into a number. */
-const text = z.preprocess((value) => (typeof value === 'number' ? String(value) : value), z.string());
+const text = numberAsText(z.string());
 
 export const trustIn = (word: string): Trust => parseBoolean(word) ?? { ca: word };
 

@@ -10,7 +10,7 @@ import { HIDDEN, optionsFor } from '../anaconda/kickstart.ts';
 import type { TemplateSource } from '../anaconda/order.ts';
 import { templateSourceOf, variablesIn } from '../anaconda/order.ts';
 import { fillTemplate, loadTemplate } from '../anaconda/template.ts';
-import { instanceInfoOf, needsGlance } from '../glance/resolved.ts';
+import { fileProblems, instanceInfoOf } from '../glance/resolved.ts';
 import type { Call } from '../interfaces.ts';
 
 /** They are for lines that the agent passes over, but a template that uses them must still render. */
@@ -28,10 +28,7 @@ function sourceIn(info: JsonObject): TemplateSource {
 export function kickstartProblems({ kit, node }: Call): string[] {
   if (!isArchive(node.instance_info)) return [];
   const info = kit.vault.reveal(node).instance_info;
-  return [
-    ...(needsGlance({ kit, node }) ? [] : problemsOf(() => sourceIn(info))),
-    ...problemsOf(() => variablesIn(info)),
-  ];
+  return [...fileProblems({ kit, node }, () => sourceIn(info)), ...problemsOf(() => variablesIn(info))];
 }
 
 /** Rendered with no secret of `ks_vars`, since its storage commands are stored, quoted in errors and shown in plans. */

@@ -3,9 +3,8 @@ import { planKickstart } from '../../formats/kickstart/storage.ts';
 import { describeDisk } from '../../model/disk.ts';
 import { diskPolicyOf, survey } from '../../model/disk-choice.ts';
 import type { JsonObject } from '../../model/json.ts';
-import { isObject } from '../../model/json.ts';
-import type { Node } from '../../model/node.ts';
 import { Problem } from '../../model/problem.ts';
+import { softwareDisksIn } from '../../model/raid/config.ts';
 import { inspectedDisks, memoryMibIn } from '../../model/storage/inventory.ts';
 import type { StorageOrder, Verdict } from '../../model/storage/plan.ts';
 import type { Machine } from '../../model/storage/planner.ts';
@@ -22,9 +21,6 @@ const UNSEEN =
   'No inspection tells which disks the machine will have, so the agent will be the first to see if the layout fits.';
 const SOFTWARE_RAID =
   "The node's raid_config has software RAID, and a layout makes its own. Remove it with the clean step raid.delete_configuration.";
-
-const hasSoftwareRaid = ({ raid_config: { logical_disks } }: Node): boolean =>
-  Array.isArray(logical_disks) && logical_disks.some((disk) => isObject(disk) && disk.controller === 'software');
 
 async function inventoryOf({ kit, node }: Call): Promise<JsonObject | null> {
   const { inventory = {} } = (await readFacts(kit.store.read, node.uuid, 'inventory')) ?? {};
@@ -52,7 +48,7 @@ async function judge(call: Call, configDrive: boolean): Promise<Preview> {
     ? { ...situation, disks: inspectedDisks(inventory), memoryMib: memoryMibIn(inventory) }
     : undefined;
   const { commands, ...verdict } = planKickstart(kickstart, machine);
-  const problems = [...verdict.problems, ...(hasSoftwareRaid(node) ? [SOFTWARE_RAID] : [])];
+  const problems = [...verdict.problems, ...(softwareDisksIn(node.raid_config).length > 0 ? [SOFTWARE_RAID] : [])];
   return {
     plan: problems.length > 0 ? null : verdict.plan,
     problems,

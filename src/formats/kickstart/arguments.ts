@@ -32,12 +32,6 @@ const BOOLEAN = /^(on|off|yes|no|true|false|1|0)$/i;
 export const parseInteger = (text: string): number | undefined =>
   /^[+-]?\d+(_\d+)*$/.test(text.trim()) ? Number(text.replaceAll('_', '')) : undefined;
 
-export const parseList = (text: string): string[] =>
-  text
-    .split(',')
-    .map((item) => item.trim())
-    .filter(Boolean);
-
 /** A user's text, fit for a message. */
 export const shown = (text: string): string => `"${printable(text, 60)}"`;
 

@@ -1,4 +1,5 @@
-import { parseInteger, parseList } from './arguments.ts';
+import { parseList } from '../../model/parse.ts';
+import { parseInteger } from './arguments.ts';
 import type { Syntax } from './dialect.ts';
 import type { Command } from './parse.ts';
 import type { KickstartVersion } from './versions.ts';

@@ -1,9 +1,10 @@
 /** The options of one storage command, read as values that are safe to hand to mkfs, mdadm and LVM. */
 import { posix } from 'node:path';
+import { parseList } from '../../model/parse.ts';
 import { offer } from '../../model/spelling.ts';
 import type { Content, Formatted } from '../../model/storage/layout.ts';
 import { ESP_MOUNT, FILE_SYSTEMS } from '../../model/storage/layout.ts';
-import { parseInteger, parseList, shown } from './arguments.ts';
+import { parseInteger, shown } from './arguments.ts';
 import type { Statement } from './statement.ts';
 import { lostDisks } from './statement.ts';
 import { splitWords } from './words.ts';

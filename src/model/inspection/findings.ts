@@ -2,13 +2,14 @@
 import { chooseRootDisk, diskPolicyOf } from '../disk-choice.ts';
 import type { JsonObject } from '../json.ts';
 import { printable } from '../json.ts';
+import { objectOf } from '../loose-json.ts';
 import type { Mac } from '../mac.ts';
 import type { Port } from '../port.ts';
 import { invalid, problemsOf } from '../problem.ts';
 import { GiB, MiB } from '../size.ts';
 import { withCapability } from './capabilities.ts';
 import type { Nic, Report } from './inventory.ts';
-import { amountOf, disksOf, nicsOf, objectOf, wordOf } from './inventory.ts';
+import { amountOf, disksOf, nicsOf, wordOf } from './inventory.ts';
 import { textOf } from './template.ts';
 
 export interface Policy {

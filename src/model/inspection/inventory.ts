@@ -3,8 +3,8 @@ import type { Disk } from '../disk.ts';
 import { UNKNOWN_DISK } from '../disk.ts';
 import type { Facts } from '../facts.ts';
 import type { Json, JsonObject } from '../json.ts';
-import { isObject, own } from '../json.ts';
-import { objectsIn } from '../loose-json.ts';
+import { own } from '../json.ts';
+import { objectOf, objectsIn } from '../loose-json.ts';
 import type { Mac } from '../mac.ts';
 import { parseMac } from '../mac.ts';
 import { linkFrom } from './lldp.ts';
@@ -24,7 +24,6 @@ export interface Nic {
   readonly reported: JsonObject;
 }
 
-export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 export const wordOf = (value: Json | undefined): string | undefined =>
   (typeof value === 'string' && value.trim()) || undefined;
 

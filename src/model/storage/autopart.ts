@@ -1,7 +1,7 @@
 /** What the planner adds or fills in: `autopart`, `reqpart --add-boot` and the size of swap. The rules are Anaconda's. */
 import type { Disk } from '../disk.ts';
+import { sum } from '../lists.ts';
 import { MiB } from '../size.ts';
-import { sum } from './growth.ts';
 import type { Autopart, Group, Logical, Part, Sized, StorageLayout } from './layout.ts';
 import { DEFAULT_EXTENT_KIB, formatted, holdersIn, mountOf } from './layout.ts';
 

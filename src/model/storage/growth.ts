@@ -1,12 +1,11 @@
 /** Shares free space among those that may grow into it. */
+import { sum } from '../lists.ts';
 
 export interface Claim {
   readonly least: number;
   /** The same as `least` for one that does not grow. */
   readonly most: number;
 }
-
-export const sum = (amounts: readonly number[]): number => amounts.reduce((total, each) => total + each, 0);
 
 /** In proportion to their least sizes, as in Anaconda, and in whole units. What one cannot take goes to the others. */
 export function share(claims: readonly Claim[], room: number): number[] {

@@ -1,6 +1,7 @@
 import type { Disk } from '../disk.ts';
-import { amountOf, disksOf, objectOf } from '../inspection/inventory.ts';
+import { amountOf, disksOf } from '../inspection/inventory.ts';
 import type { JsonObject } from '../json.ts';
+import { objectOf } from '../loose-json.ts';
 import { MiB } from '../size.ts';
 
 /** The whole disks that an agent saw. A BMC's inventory gives none: it lacks what tells disks apart in Linux. */

@@ -2,9 +2,9 @@
 import type { Disk } from '../disk.ts';
 import { describeDisk } from '../disk.ts';
 import { MAX_CONFIG_DRIVE } from '../disk-layout.ts';
+import { sum } from '../lists.ts';
 import type { BootMode } from '../node.ts';
 import { MiB } from '../size.ts';
-import { sum } from './growth.ts';
 import type { Content, Part, Raid, StorageLayout } from './layout.ts';
 import { atLine, DEFAULT_CHUNK_KIB, ESP_MOUNT, formatted, holdersIn, idOf, mountOf, nameOf } from './layout.ts';
 

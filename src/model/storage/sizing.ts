@@ -1,10 +1,11 @@
 /** Gives partitions, arrays and logical volumes their sizes. Each part adds to `problems` what does not fit. */
 import type { Disk } from '../disk.ts';
 import { describeDisk } from '../disk.ts';
+import { sum } from '../lists.ts';
 import { DATA_OFFSET } from '../raid/software.ts';
 import { formatSize, KiB, MiB } from '../size.ts';
 import type { Claim } from './growth.ts';
-import { share, sum } from './growth.ts';
+import { share } from './growth.ts';
 import type { Content, Group, Logical, Raid, Sized, StorageLayout, Written } from './layout.ts';
 import { atLine, ESP_MOUNT, idOf, mountOf, nameOf, RAID_LEVELS } from './layout.ts';
 import type { Placed, Placement } from './placement.ts';

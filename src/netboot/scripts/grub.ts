@@ -1,9 +1,9 @@
 /** GRUB's configuration. Debian 12's signed GRUB has no HTTP, so everything comes over TFTP. */
-import { UEFI_NAMES } from '../../artifacts/boot-files.ts';
+import { bootPath, UEFI_NAMES } from '../../artifacts/boot-files.ts';
 import type { Architecture } from '../../model/architecture.ts';
 import { grubWords } from '../../model/kernel-params.ts';
 import type { Mac } from '../../model/mac.ts';
-import { bootPath, MADE, pathTo } from '../paths.ts';
+import { MADE, pathTo } from '../paths.ts';
 import type { Payload } from '../payload.ts';
 
 const script = (...lines: string[]): string => `${lines.join('\n')}\n`;

@@ -1,6 +1,6 @@
 /** The iPXE scripts. Pure, and rendered afresh for every request. */
-import { BOOT_FILES } from '../../artifacts/boot-files.ts';
-import { bootPath, MADE, pathTo } from '../paths.ts';
+import { BOOT_FILES, bootPath } from '../../artifacts/boot-files.ts';
+import { MADE, pathTo } from '../paths.ts';
 import type { Caller, Linux, Payload } from '../payload.ts';
 
 const script = (...lines: string[]): string => `${['#!ipxe', ...lines].join('\n')}\n`;

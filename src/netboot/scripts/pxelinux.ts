@@ -1,6 +1,8 @@
 /** PXELINUX's configuration. It has no syntax within a line, so kernel parameters need no quoting. */
+
+import { bootPath } from '../../artifacts/boot-files.ts';
 import type { Mac } from '../../model/mac.ts';
-import { bootPath, MADE, pathTo } from '../paths.ts';
+import { MADE, pathTo } from '../paths.ts';
 import type { Payload } from '../payload.ts';
 
 /** If `first` cannot be started, `second` is tried after five seconds. */

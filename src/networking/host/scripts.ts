@@ -3,7 +3,7 @@ import { formatCidr, parseCidr } from '../../model/ip.ts';
 import type { Setup } from '../../model/networks/setup.ts';
 import { isDefaultRoute, isSamePlace } from '../../model/networks/setup.ts';
 import type { Route } from '../../model/networks/topology.ts';
-import { shellWord } from '../../protocols/ssh/client.ts';
+import { shellWord } from '../../model/shell.ts';
 
 const PRELUDE = String.raw`set -eu
 PATH=$PATH:/usr/sbin:/sbin

@@ -126,7 +126,3 @@ export async function withSsh<T>(target: SshTarget, work: (run: Run) => Promise<
     client.end().destroy();
   }
 }
-
-/** One word for a POSIX shell, whatever it holds. */
-export const shellWord = (text: string): string =>
-  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

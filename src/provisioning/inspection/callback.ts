@@ -7,18 +7,16 @@ import { identify, shareAddress } from '../../model/inspection/identity.ts';
 import type { Report } from '../../model/inspection/inventory.ts';
 import { bmcAddressesOf, nicsOf } from '../../model/inspection/inventory.ts';
 import type { Node } from '../../model/node.ts';
-import { conflict, invalid, notFound } from '../../model/problem.ts';
+import { conflict, invalid } from '../../model/problem.ts';
 import type { Run } from '../../model/run.ts';
 import type { Reader } from '../../store/engine.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { ports } from '../../store/inventory.ts';
 import { record } from '../../store/journal.ts';
 import { nodes, ofNodes, runs } from '../../store/tables.ts';
+import { noSuchNode } from '../agents.ts';
 import type { Services } from '../services.ts';
 import { enrolMachine } from './enrolment.ts';
-
-/** The same whether the node is unknown, in doubt or in the wrong state: a stranger learns nothing. */
-const noSuchNode = (): Error => notFound('Resource could not be found.');
 
 /** The run decides, not the node's state: each heartbeat takes the node out of `inspect wait` for a moment. */
 const expectationOf = ({ steps: [step] }: Run): Expectation | undefined =>

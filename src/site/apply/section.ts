@@ -1,7 +1,7 @@
 /** What each part of a site's document becomes: changes to show, and the work that makes them. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Json, JsonObject } from '../../model/json.ts';
-import type { Change, Finding } from '../../model/plan.ts';
+import type { Change, Draft, Finding } from '../../model/plan.ts';
 import { Problem } from '../../model/problem.ts';
 import type { Job } from '../../provisioning/services.ts';
 
@@ -30,10 +30,7 @@ export class Section {
     this.#work.push([subject, work]);
   }
 
-  report({
-    problems,
-    warnings,
-  }: Pick<Section, 'problems' | 'warnings'> | Readonly<Record<'problems' | 'warnings', readonly Finding[]>>): void {
+  report({ problems, warnings }: Omit<Draft, 'changes'>): void {
     for (const problem of problems) this.problems.push(problem);
     for (const warning of warnings) this.warnings.push(warning);
   }

@@ -7,11 +7,10 @@ import { readSwitch } from '../../drivers/switches/read.ts';
 import { bootTrailOf } from '../../model/boot-trail.ts';
 import { guidKey } from '../../model/guid.ts';
 import type { Node } from '../../model/node.ts';
-import type { Cable } from '../../model/sighting.ts';
 import { STATE_NAMES, STATES } from '../../model/states.ts';
 import type { Switch } from '../../model/switch.ts';
 import type { PortView } from '../../model/switch-ports.ts';
-import { serviceOf, switchOf } from '../../model/vlans.ts';
+import { cableOf, serviceOf } from '../../model/vlans.ts';
 import type { PeriodicJob } from '../../provisioning/periodic/rounds.ts';
 import { ifUnchanged, visitNodes } from '../../provisioning/periodic/rounds.ts';
 import type { Services } from '../../provisioning/services.ts';
@@ -63,10 +62,7 @@ async function observe(
   const own = await ports.list(store.read, { node_uuid: node.uuid });
   const slot = await slots.get(store.read, node.uuid);
   const all = await switches.list(store.read);
-  const linked = own.flatMap((port): Cable[] => {
-    const [found, { port_id }] = [switchOf(port, all), port.local_link_connection];
-    return found && port.pxe_enabled && typeof port_id === 'string' ? [{ switch: found.name, port: port_id }] : [];
-  });
+  const linked = own.filter(({ pxe_enabled }) => pxe_enabled).flatMap((port) => cableOf(port, all) ?? []);
   const cables = linked.length > 0 || !slot?.cable ? linked : [slot.cable];
   const guid = await ifAnswered(management.systemGuid?.(call));
   const { activity = 'deploy' } = STATES[node.provision_state];

@@ -1,7 +1,7 @@
 /** A consignment from Ironic as a plan. Each family of nodes is a transaction of its own, so one's trouble stops no other. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../../model/caller.ts';
-import { isObject } from '../../model/json.ts';
+import { objectOf } from '../../model/loose-json.ts';
 import type { Consignment, Machine } from '../../model/migration.ts';
 import { familiesOf, labelOfMachine, leftOut } from '../../model/migration.ts';
 import { labelOf } from '../../model/node.ts';
@@ -39,7 +39,7 @@ async function twinsOf({ store }: Services, machines: readonly Machine[]): Promi
   }
   const arriving = machines.map((machine): Managed => {
     const { driver, driver_info: info } = machine.node;
-    const driver_info = isObject(info) ? info : {};
+    const driver_info = objectOf(info);
     return { label: labelOfMachine(machine), driver: String(driver), driver_info, isEdited: true };
   });
   return new Map(sharedBmcs([...others, ...arriving]).map(({ subject, message }) => [subject, message]));

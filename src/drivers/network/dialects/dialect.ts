@@ -1,5 +1,5 @@
+import { shellWord } from '../../../model/shell.ts';
 import type { Link, PortState } from '../../../model/vlans.ts';
-import { shellWord } from '../../../protocols/ssh/client.ts';
 
 /** Its name has been checked, so it goes into a command as it is. */
 export type SwitchPort = Pick<Link, 'port' | 'isBond'>;
