@@ -3,7 +3,8 @@ import type { Disk } from '../disk.ts';
 import { UNKNOWN_DISK } from '../disk.ts';
 import type { Facts } from '../facts.ts';
 import type { Json, JsonObject } from '../json.ts';
-import { isObject, own } from '../json.ts';
+import { own } from '../json.ts';
+import { objectOf, objectsIn } from '../loose-json.ts';
 import type { Mac } from '../mac.ts';
 import { parseMac } from '../mac.ts';
 import { linkFrom } from './lldp.ts';
@@ -23,7 +24,6 @@ export interface Nic {
   readonly reported: JsonObject;
 }
 
-export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 export const wordOf = (value: Json | undefined): string | undefined =>
   (typeof value === 'string' && value.trim()) || undefined;
 
@@ -32,8 +32,6 @@ export function amountOf(value: Json | undefined): number | undefined {
   const amount = typeof value === 'string' ? Number(value) : value;
   return typeof amount === 'number' && Number.isSafeInteger(amount) && amount > 0 ? amount : undefined;
 }
-
-const objectsIn = (value: Json | undefined): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 
 /** Those with an Ethernet address. A bond or a VLAN repeats the address of its NIC. */
 export function nicsOf({ inventory, plugin_data }: Report): Nic[] {
