@@ -4,7 +4,16 @@ import type { FirstBootOptions } from '../client/first-boot.ts';
 import { configDriveFrom } from '../client/first-boot.ts';
 import { checksumFrom, hashImage } from '../client/image-checksum.ts';
 import type { Deployment } from '../client/journeys.ts';
-import { assertDeployable, changePower, deployNode, retryNode, undeployNode } from '../client/journeys.ts';
+import {
+  assertDeployable,
+  assertInspectable,
+  changePower,
+  deployNode,
+  inspectNode,
+  manageNode,
+  retryNode,
+  undeployNode,
+} from '../client/journeys.ts';
 import { own } from '../model/json.ts';
 import { macText } from '../model/mac.ts';
 import type { PowerTarget } from '../model/node.ts';
@@ -83,6 +92,30 @@ export async function show(ident: string, options: Common): Promise<void> {
   const advice = [...new Set(slips)];
   if (options.json) printJson({ ...node, ports, journal, advice });
   else console.log(nodeDetails(node, ports, journal, advice));
+}
+
+export async function manage(terms: readonly string[], options: Common): Promise<void> {
+  const client = await connect(options);
+  await forEachNode(
+    await choose(client, terms),
+    options,
+    (node) => `is ${node.provision_state}.`,
+    (node, watch) => manageNode(client, node, watch),
+  );
+}
+
+export async function inspect(terms: readonly string[], options: Common & { agent?: boolean }): Promise<void> {
+  const { agent = false } = options;
+  const client = await connect(options);
+  const chosen = await choose(client, terms);
+  await checkEach(chosen, async (node) => assertInspectable(node, agent));
+  if (chosen.nodes.length > 1) await confirm(`Inspect ${chosen.label}, which may restart them?`, options.yes);
+  await forEachNode(
+    chosen,
+    options,
+    () => 'is inspected, and manageable.',
+    ifAsChosen(client, (node, watch) => inspectNode(client, node, agent, watch)),
+  );
 }
 
 interface DeployOptions extends Common, DiskOptions, FirstBootOptions, AnacondaOptions {

@@ -52,7 +52,7 @@ export async function plan(ident: string, kickstart: string | undefined, options
   for (const error of result.errors) console.error(`error: ${printable(error)}`);
   if (result.valid && !result.plan)
     console.error(
-      `error: The file has no faults, but there are no disks to draw. Run: baremetal node inspect ${ident}`,
+      `error: The file has no faults, but there are no disks to draw. Run: rackwake node inspect ${ident} --agent`,
     );
 }
 

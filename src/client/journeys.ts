@@ -104,6 +104,26 @@ export async function makeAvailable(client: Api, from: ApiNode, watch: Watcher):
   return node.provision_state === 'manageable' ? move(client, node, 'provide', watch) : node;
 }
 
+/** A node that is past `enroll` is managed already, and stays as it is. */
+export const manageNode = async (client: Api, node: ApiNode, watch: Watcher): Promise<ApiNode> =>
+  node.provision_state === 'enroll' ? move(client, node, 'manage', watch) : node;
+
+export function assertInspectable(node: ApiNode, byAgent: boolean): void {
+  const { provision_state: state, instance_uuid, inspect_interface } = node;
+  if (!['enroll', 'manageable', 'available', 'inspect failed'].includes(state))
+    throw invalid(`${labelOf(node)} is ${state}, so it cannot be inspected now.`);
+  if (instance_uuid) throw invalid(`${labelOf(node)} has been claimed for the instance ${instance_uuid}.`);
+  if (inspect_interface === 'no-inspect' && !byAgent)
+    throw invalid(`${labelOf(node)} has the inspect interface no-inspect. Add --agent to boot the agent for it.`);
+}
+
+/** It ends in `manageable`. */
+export async function inspectNode(client: Api, from: ApiNode, byAgent: boolean, watch: Watcher): Promise<ApiNode> {
+  if (byAgent) await client.patchNode(from.uuid, [{ op: 'add', path: '/inspect_interface', value: 'agent' }]);
+  const isManaged = ['manageable', 'inspect failed'].includes(from.provision_state);
+  return move(client, isManaged ? from : await move(client, from, 'manage', watch), 'inspect', watch);
+}
+
 export interface Deployment {
   readonly url: string;
   readonly checksum: string | undefined;
