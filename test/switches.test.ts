@@ -87,6 +87,7 @@ describe('discovery', () => {
         serial: 'SN1',
         model: 'Simulated',
         architecture: 'x86_64',
+        extra: { supportedarchs: 'x86_64' },
       });
       expect([await reservations(), await unmatched()]).toEqual([{ [device.mac]: planned }, []]);
     },

@@ -49,6 +49,8 @@ async function adopt(
     serial: device.serial ?? base.serial,
     model: device.model ?? base.model,
     architecture: device.architecture ?? base.architecture,
+    // xCAT records it under this name too, so an export has it.
+    ...(device.architecture && { extra: { ...base.extra, supportedarchs: device.architecture } }),
     ...(key && { own_key: { public: key.public, private: kit.vault.seal(key.private) } }),
     ...(isNews && { state: 'discovered', history: historyWith(base, `${how}, with ${describe(device)}`) }),
   });
