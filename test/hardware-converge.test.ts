@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { selfSign } from '../src/formats/x509.ts';
 import { sha256 } from '../src/platform/vault.ts';
-import { errorsOf, firmware, hardwareServer, messages, profile } from './support/hardware.ts';
+import { errorsOf, firmware, hardwareServer, messages, profile, summaries } from './support/hardware.ts';
 import { refusal, serving, servingFiles, simulated, volumesOf, writesTo } from './support/redfish.ts';
 
 const VOLUMES = [
@@ -216,12 +216,78 @@ test('an address at which the BMC would be lost is refused', async () => {
     [staticAt('127.0.0.255'), "no host's address on 127.0.0.0/24"],
     [staticAt('127.0.0.9', { gateway: '127.0.1.1' }), "another host on the BMC's network, 127.0.0.0/24"],
     [staticAt('127.0.0.9', { gateway: '127.0.0.9' }), 'another host'],
+    [staticAt('2001:db8::7'), "Write the prefix's length"],
+    [staticAt('127.0.0.9', { netmask: 24 }), 'Write one such as 255.255.255.0'],
+    [staticAt('ff02::1', { netmask: 64 }), "no host's address on ff02::/64"],
+    [staticAt('2001:db8::7', { netmask: 64, gateway: '2001:db9::1' }), "BMC's network, 2001:db8::/64"],
+    [staticAt('127.0.0.9', { gateway: 'fe80::1' }), 'another host'],
   ]) {
     await h.set('n', params);
     expect(messages((await h.plan('n')).problems)).toContain(problem);
   }
   await h.set('n', staticAt('127.0.0.9', { gateway: '127.0.0.2' }));
   expect([(await h.plan('n')).problems, writesTo(bmc)]).toEqual([[], []]);
+});
+
+test('a BMC gets an IPv6 address beside those that it has, and the node stays on IPv4', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  bmc.network.ipv6.push({ Address: '2001:db8::5054:ff:fefd:1', PrefixLength: 64, AddressOrigin: 'SLAAC' });
+  await h.set('n', staticAt('2001:DB8:0::7', { netmask: 64, gateway: 'FE80::0:1' }));
+  await h.apply('n');
+  expect(bmc.network.nic).toMatchObject({
+    DHCPv4: { DHCPEnabled: true },
+    IPv6StaticAddresses: [{ Address: '2001:db8::7', PrefixLength: 64 }],
+    IPv6StaticDefaultGateways: [{ Address: 'fe80::1' }],
+  });
+  expect(await h.values('n')).toMatchObject({ 'ipmi/address-v6': '2001:db8::7', 'ipmi/address': '127.0.0.1' });
+  expect([(await h.node('n')).driver_info.redfish_address, (await h.plan('n')).changes]).toEqual([bmc.url, []]);
+});
+
+test("a BMC's address is reserved in our DHCP server once it is managed, and one that is held is refused", async () => {
+  const h = await hardwareServer({ 'dhcp.enabled': false, 'subnet:a.cidr': '127.0.9.0/24' });
+  const bmc = await simulated();
+  await h.enrol({ name: 'n', driver: 'redfish', driver_info: bmc.driverInfo });
+  const [mac, other] = ['52:54:00:fd:00:01', '52:54:00:00:00:08'];
+  await h.ok('PUT', '/api/addresses/127.0.9.8', { mac: other });
+  await h.set('n', staticAt('127.0.9.8'));
+  expect(messages((await h.plan('n')).problems)).toContain(`127.0.9.8 is already reserved to ${other}`);
+
+  const reserved = async () => (await h.ok('GET', `/api/addresses?mac=${mac}`)).addresses.map((each) => each.address);
+  await h.set('n', staticAt('127.0.9.9'));
+  await h.apply('n');
+  expect(await reserved()).toEqual([]);
+  await h.move('n', 'manage');
+  await h.set('n', { 'ipmi/configure/reserve-ip': false });
+  expect((await h.plan('n')).changes).toEqual([]);
+  await h.set('n', { 'ipmi/configure/reserve-ip': null });
+  expect(summaries(await h.plan('n'))).toEqual([`DHCP reservation ${mac}: none → 127.0.9.9`]);
+  await h.apply('n');
+  expect(await reserved()).toEqual(['127.0.9.9']);
+  await h.set('n', staticAt('127.0.9.10'));
+  await h.apply('n');
+  expect([await reserved(), (await h.plan('n')).changes]).toEqual([['127.0.9.10'], []]);
+});
+
+test('RAID 1E and 00 are built where the controller lists them, and nothing is deleted for a level it may lack', async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  const rare = [{ RaidLevel: 'raid00', Type: 'ssd' }, { RaidLevel: 'raid1e' }];
+  await h.set('n', { 'raid-target-config': rare });
+  await h.apply('n');
+  expect(volumesOf(bmc)).toEqual(['RAID00 01', 'RAID1E 234']);
+  const redo = { 'raid-skip-config': null, 'raid-clear-config': true };
+  await h.set('n', redo);
+  expect((await h.plan('n')).changes).toEqual([]);
+
+  await h.set('n', { 'raid-target-config': [{ RaidLevel: 'concat' }] });
+  expect(messages((await h.plan('n')).problems)).toContain('(concat) cannot be asked for over Redfish');
+  bmc.intercept = ({ path }) => {
+    const body = bmc.tree.render(path);
+    return body?.StorageControllers && { status: 200, body: { ...body, StorageControllers: [{ Name: 'Reticent' }] } };
+  };
+  await h.set('n', { 'raid-target-config': [{ RaidLevel: 'raid1e', DiskCount: 4 }] });
+  expect(messages((await h.plan('n')).problems)).toContain('needs a level that no controller has');
 });
 
 test('a node does not follow its address to another BMC, nor change the volumes there', async () => {

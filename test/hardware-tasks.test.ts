@@ -96,12 +96,20 @@ test('the example pack drives a stand-in for its vendor tool, and the tool runne
   await h.define(NOTE);
   await h.set(
     'n',
-    { 'hardware-tools': [{ file: 'storcli64', sha256: sha256(tool) }], note: TRICKY },
+    {
+      'hardware-tools': [{ file: 'storcli64', sha256: sha256(tool) }],
+      note: TRICKY,
+      'raid-usable-utilities': ['storcli64', 'absent-tool', 'sh'],
+    },
     { attach: ['broadcom-raid'] },
   );
   expect(summaries(await h.plan('n'))).toEqual(['task storcli-configure']);
   await h.apply('n');
-  expect(await h.values('n')).toMatchObject({ 'raid-skip-config': true, 'raid-current-config': { Controllers: [] } });
+  expect(await h.values('n')).toMatchObject({
+    'raid-skip-config': true,
+    'raid-current-config': { Controllers: [] },
+    'raid-available-utilities': ['storcli64', 'sh'],
+  });
 
   await h.set('n', { 'tool-runner-commands': { 'raid-inventory': [{ command: ['storcli64', 'x={note}'] }] } });
   await h.apply('n', { pipeline: 'universal-discover' });

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { Step } from '../conductor/step.ts';
+import type { Subnet } from '../model/address.ts';
 import type { BiosSetting, FirmwareReading } from '../model/facts.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { BootMode, Health, InterfaceKind, Node, PowerState } from '../model/node.ts';
@@ -27,6 +28,8 @@ export interface Kit {
   readonly store: Store;
   readonly vault: Vault;
   readonly log: Log;
+  /** Those that DHCP is served on. */
+  readonly subnets: readonly Subnet[];
   /** The server's one instance of a pool or the like, made when first asked for and closed when the server stops. */
   shared<T extends Closable>(kind: new (kit: Kit) => T): T;
   /** Whether this process is the one that looks after the node's BMC. */

@@ -11,6 +11,7 @@ import { PIPELINES, STAGES } from '../model/hardware/stages.ts';
 import type { Declared } from '../model/hardware/tasks.ts';
 import { tasksOf, withPrerequisites } from '../model/hardware/tasks.ts';
 import { bmcHostsOf } from '../model/inspection/identity.ts';
+import { plainIp } from '../model/ip.ts';
 import { printable } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
 import { labelOf } from '../model/node.ts';
@@ -96,7 +97,8 @@ async function addressClashes(kit: Kit, moves: readonly { node: Node; to: string
   const findings: Finding[] = [];
   for await (const page of nodes.scan(kit.store.read, {}, PAGE)) {
     for (const holder of page) {
-      const arriving = [...new Set(bmcHostsOf(holder.driver_info))].flatMap((host) => byAddress.get(host) ?? []);
+      const hosts = bmcHostsOf(holder.driver_info).map((host) => plainIp(host.replace(/^\[|\]$/g, '')));
+      const arriving = [...new Set(hosts)].flatMap((host) => byAddress.get(host) ?? []);
       for (const { node, to } of arriving.filter(({ node }) => node.uuid !== holder.uuid)) {
         const message = `The BMC of ${labelOf(holder)} has the address ${to}. Move that one first.`;
         findings.push({ subject: labelOf(node), kind: 'address taken', message });

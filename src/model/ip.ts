@@ -26,6 +26,12 @@ export const parseIp = (text: string): Ip | undefined => parseIpv4(text) ?? pars
 
 export const formatIp = (address: Ip): string => (isIpv4(address) ? formatIpv4(address) : formatIpv6(address));
 
+/** An address in the one spelling that `formatIp` gives it. Other text stays as it is. */
+export function plainIp(text: string): string {
+  const address = parseIp(text);
+  return address === undefined ? text : formatIp(address);
+}
+
 export const nextIp = <A extends Ip>(address: A): A =>
   (isIpv4(address) ? address + 1 : ipv6FromNumber(ipv6ToNumber(address as Ipv6) + 1n)) as A;
 

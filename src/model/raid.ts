@@ -30,9 +30,11 @@ const logicalDiskFields = {
 const logicalDisk = z
   .strictObject(logicalDiskFields)
   .refine((disk) => !disk.physical_disks || disk.controller !== undefined, 'needs controller with physical_disks');
-export type LogicalDisk = z.output<typeof logicalDisk>;
 
-export type RaidLevel = LogicalDisk['raid_level'];
+/** Ironic's levels, and three that only a hardware profile can ask for. */
+export type RaidLevel = z.output<typeof logicalDisk>['raid_level'] | '1E' | '00' | 'concat';
+
+export type LogicalDisk = Omit<z.output<typeof logicalDisk>, 'raid_level'> & { raid_level: RaidLevel };
 
 export const raidConfig = z.strictObject({
   logical_disks: z

@@ -119,21 +119,24 @@ export async function returnAddress(tx: Tx, claimant: Claimant, address: Ip, inU
   );
 }
 
+/** Why a MAC cannot have an address of the subnet. */
+export async function obstacleTo(db: Reader, subnet: Subnet, address: Ip, mac: Mac): Promise<string | undefined> {
+  const shown = formatIp(address);
+  if (address === subnet.router || isOwnAddress(shown))
+    return `${shown} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`;
+  const other = await addressesLike(address).get(db, address);
+  if (other?.kind === 'vnic') return `${shown} belongs to a VNIC. Choose another address.`;
+  const isTaken = other?.mac && other.mac !== mac && !isLapsed(other, Date.now());
+  return isTaken ? `${shown} is already ${other.kind} to ${other.mac}. Choose another address.` : undefined;
+}
+
 /** Gives a MAC a fixed address, in place of any reservation that it had on that subnet. */
 export async function reserveAddress(tx: Tx, subnets: readonly Subnet[], address: Ip, mac: Mac): Promise<Assignment> {
   const subnet = subnets.find(({ cidr }) => inCidr(cidr, address));
   if (!subnet) throw invalid(`${formatIp(address)} is on no subnet that this server answers DHCP for.`);
-  if (address === subnet.router || isOwnAddress(formatIp(address))) {
-    throw conflict(
-      `${formatIp(address)} is ${address === subnet.router ? "the router's" : "this server's"} address. Choose another.`,
-    );
-  }
   await lockAddresses(tx);
-  const other = await addressesLike(address).get(tx, address);
-  if (other?.kind === 'vnic') throw conflict(`${formatIp(address)} belongs to a VNIC. Choose another address.`);
-  if (other?.mac && other.mac !== mac && !isLapsed(other, Date.now())) {
-    throw conflict(`${formatIp(address)} is already ${other.kind} to ${other.mac}. Choose another address.`);
-  }
+  const obstacle = await obstacleTo(tx, subnet, address, mac);
+  if (obstacle) throw conflict(obstacle);
   await addressesLike(address).delete(tx, { mac, kind: 'reserved', address: between(hostRange(subnet.cidr)) });
   const reservation: Assignment = { address, kind: 'reserved', mac, expires_at: null };
   await assign(tx, reservation);

@@ -1,9 +1,10 @@
 /** The BMC's services, address and account. */
-import type { Account, BmcAdmin } from '../../model/hardware/bmc.ts';
+import type { Account, Addressing, BmcAdmin } from '../../model/hardware/bmc.ts';
 import {
   addressDifferences,
   addressKeys,
   dialectOf,
+  familyOf,
   inventoryOutputs,
   loginKeys,
   serviceDifferences,
@@ -24,6 +25,7 @@ import { hasAgent, leave, setOutputs, speaks } from '../subject.ts';
 import type { Handover, Progress } from './access.ts';
 import { goesInBand, handOver, NO_WAY_IN, NOTHING_PENDING, overTheNetwork, withBmc } from './access.ts';
 import { randomPassword } from './passwords.ts';
+import { assertUnclaimed, reservation } from './reservation.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -54,23 +56,25 @@ const address: Handover = {
   async differences(subject, admin): Promise<Difference[]> {
     const wanted = wantedAddress(subject.params);
     if (!wanted) return [];
-    const { v4 } = await admin.network();
-    const differences = addressDifferences(v4, wanted);
+    const { mac, [familyOf(wanted)]: now } = await admin.network();
+    const differences = addressDifferences(now, wanted);
+    if (wanted.address && wanted.address !== now.address) await assertUnclaimed(subject, wanted.address, mac);
     // It takes several commands, and the first could cut off the rest.
     if (differences.length > 0 && !admin.services && !goesInBand(subject))
       throw invalid("Over IPMI, a BMC's address can be changed safely only from its machine. Set ipmi/in-band.");
-    const isOurWayIn = Object.keys(addressKeys(infoOf(subject), v4.address, '')).length > 0;
+    const isOurWayIn = Object.keys(addressKeys(infoOf(subject), now.address, '')).length > 0;
     if (differences.length > 0 && wanted.ipsrc === 'dhcp' && isOurWayIn)
-      throw invalid(`Under DHCP the BMC could leave ${v4.address} for anywhere. Give the node its host name first.`);
+      throw invalid(`Under DHCP the BMC could leave ${now.address} for anywhere. Give the node its host name first.`);
     return differences;
   },
   async prepare(subject, admin) {
-    const to = wantedAddress(subject.params)?.address;
-    const { v4, mac } = await admin.network();
+    const wanted = wantedAddress(subject.params) ?? UNADDRESSED;
+    const { mac, [familyOf(wanted)]: now } = await admin.network();
+    const [from, to] = [now.address, wanted.address];
     return {
       mac,
       outputs: {},
-      driver_info: to && to !== v4.address ? addressKeys(infoOf(subject), v4.address, to) : {},
+      driver_info: to && to !== from ? addressKeys(infoOf(subject), from, to) : {},
     };
   },
   async send({ params }, admin): Promise<void> {
@@ -135,7 +139,8 @@ const account: Handover = {
     }),
 };
 
-const HANDOVERS = [services, address, account];
+/** Stored runs count these, so a new one goes last. */
+const HANDOVERS = [services, address, account, reservation];
 
 function isDeclared({ params }: Subject): boolean {
   if (params.get('ipmi/enabled') === false && params.get('ipmi/configure/no-bmc-fatal'))
@@ -146,12 +151,14 @@ function isDeclared({ params }: Subject): boolean {
 
 /** No agent runs while a plan is made, so the last inventory stands in for a BMC that only the agent can reach. */
 function lastSeen({ params }: Subject): BmcAdmin {
-  const field = (name: 'address' | 'netmask' | 'ipsrc' | 'gateway'): string | null =>
-    params.get(`ipmi/${name}-v4`) ?? null;
-  const v4 = { address: field('address'), netmask: field('netmask'), ipsrc: field('ipsrc'), gateway: field('gateway') };
+  const addressing = (family: 'v4' | 'v6'): Addressing => {
+    const field = (name: keyof Addressing): string | null => params.get(`ipmi/${name}-${family}`) ?? null;
+    return { address: field('address'), netmask: field('netmask'), ipsrc: field('ipsrc'), gateway: field('gateway') };
+  };
+  const mac = params.get('ipmi/macaddr') ?? null;
   return {
     ...ipmiAdmin(() => Promise.reject(invalid(NO_WAY_IN))),
-    network: async () => ({ mac: null, v4, v6: UNADDRESSED }),
+    network: async () => ({ mac, v4: addressing('v4'), v6: addressing('v6') }),
   };
 }
 

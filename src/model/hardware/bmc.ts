@@ -1,6 +1,8 @@
 /** A BMC's own settings, whichever protocol reaches them. */
-import { cidrOf, formatCidr, inCidr, parseIp } from '../ip.ts';
+import type { Ip } from '../ip.ts';
+import { cidrOf, formatCidr, inCidr, ipText, isIpv4, parseIp, plainIp, sameFamily } from '../ip.ts';
 import { parseIpv4 } from '../ipv4.ts';
+import { isLinkLocal } from '../ipv6.ts';
 import type { JsonObject } from '../json.ts';
 import { invalid } from '../problem.ts';
 import type { Difference } from './check.ts';
@@ -47,9 +49,7 @@ export interface BmcAdmin {
 
 /** BMCs write zeros for no address, and one that is link-local leads nowhere. */
 export const usableAddress = (address: string | null | undefined): string | null =>
-  address && parseIp(address) !== undefined && !/^([0.:]+$|fe80:|169\.254\.)/i.test(address)
-    ? address.toLowerCase()
-    : null;
+  address && parseIp(address) !== undefined && !/^([0.:]+$|fe80:|169\.254\.)/i.test(address) ? plainIp(address) : null;
 
 /** The outputs of the IPMI inventory. `null` removes one. */
 export function inventoryOutputs({ mac, v4, v6 }: BmcNetwork, params: Params): JsonObject {
@@ -66,23 +66,39 @@ export function inventoryOutputs({ mac, v4, v6 }: BmcNetwork, params: Params): J
   };
 }
 
+/** Which of a BMC's two addressings this one is to replace. */
+export const familyOf = ({ address }: Addressing): 'v4' | 'v6' => (address?.includes(':') ? 'v6' : 'v4');
+
+function prefixOf(host: Ip, netmask: string): number {
+  const mask = parseIpv4(netmask);
+  if (isIpv4(host) === (mask !== undefined)) return mask === undefined ? Number(netmask) : Math.clz32(~mask);
+  const form = isIpv4(host) ? 'one such as 255.255.255.0' : "the prefix's length, such as 64";
+  throw invalid(`ipmi/configure/netmask ${netmask} does not suit the address. Write ${form}.`);
+}
+
 /** Some BMCs take such settings without complaint, and can then be mended only at the machine. */
 function assertReachable(address: string, netmask: string, gateway: string | null): void {
-  const [host = 0, mask = 0, router] = [address, netmask, gateway ?? ''].map(parseIpv4);
-  const cidr = cidrOf(host, Math.clz32(~mask));
-  const isMulticast = host >>> 28 >= 14;
+  const [host, router] = [ipText.parse(address), parseIp(gateway ?? '')];
+  const cidr = cidrOf(host, prefixOf(host, netmask));
+  const isMulticast = isIpv4(host) ? host >>> 28 >= 14 : host.startsWith('ff');
   if (!usableAddress(address) || isMulticast || !inCidr(cidr, host))
     throw invalid(`ipmi/configure/address ${address} is no host's address on ${formatCidr(cidr)}.`);
-  if (router && (router === host || !inCidr(cidr, router)))
+  if (router === undefined) return;
+  const isOnLink = inCidr(cidr, router) || (sameFamily(host, router) && !isIpv4(router) && isLinkLocal(router));
+  if (router === host || !isOnLink)
     throw invalid(`ipmi/configure/gateway ${gateway} must be another host on the BMC's network, ${formatCidr(cidr)}.`);
 }
+
+/** A router's link-local address is the usual gateway in IPv6. */
+export const usableGateway = (address: string | null | undefined): string | null =>
+  address && /^fe80:/i.test(address) ? plainIp(address) : usableAddress(address);
 
 export function wantedAddress(params: Params): Addressing | undefined {
   if (!params.get('ipmi/configure/network')) return undefined;
   if (params.get('ipmi/configure/ip-mode') === 'dhcp') return { ...UNADDRESSED, ipsrc: 'dhcp' };
   const [address, netmask] = [params.get('ipmi/configure/address'), params.get('ipmi/configure/netmask')];
   if (!address || !netmask) throw invalid('A static address needs ipmi/configure/address and ipmi/configure/netmask.');
-  const gateway = usableAddress(params.get('ipmi/configure/gateway'));
+  const gateway = usableGateway(params.get('ipmi/configure/gateway'));
   assertReachable(address, netmask, gateway);
   return { address, netmask, ipsrc: 'static', gateway };
 }
@@ -121,9 +137,15 @@ export function loginKeys(info: JsonObject, dialect: string, { username, passwor
   };
 }
 
+/** In a URL or alone. An IPv6 address has brackets, unless it is all that there is. */
+const HOST = /^((?:\w+:\/\/)?)(\[.*\]|[\da-f]*:[\da-f]*:[\da-f:.]*$|[^:/]*)(.*)$/i;
+
 /** What changes in `driver_info` when the BMC moves. A host name is left to the DNS. */
 export function addressKeys(info: JsonObject, from: string | null, to: string): JsonObject {
-  const pattern = new RegExp(`(?<=^|//)${from?.replaceAll('.', '\\.')}(?=$|[:/])`);
-  const moved = DIALECTS.map(addressKey).filter((key) => from && pattern.test(String(info[key])));
-  return Object.fromEntries(moved.map((key) => [key, String(info[key]).replace(pattern, to)]));
+  const moved = DIALECTS.map(addressKey).flatMap((key) => {
+    const [, before, host = '', after] = HOST.exec(String(info[key])) ?? [];
+    const bare = host.replace(/^\[|\]$/g, '');
+    return plainIp(bare) === from ? [[key, before + host.replace(bare, to) + after]] : [];
+  });
+  return Object.fromEntries(moved);
 }

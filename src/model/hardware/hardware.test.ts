@@ -158,6 +158,22 @@ test("driver_info follows only its own BMC's address and its own user's password
   });
 });
 
+test('a node follows its BMC from an IPv6 address in any spelling, and from no other', () => {
+  const info = {
+    redfish_address: 'https://[2001:DB8:0::1]:8443/redfish/v1',
+    ipmi_address: '2001:db8::1',
+    drac_address: '[2001:db8::1]',
+    ilo_address: 'https://[2001:db8::11]',
+    irmc_address: '192.0.2.1',
+  };
+  expect(addressKeys(info, '2001:db8::1', '2001:db8::2')).toEqual({
+    redfish_address: 'https://[2001:db8::2]:8443/redfish/v1',
+    ipmi_address: '2001:db8::2',
+    drac_address: '[2001:db8::2]',
+  });
+  expect(addressKeys(info, null, '2001:db8::2')).toEqual({});
+});
+
 describe('volumes', () => {
   const sizes = [
     [400, 'ssd'],

@@ -10,7 +10,7 @@ import { keyOf } from './content.ts';
 import type { Parameter } from './parameters.ts';
 import { ALIASES, PARAMETERS } from './parameters.ts';
 import { didYouMean } from './schemas.ts';
-import { BUILT_IN_TASKS, HARDWARE_INSTALL, TOOL_RUNNER } from './stages.ts';
+import { BUILT_IN_TASKS, HARDWARE_INSTALL, RAID_INSTALL, TOOL_RUNNER } from './stages.ts';
 
 export interface Entry {
   readonly item: Item;
@@ -76,7 +76,7 @@ export class Library {
 
   /** A sentence if there is no such item. */
   missing(kind: Kind, name: string): string[] {
-    const given = kind === 'task' ? [...BUILT_IN_TASKS, TOOL_RUNNER, HARDWARE_INSTALL] : [];
+    const given = kind === 'task' ? [...BUILT_IN_TASKS, TOOL_RUNNER, HARDWARE_INSTALL, RAID_INSTALL] : [];
     if (given.includes(name) || this.find(kind, name)) return [];
     const known = [...given, ...this.all(kind).map((item) => item.name)];
     return [`There is no ${kind} ${printable(name, 200)}.${didYouMean(name, known)}`];

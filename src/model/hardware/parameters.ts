@@ -1,7 +1,7 @@
 /** The parameters that the built-in tasks read and set, under Digital Rebar's names. docs/parameters.md is made from this. */
 import * as z from 'zod';
 import { proxyUrl } from '../access.ts';
-import { parseIp } from '../ip.ts';
+import { parseIp, plainIp } from '../ip.ts';
 import { parseIpv4 } from '../ipv4.ts';
 import type { Json } from '../json.ts';
 import { flag, integer, jsonObject, jsonValue } from '../parse.ts';
@@ -32,12 +32,14 @@ const secret = (help: string): Parameter<string | undefined> => ({ schema: text,
 const own = <T>(parameter: Parameter<T>): Parameter<T> => ({ ...parameter, own: true });
 const output = <T>(schema: z.ZodType<T>, help: string): Parameter<T | undefined> => own(optional(schema, help));
 
-const ipv4 = z
-  .string()
-  .trim()
-  .refine((address) => parseIpv4(address) !== undefined, 'must be an IPv4 address');
-const netmask = ipv4.refine((mask) => /^1+0*$/.test(parseIpv4(mask)?.toString(2) ?? '1'), 'must be a netmask');
 const anyIp = z.string().refine((address) => parseIp(address) !== undefined, 'must be an IP address');
+const hostIp = anyIp.overwrite(plainIp);
+const isMask = (mask: string): boolean => /^1+0*$/.test(parseIpv4(mask)?.toString(2) ?? '');
+const isPrefix = (length: string): boolean => /^[1-9]\d*$/.test(length) && Number(length) < 128;
+const netmask = text
+  .overwrite(plainIp)
+  .refine((mask) => isMask(mask) || isPrefix(mask), "must be a netmask, or an IPv6 prefix's length");
+const programs = z.array(z.string().regex(/^\w[\w.+-]{0,99}$/, "must be a program's name")).max(64);
 const pipelines = z.array(z.enum(PIPELINE_NAMES));
 
 export const toolFile = closed({ file: fileOrUrl, sha256: sha256Text, name: contentName.optional() });
@@ -73,11 +75,12 @@ const INPUTS = {
   'ipmi/in-band': off('Reach the BMC through the agent.'),
   'ipmi/skip-config': off("Skip the BMC's configuration and certificate."),
   'ipmi/configure/no-bmc-fatal': off('Fail where `ipmi/enabled` is false.'),
-  'ipmi/configure/network': off("Set the BMC's IPv4 address."),
-  'ipmi/configure/ip-mode': given(z.enum(['dhcp', 'static']), 'dhcp', '`dhcp` or `static`.'),
-  'ipmi/configure/address': own(optional(ipv4, 'For `static`.')),
-  'ipmi/configure/netmask': optional(netmask, 'For `static`.'),
-  'ipmi/configure/gateway': optional(ipv4, 'For `static`.'),
+  'ipmi/configure/network': off("Set the BMC's address."),
+  'ipmi/configure/ip-mode': given(z.enum(['dhcp', 'static']), 'dhcp', '`dhcp`, which is for IPv4, or `static`.'),
+  'ipmi/configure/address': own(optional(hostIp, 'For `static`: IPv4 or IPv6.')),
+  'ipmi/configure/netmask': optional(netmask, "For `static`. With IPv6, the prefix's length."),
+  'ipmi/configure/gateway': optional(hostIp, 'For `static`.'),
+  'ipmi/configure/reserve-ip': given(flag, true, 'Reserve that address, or the leased one, in our DHCP server.'),
   'ipmi/configure/hostname': own(optional(contentName, "The BMC's host name.")),
   'ipmi/configure/domain': optional(contentName, 'Its domain.'),
   'ipmi/configure/dns-servers': optional(z.array(anyIp), 'Its name servers.'),
@@ -106,6 +109,11 @@ const INPUTS = {
   'raid-target-config': given(volumeSpecs, [], 'The volumes to have.'),
   'raid-clear-config': off('Delete the present volumes, if they are not those.'),
   'raid-skip-config': off('Skip RAID. Set once it has been configured.'),
+  'raid-usable-utilities': given(
+    programs,
+    ['ssacli', 'storcli64', 'perccli64', 'MegaCli64', 'mvcli', 'mnv_cli'],
+    'The programs that `raid-install-tools` looks for, the best first.',
+  ),
   'raid-baseline-generic': given(flag, true, 'Record how many disks a volume has, not which.'),
   'raid-skip-encryption': off('Skip encryption. Set once it has been enabled.'),
   'raid-encryption-key': secret("The key's identifier. By default the machine's serial number."),
@@ -152,6 +160,7 @@ const OUTPUTS = {
     secret: true,
   },
   'raid-current-config': output(jsonValue, 'The controllers, with their drives and volumes.'),
+  'raid-available-utilities': optional(programs, 'Those of the usable ones that `raid-install-tools` found.'),
   'flash-current-config': output(jsonValue, 'The versions, by component.'),
   'flash-list-installed': output(z.array(text), 'The files that are in place.'),
   'flash-list-installed-hash': output(text, 'The SHA-256 of that list as JSON.'),

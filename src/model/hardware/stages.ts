@@ -99,6 +99,7 @@ export const configures = (pipeline: PipelineName): boolean =>
 
 export const TOOL_RUNNER = 'tool-runner';
 export const HARDWARE_INSTALL = 'hardware-install';
+export const RAID_INSTALL = 'raid-install-tools';
 
 /** The tasks that are code. */
 export const BUILT_IN_TASKS: readonly string[] = Object.values(STAGES).flatMap(({ tasks }) => tasks);

@@ -1,4 +1,4 @@
-/** Which tasks a stage has, and the two that are scripts made from parameters. */
+/** Which tasks a stage has, and those that are scripts made from parameters. */
 import { own } from '../json.ts';
 import { invalid } from '../problem.ts';
 import type { CustomTask } from './content.ts';
@@ -9,7 +9,7 @@ import type { NodeHardware, Params } from './params.ts';
 import { vendorName } from './schemas.ts';
 import { fileNameOf, variableOf } from './scripts.ts';
 import type { StageName } from './stages.ts';
-import { BUILT_IN_TASKS, HARDWARE_INSTALL, STAGES, TOOL_RUNNER } from './stages.ts';
+import { BUILT_IN_TASKS, HARDWARE_INSTALL, RAID_INSTALL, STAGES, TOOL_RUNNER } from './stages.ts';
 
 /** All that is declared for one machine. */
 export interface Declared {
@@ -68,7 +68,7 @@ function linesOf({ command, input, output, exit_codes = {} }: ToolCommand, libra
   ];
 }
 
-function toolRunner(stage: StageName, { params, library }: Declared): Partial<CustomTask> {
+function toolRunner({ params, library }: Declared, stage: StageName): Partial<CustomTask> {
   const commands = own(params.get('tool-runner-commands'), stage);
   if (!commands) throw invalid(`tool-runner-commands has nothing for the stage ${stage}.`);
   const { skip, kind, part } = STAGES[stage];
@@ -96,13 +96,31 @@ function hardwareInstall({ params, library, record }: Declared): Partial<CustomT
   };
 }
 
+/** The schema lets no name through that JSON or the shell would have to escape. */
+const raidInstall = ({ params }: Declared): Partial<CustomTask> => ({
+  script: `found=
+for tool in ${params.get('raid-usable-utilities').join(' ')}; do
+  if command -v "$tool"; then found="$found,\\"$tool\\""; fi
+done
+echo "[\${found#,}]" >outputs/raid-available-utilities`,
+  prerequisites: [HARDWARE_INSTALL],
+  outputs: ['raid-available-utilities'],
+  repeatable: true,
+});
+
+const MADE: Readonly<Record<string, (declared: Declared, stage: StageName) => Partial<CustomTask>>> = {
+  [TOOL_RUNNER]: toolRunner,
+  [HARDWARE_INSTALL]: hardwareInstall,
+  [RAID_INSTALL]: raidInstall,
+};
+
 /** `undefined` for a task that is code. */
 export function customTask(name: string, stage: StageName, declared: Declared): CustomTask | undefined {
   if (BUILT_IN_TASKS.includes(name)) return undefined;
   const defined = declared.library.find('task', name);
   if (defined) return defined;
-  if (name !== TOOL_RUNNER && name !== HARDWARE_INSTALL) throw invalid(declared.library.missing('task', name).join());
-  const made = name === TOOL_RUNNER ? toolRunner(stage, declared) : hardwareInstall(declared);
+  const made = own(MADE, name)?.(declared, stage);
+  if (!made) throw invalid(declared.library.missing('task', name).join());
   return SCHEMAS.task.parse({ kind: 'task', name, ...made });
 }
 

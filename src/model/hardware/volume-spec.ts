@@ -9,9 +9,12 @@ import { closed, text } from './schemas.ts';
 /** `jbod` and `raidS` make a volume of each disk. */
 export const LEVELS = {
   jbod: 'JBOD',
+  concat: 'concat',
   raidS: '0',
   raid0: '0',
+  raid00: '00',
   raid1: '1',
+  raid1e: '1E',
   raid5: '5',
   raid6: '6',
   raid10: '1+0',

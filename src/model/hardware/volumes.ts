@@ -136,6 +136,8 @@ function match(
     const controller = controllers[index];
     const title = `Volume ${at + 1} (${RaidLevel})`;
     if (!controller) throw invalid(`${title} is for controller ${index}, and the machine has ${controllers.length}.`);
+    if (RaidLevel === 'concat')
+      throw invalid(`${title} cannot be asked for over Redfish. List a task of your own in raid-configure-tasks.`);
     const named = namedDrives(spec, controller);
     const count = typeof DiskCount === 'number' ? DiskCount : 1;
     const wishes = isPerDisk(spec) ? (named?.map((drive) => [drive]) ?? Array(count).fill(undefined)) : [named];

@@ -9,15 +9,19 @@ interface Geometry {
   readonly least: number;
   readonly most?: number;
   readonly even?: boolean;
+  /** Few controllers have it, so one that does not list its levels is taken to lack it. */
+  readonly rare?: boolean;
   /** How many drives' worth holds data. */
   data(count: number): number;
 }
 
-/** The nested parity levels have two spans. */
+/** The nested levels but 1+0 have two spans. */
 export const GEOMETRY: Readonly<Partial<Record<string, Geometry>>> = {
   JBOD: { least: 1, most: 1, data: () => 1 },
   '0': { least: 1, data: (count) => count },
   '1': { least: 2, most: 2, data: () => 1 },
+  '1E': { least: 3, rare: true, data: (count) => count / 2 },
+  '00': { least: 2, even: true, rare: true, data: (count) => count },
   '5': { least: 3, data: (count) => count - 1 },
   '6': { least: 4, data: (count) => count - 2 },
   '1+0': { least: 4, even: true, data: (count) => count / 2 },
@@ -72,7 +76,8 @@ export const describeLogicalDisk = ({ index, raid_level, size_gb, volume_name }:
   `Logical disk ${index + 1} (${volume_name ? `${volume_name}, ` : ''}RAID ${raid_level}, ${size_gb === 'MAX' ? 'MAX' : `${size_gb} GiB`})`;
 
 const canBuild = (controller: Controller, disk: LogicalDisk): boolean =>
-  isCalled(controller, disk.controller) && (controller.levels?.includes(disk.raid_level) ?? true);
+  isCalled(controller, disk.controller) &&
+  (controller.levels?.includes(disk.raid_level) ?? !GEOMETRY[disk.raid_level]?.rare);
 
 /** What is wrong with the number of drives that a logical disk asks of a controller. */
 export function countObjection(disk: LogicalDisk): string | undefined {

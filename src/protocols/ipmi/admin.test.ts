@@ -37,3 +37,18 @@ test('it reads the active IPv6 address past a link-local one, and sets an IPv4 o
   await admin.setAddress(fixed);
   expect((await admin.network()).v4).toEqual(fixed);
 });
+
+test('it turns IPv6 on beside IPv4, with a static address and router, unless the BMC has none', async () => {
+  const fixed = { address: '2001:db8::7', netmask: '64', ipsrc: 'static', gateway: 'fe80::ff' };
+  const parameters = { '3 0': [192, 0, 2, 7], '51 0': [0], '64 0': [2] };
+  await standIn(parameters).setAddress(fixed);
+  expect(parameters).toEqual({
+    '3 0': [192, 0, 2, 7],
+    '51 0': [2],
+    '56 0': hex('00 80 20010db8000000000000000000000007 40 00'),
+    '64 0': [3],
+    '65 0': hex('fe8000000000000000000000000000ff'),
+  });
+  expect((await standIn(parameters).network()).v6).toEqual(fixed);
+  await expect(standIn({}).setAddress(fixed)).rejects.toThrow('no IPv6 settings');
+});

@@ -1,7 +1,7 @@
 /** A BMC's network settings and users (IPMI 2.0, sections 22 and 23), over the LAN or from inside its machine. */
 import type { Account, Addressing, BmcAdmin, BmcNetwork } from '../../model/hardware/bmc.ts';
-import { UNADDRESSED, usableAddress } from '../../model/hardware/bmc.ts';
-import { formatIpv6, ipv6FromBytes } from '../../model/ipv6.ts';
+import { familyOf, UNADDRESSED, usableAddress } from '../../model/hardware/bmc.ts';
+import { formatIpv6, ipv6FromBytes, ipv6ToBytes, parseIpv6 } from '../../model/ipv6.ts';
 import { macFromBytes } from '../../model/mac.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Ask } from './client.ts';
@@ -14,12 +14,17 @@ const LAN = {
   mac: 5,
   netmask: 6,
   gateway: 12,
+  families: 51,
   static6: 56,
   dynamic6: 59,
+  routers6: 64,
   router6: 65,
   heard6: 74,
 };
 const SOURCES = [null, 'static', 'dhcp', 'bios'];
+const FAMILIES = { ipv4Only: 0, both: 2 };
+const ENABLED = 0x80;
+const STATIC_ROUTER = 1;
 const ETHERNET = 4;
 const LAST_CHANNEL = 11;
 const ADMINISTRATOR = 4;
@@ -85,8 +90,23 @@ async function channelOf(ask: Ask): Promise<number> {
   return channel;
 }
 
+/** IPv4 stays as it is. */
+async function setIpv6(ask: Ask, channel: number, { address, netmask, gateway }: Addressing): Promise<void> {
+  const set = (id: number, ...data: number[]): Promise<Buffer> => ask(COMMANDS.setLanParameter, channel, id, ...data);
+  const [host, router] = [address, gateway].map((each) => parseIpv6(each ?? ''));
+  const [families] = (await parameter(ask, channel, LAN.families)) ?? [];
+  if (families === undefined || !host) throw invalid('The BMC has no IPv6 settings that IPMI can reach.');
+  if (families === FAMILIES.ipv4Only) await set(LAN.families, FAMILIES.both);
+  await set(LAN.static6, 0, ENABLED, ...ipv6ToBytes(host), Number(netmask), 0);
+  if (!router) return;
+  const [routers = 0] = (await parameter(ask, channel, LAN.routers6)) ?? [];
+  await set(LAN.routers6, routers | STATIC_ROUTER);
+  await set(LAN.router6, ...ipv6ToBytes(router));
+}
+
 async function setAddress(ask: Ask, wanted: Addressing): Promise<void> {
   const channel = await channelOf(ask);
+  if (familyOf(wanted) === 'v6') return setIpv6(ask, channel, wanted);
   await ask(COMMANDS.setLanParameter, channel, LAN.source, SOURCES.indexOf(wanted.ipsrc));
   for (const field of ['address', 'netmask', 'gateway'] as const) {
     const octets = wanted[field]?.split('.').map(Number);

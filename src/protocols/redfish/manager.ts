@@ -1,6 +1,6 @@
 /** The BMC's own network settings and accounts. */
 import type { Account, Addressing, BmcAdmin, BmcNetwork, Services } from '../../model/hardware/bmc.ts';
-import { usableAddress } from '../../model/hardware/bmc.ts';
+import { familyOf, usableAddress, usableGateway } from '../../model/hardware/bmc.ts';
 import { parseMac } from '../../model/mac.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Doc } from './doc.ts';
@@ -15,15 +15,15 @@ export async function managerOf(machine: Machine): Promise<Doc> {
 }
 
 function addressing(entries: readonly Doc[], gateway?: string): Addressing {
-  const entry = entries.find((each) => usableAddress(each.text('Address')));
+  const usable = entries.filter((each) => usableAddress(each.text('Address')));
+  // In IPv6, a static address comes on top of those that the BMC gives itself.
+  const entry = usable.find((each) => sameWord(each.text('AddressOrigin'), 'Static')) ?? usable[0];
   const origin = (entry ?? entries[0])?.text('AddressOrigin')?.toLowerCase();
   return {
     address: usableAddress(entry?.text('Address')),
     netmask: entry?.text('SubnetMask') ?? entry?.text('PrefixLength') ?? null,
     ipsrc: origin === 'linklocal' ? null : (origin?.replace(/^dhcp.*/, 'dhcp') ?? null),
-    // A router's link-local address is the usual gateway in IPv6.
-    gateway:
-      /^fe80:/i.test(gateway ?? '') && entry ? String(gateway) : usableAddress(entry?.text('Gateway') ?? gateway),
+    gateway: entry ? usableGateway(entry.text('Gateway') ?? gateway) : usableAddress(gateway),
   };
 }
 
@@ -72,7 +72,15 @@ async function setServices(machine: Machine, changes: Services): Promise<void> {
   });
 }
 
-async function setAddress(machine: Machine, { address, netmask, gateway }: Addressing): Promise<void> {
+async function setAddress(machine: Machine, wanted: Addressing): Promise<void> {
+  const { address, netmask, gateway } = wanted;
+  if (familyOf(wanted) === 'v6') {
+    await machine.change(await nicOf(machine), {
+      IPv6StaticAddresses: [{ Address: address, PrefixLength: Number(netmask) }],
+      ...(gateway && { IPv6StaticDefaultGateways: [{ Address: gateway }] }),
+    });
+    return;
+  }
   const fixed = { Address: address, SubnetMask: netmask, ...(gateway && { Gateway: gateway }) };
   await machine.change(await nicOf(machine), {
     DHCPv4: { DHCPEnabled: address === null },

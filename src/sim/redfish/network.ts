@@ -19,6 +19,8 @@ const nicChanges = z
     StaticNameServers: z.array(z.string()),
     DHCPv4: z.strictObject({ DHCPEnabled: z.boolean() }),
     IPv4StaticAddresses: z.tuple([ipv4]),
+    IPv6StaticAddresses: z.tuple([z.strictObject({ Address: z.ipv6(), PrefixLength: z.int().min(1).max(128) })]),
+    IPv6StaticDefaultGateways: z.tuple([z.strictObject({ Address: z.ipv6() })]),
   })
   .partial();
 
@@ -119,7 +121,14 @@ export class Network {
 
   #patchNic(body: JsonObject): void {
     const { IPv4StaticAddresses: [fixed] = [], ...rest } = accept(nicChanges, body);
-    this.nic = { ...this.nic, ...rest };
+    const [[fixed6] = [], [router] = []] = [rest.IPv6StaticAddresses, rest.IPv6StaticDefaultGateways];
+    this.nic = { ...this.nic, ...rest, ...(router && { IPv6DefaultGateway: router.Address }) };
+    // It shows this address, and does not listen there.
+    if (fixed6)
+      this.ipv6 = [
+        ...this.ipv6.filter((each) => each.AddressOrigin !== 'Static'),
+        { ...fixed6, AddressOrigin: 'Static' },
+      ];
     if (rest.DHCPv4?.DHCPEnabled) this.ipv4 = { ...this.ipv4, AddressOrigin: 'DHCP' };
     if (!fixed) return;
     if (!fixed.Address.startsWith('127.'))

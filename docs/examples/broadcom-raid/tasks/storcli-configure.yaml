@@ -1,5 +1,5 @@
 description: Replaces every volume on a Broadcom controller
-prerequisites: [hardware-install]
+prerequisites: [raid-install-tools]
 params: [storcli-volumes]
 outputs: [raid-current-config, raid-skip-config]
 destroys_data: true
