@@ -269,6 +269,28 @@ test("a BMC's address is reserved in our DHCP server once it is managed, and one
   expect([await reserved(), (await h.plan('n')).changes]).toEqual([['127.0.9.10'], []]);
 });
 
+test("a site's file does not take a node back to the login and address that a pipeline has replaced", async () => {
+  const h = await hardwareServer();
+  const bmc = await h.machine('n');
+  const entry = { name: 'n', bmc_address: bmc.url, bmc_username: 'admin', bmc_password: bmc.account.password };
+  const plan = (more = {}) => h.ok('POST', '/api/site/plan', { site: { nodes: [{ ...entry, ...more }] } });
+  expect(summaries(await plan({ bmc_password: 'another' }))).toEqual(['change driver_info.redfish_password']);
+  await h.set('n', { ...ACCOUNT, 'ipmi/configure/generate-random-password': true });
+  await h.apply('n');
+  expect(summaries(await plan({ bmc_address: 'https://127.0.0.8' }))).toEqual([expect.stringContaining('password')]);
+
+  await h.set('n', staticAt('127.0.0.9'));
+  await h.apply('n');
+  const { changes, warnings } = await plan();
+  expect([changes, messages(warnings)]).toEqual([
+    [],
+    expect.stringContaining('has set redfish_address, redfish_username, redfish_password.'),
+  ]);
+  expect(summaries(await plan({ driver_info: { redfish_password: 'reset' } }))).toEqual([
+    'change driver_info.redfish_password',
+  ]);
+});
+
 test('RAID 1E and 00 are built where the controller lists them, and nothing is deleted for a level it may lack', async () => {
   const h = await hardwareServer();
   const bmc = await h.machine('n');

@@ -149,3 +149,13 @@ export function addressKeys(info: JsonObject, from: string | null, to: string): 
   });
   return Object.fromEntries(moved);
 }
+
+/** The keys of `driver_info` that still hold what a pipeline put there. `values` are the node's own parameters. */
+export function keysFromPipelines(info: JsonObject, values: JsonObject): string[] {
+  const { 'ipmi/password': password, 'ipmi/configure/address': address } = values;
+  const logins = DIALECTS.filter((each) => password !== undefined && info[`${each}_password`] === password);
+  return [
+    ...(typeof address === 'string' ? Object.keys(addressKeys(info, address, address)) : []),
+    ...logins.flatMap((each) => [`${each}_username`, `${each}_password`]),
+  ];
+}

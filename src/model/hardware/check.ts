@@ -77,7 +77,7 @@ export function permitFor(
 /** Why a whole stage is out of reach. */
 export function barred(stage: StageName, { data, unverified }: Permit): string | undefined {
   const { kind, part } = STAGES[stage];
-  if (unverified && kind !== 'inventory' && part !== 'management') return 'the node is not managed yet';
+  if (unverified && kind !== 'inventory' && part !== 'management') return 'the node awaits `rackwake node manage`';
   return part === 'raid' && kind === 'configure' && !data ? 'RAID is left alone where there may be data' : undefined;
 }
 

@@ -2,6 +2,7 @@
 import { protocolOf } from '../../discovery/bmc-details.ts';
 import { ownKernelParams } from '../../drivers/boot/agent-boot.ts';
 import { resolveInterfaces } from '../../drivers/hardware-types.ts';
+import { keysFromPipelines } from '../../model/hardware/bmc.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { stringsIn } from '../../model/json.ts';
 import type { Node } from '../../model/node.ts';
@@ -25,6 +26,8 @@ export interface NodeEdit {
   readonly change: NodeChange;
   readonly driver: string;
   readonly driver_info: JsonObject;
+  /** The keys of `driver_info` that stay as a pipeline set them, though the entry differs. */
+  readonly spared: readonly string[];
 }
 
 /** In these no instance is on the disk, so the wanted image can be noted without its being taken for the running one. */
@@ -61,11 +64,21 @@ function bmcKeys(
   );
 }
 
+/** A file goes on naming the factory's address and login after a pipeline has replaced them. Going back would lose the BMC. */
+function sparedKeys(given: JsonObject, stored: JsonObject, parameters: JsonObject): string[] {
+  const theirs = keysFromPipelines(stored, parameters);
+  const changed = Object.keys(differing(stored, given));
+  const isAnotherBmc = changed.some((key) => /_(address|port)$/.test(key) && !theirs.includes(key));
+  return isAnotherBmc ? [] : changed.filter((key) => theirs.includes(key));
+}
+
+/** `parameters` are the node's own, for hardware pipelines. */
 export function editOf(
   { vault, hardwareTypes }: Services,
   entry: SiteNode,
   node: Node | undefined,
   prune: boolean,
+  parameters: JsonObject,
 ): NodeEdit {
   const before = node && { ...node, ...vault.reveal(node) };
   const base = before ?? NODE_DEFAULTS;
@@ -74,11 +87,15 @@ export function editOf(
   const isRewired = !node || HARDWARE_FIELDS.some((field) => field in differing(node, plain));
   const { power_interface } = isRewired ? resolveInterfaces(hardwareTypes, driver, { ...node, ...plain }) : node;
 
+  const bmc = bmcKeys(entry, { driver, power_interface });
+  const spared = sparedKeys(bmc, base.driver_info, parameters);
+  for (const key of spared) delete bmc[key];
+
   const { image } = entry;
   const notesImage = image && (!node || (UNDEPLOYED.includes(node.provision_state) && !node.instance_uuid));
   const given = {
     ...entry,
-    driver_info: { ...entry.driver_info, ...bmcKeys(entry, { driver, power_interface }) },
+    driver_info: { ...entry.driver_info, ...bmc },
     instance_info: {
       ...entry.instance_info,
       ...(notesImage && { image_source: image.url, image_checksum: image.checksum ?? null }),
@@ -95,7 +112,7 @@ export function editOf(
 
   const change = differing(base, { ...plain, driver, driver_info, instance_info, properties, extra, traits });
   if (node && Object.keys(change).length > 0) assertMayChange(node, change);
-  return { before, change, driver, driver_info };
+  return { before, change, driver, driver_info, spared: spared.filter((key) => !(key in (entry.driver_info ?? {}))) };
 }
 
 /** Which keys of a merged field differ, so that a plan names a changed password without showing it. */

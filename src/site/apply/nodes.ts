@@ -53,6 +53,25 @@ export function nodeMeant({ byIdent, byMac }: Stock, entry: SiteNode): Node | un
   return macs.map((mac) => byIdent.get(byMac.get(mac)?.node_uuid ?? '')).find(Boolean);
 }
 
+async function planEdit(
+  { db, kit, section, licence, chassis }: Planning,
+  entry: SiteNode,
+  node: Node | undefined,
+): Promise<NodeEdit | undefined> {
+  const subject = labelOfEntry(entry);
+  const parameters = node && entry.bmc_address ? (await recordOf(db, kit, node.uuid)).values : {};
+  const edit = section.attempt(subject, () => {
+    const { chassis_uuid: uuid } = entry;
+    if (uuid && !chassis.has(uuid)) throw invalid(`There is no chassis ${uuid}.`);
+    return editOf(kit, entry, node, licence.prune, parameters);
+  });
+  if (edit && edit.spared.length > 0) {
+    const message = `A hardware pipeline has set ${edit.spared.join(', ')}. To overrule it, give the key in driver_info.`;
+    section.warnings.push({ subject, kind: 'left as it is', message });
+  }
+  return edit;
+}
+
 function planRecord({ section }: Planning, entry: SiteNode, node: Node | undefined, edit: NodeEdit): Owner {
   const label = labelOfEntry(entry);
   const fields = Object.keys(edit.change);
@@ -144,7 +163,7 @@ function planRemoval({ section }: Planning, node: Node): void {
 }
 
 export async function planNodes(planning: Planning, entries: readonly SiteNode[]): Promise<void> {
-  const { kit, section, stock, licence } = planning;
+  const { section, stock, licence } = planning;
   section.report({ problems: repeatedIn(entries), warnings: [] });
   const matched = entries.flatMap(
     (entry) => section.attempt(labelOfEntry(entry), () => ({ entry, node: nodeMeant(stock, entry) })) ?? [],
@@ -164,11 +183,7 @@ export async function planNodes(planning: Planning, entries: readonly SiteNode[]
   }));
   const children: [Owner, string][] = [];
   for (const { entry, node } of matched) {
-    const edit = section.attempt(labelOfEntry(entry), () => {
-      const { chassis_uuid: uuid } = entry;
-      if (uuid && !planning.chassis.has(uuid)) throw invalid(`There is no chassis ${uuid}.`);
-      return editOf(kit, entry, node, licence.prune);
-    });
+    const edit = await planEdit(planning, entry, node);
     if (!edit) continue;
     const owner = planRecord(planning, entry, node, edit);
     managed.push({
