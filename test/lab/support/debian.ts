@@ -5,16 +5,21 @@ import { sha256 } from '../../../src/platform/vault.ts';
 import { run } from '../../support/programs.ts';
 import { TODAYS_CACHE } from './boot-files.ts';
 
-const BUILDER = join(import.meta.dirname, 'make-debian-root');
-
-/** The path of a Debian partition image with cloud-init. It takes minutes to make, so a day's tests share it. */
-export function debianRoot() {
-  const path = join(TODAYS_CACHE, `debian-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
+/** The path of what a script of this folder makes. That takes minutes, so a day's tests share it. */
+function built(name, script) {
+  const builder = join(import.meta.dirname, script);
+  const path = join(TODAYS_CACHE, `${name}-${sha256(readFileSync(builder)).slice(0, 16)}`);
   beforeAll(async () => {
     if (existsSync(path)) return;
     mkdirSync(dirname(path), { recursive: true });
-    await run([BUILDER, `${path}.${process.pid}`]);
+    await run([builder, `${path}.${process.pid}`]);
     renameSync(`${path}.${process.pid}`, path);
   });
   return path;
 }
+
+/** A Debian partition image with cloud-init. */
+export const debianRoot = () => built('debian', 'make-debian-root');
+
+/** Debian with cloud-init and LVM, as an archive. */
+export const cloudRoot = () => built('cloud-root', 'make-cloud-root');

@@ -89,11 +89,12 @@ function diskFile(path, gib) {
   };
 }
 
-/** A QEMU machine, powered off, plugged into `br0`. Its BMC is `ipmi_sim`, unless `redfish` names a vendor. */
+/** A QEMU machine, powered off, plugged into a bridge. Its BMC is `ipmi_sim`, unless `redfish` names a vendor. */
 export async function virtualMachine(
   net,
   {
     firmware,
+    bridge = 'br0',
     nic = 'virtio-net-pci',
     disks = [{ gib: 5, device: 'virtio-blk-pci' }],
     memory = 1024,
@@ -108,7 +109,7 @@ export async function virtualMachine(
   const folder = scratch();
   const uuid = randomUUID();
   const at = (name) => join(folder, name);
-  await net.ip('tuntap add tap0 mode tap', 'link set tap0 master br0 up');
+  await net.ip('tuntap add tap0 mode tap', `link set tap0 master ${bridge} up`);
   const isArm = architecture === 'arm64';
   const ovmf = (part) =>
     isArm ? `/usr/share/AAVMF/AAVMF_${part}.fd` : `/usr/share/OVMF/OVMF_${part}_4M${secureBoot ? '.ms' : ''}.fd`;

@@ -5,18 +5,23 @@ import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { namespace } from './network.ts';
 
-/** `home` is the home folder of whoever logs in, and comes first in their PATH. */
 export async function sshSwitch(net) {
-  const [inside, home] = [await namespace(), scratch()];
+  const inside = await namespace();
   await net.ip(
     `link add mgmt type veth peer name eth0 netns ${inside.name}`,
     'address add 10.78.0.1/24 dev mgmt',
     'link set mgmt up',
   );
   await inside.ip('address add 10.78.0.2/24 dev eth0', 'link set eth0 up');
+  return sshdIn(inside, '10.78.0.2');
+}
+
+/** `home` is the home folder of whoever logs in, and comes first in their PATH. */
+export async function sshdIn(inside, address) {
+  const home = scratch();
   for (const name of ['host', 'user'])
     await run(['ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', join(home, name)]);
-  const settings = `HostKey ${home}/host\nAuthorizedKeysFile ${home}/user.pub\nStrictModes no\nPidFile none\nListenAddress 10.78.0.2
+  const settings = `HostKey ${home}/host\nAuthorizedKeysFile ${home}/user.pub\nStrictModes no\nPidFile none\nListenAddress ${address}
 SetEnv HOME=${home} OVS_RUNDIR=${home} PATH=${home}:/usr/bin:/bin\n`;
   writeFileSync(join(home, 'sshd_config'), settings);
   const script = `mount -t tmpfs none /run; mkdir /run/sshd; exec /usr/sbin/sshd -De -f ${home}/sshd_config`;
@@ -24,7 +29,7 @@ SetEnv HOME=${home} OVS_RUNDIR=${home} PATH=${home}:/usr/bin:/bin\n`;
   const read = (name) => readFileSync(join(home, name), 'utf8');
   const definition = {
     name: 'leaf',
-    address: '10.78.0.2',
+    address,
     host_key: read('host.pub'),
     ssh: { private_key: read('user') },
   };

@@ -18,7 +18,7 @@ async function start(device, cd) {
   const bootsCd = device === 'cdrom' && cd;
   writeFileSync('cd.iso', '');
   for (let at = 0; bootsCd && at < cd.size; at += RANGE) appendFileSync('cd.iso', await cd.read(at, RANGE));
-  chassis('set', 'boot', bootsCd ? 'cdrom' : 'default');
+  chassis('set', 'boot', bootsCd ? 'cdrom' : device === 'pxe' ? 'pxe' : 'default');
   if (state !== 'starting') return;
   chassis('set', 'power', '1');
   state = 'started';

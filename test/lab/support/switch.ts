@@ -18,14 +18,22 @@ export async function switchRoot() {
   return folder;
 }
 
-/** Starts it with its management port on `br0`, and two data ports that lead nowhere. */
-export async function switchGuest(net, root, mac) {
-  await net.ip('tuntap add tap1 mode tap', 'link set tap1 master br0 up');
+/** Starts it with its management port on `br0`, as `tap1`. Its two data ports lead to `bridges`, or nowhere. */
+export async function switchGuest(net, root, mac, bridges = []) {
+  for (const [at, bridge] of ['br0', ...bridges].entries())
+    await net.ip(
+      `tuntap add tap${at + 1} mode tap`,
+      `link set tap${at + 1} addrgenmode none`,
+      `link set tap${at + 1} master ${bridge} up`,
+    );
+  const [first, second] = [1, 2].map((port) =>
+    bridges[port - 1] ? `tap,ifname=tap${port + 1},script=no,downscript=no` : `hubport,hubid=${port}`,
+  );
   const flags = `-accel tcg -machine q35 -m 512 -nodefaults -display none -serial stdio
     -kernel ${root}/vmlinuz -initrd ${root}/initrd.img -drive file=${root}/root.img,format=raw,if=virtio,snapshot=on
     -netdev tap,id=m,ifname=tap1,script=no,downscript=no -device virtio-net-pci,netdev=m,mac=${mac},romfile=
-    -netdev hubport,id=a,hubid=1 -device virtio-net-pci,netdev=a,mac=52:54:00:5f:00:01,romfile=
-    -netdev hubport,id=b,hubid=2 -device virtio-net-pci,netdev=b,mac=52:54:00:5f:00:02,romfile=`;
+    -netdev ${first},id=a -device virtio-net-pci,netdev=a,mac=52:54:00:5f:00:01,romfile=
+    -netdev ${second},id=b -device virtio-net-pci,netdev=b,mac=52:54:00:5f:00:02,romfile=`;
   return net.start([
     'qemu-system-x86_64',
     ...flags.split(/\s+/),
