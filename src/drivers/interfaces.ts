@@ -1,8 +1,9 @@
 import type * as z from 'zod';
 import type { Step } from '../conductor/step.ts';
-import type { Subnet } from '../model/address.ts';
 import type { BiosSetting, FirmwareReading } from '../model/facts.ts';
+import type { Ip } from '../model/ip.ts';
 import type { Json, JsonObject } from '../model/json.ts';
+import type { Mac } from '../model/mac.ts';
 import type { BootMode, Health, InterfaceKind, Node, PowerState } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
 import type { Controller } from '../model/raid.ts';
@@ -17,6 +18,13 @@ import type { Settings } from '../platform/settings.ts';
 import type { Vault } from '../platform/vault.ts';
 import type { Reader, Store } from '../store/engine.ts';
 
+/** Fixed addresses in our DHCP server. One that is on none of its subnets needs none, and meets no obstacle. */
+export interface Reservations {
+  lacks(address: Ip, mac: Mac): Promise<boolean>;
+  obstacleTo(address: Ip, mac: Mac): Promise<string | undefined>;
+  make(address: Ip, mac: Mac): Promise<unknown>;
+}
+
 export interface Closable {
   close(): Promise<unknown>;
 }
@@ -28,8 +36,7 @@ export interface Kit {
   readonly store: Store;
   readonly vault: Vault;
   readonly log: Log;
-  /** Those that DHCP is served on. */
-  readonly subnets: readonly Subnet[];
+  readonly reservations: Reservations;
   /** The server's one instance of a pool or the like, made when first asked for and closed when the server stops. */
   shared<T extends Closable>(kind: new (kit: Kit) => T): T;
   /** Whether this process is the one that looks after the node's BMC. */

@@ -3,6 +3,7 @@ import type { Conductor } from '../conductor/conductor.ts';
 import type { Step } from '../conductor/step.ts';
 import type { HardwareTypes } from '../drivers/hardware-types.ts';
 import type { Kit } from '../drivers/interfaces.ts';
+import type { Subnet } from '../model/address.ts';
 import type { Actor } from '../model/caller.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
@@ -13,6 +14,7 @@ export interface Services extends Kit {
   readonly cluster: Cluster;
   readonly conductor: Conductor;
   readonly hardwareTypes: HardwareTypes;
+  readonly subnets: readonly Subnet[];
 }
 
 /** An operation on a node, inside the unit of writing that read the node. */

@@ -11,6 +11,7 @@ import { isSetUp } from '../integrations/openstack/login.ts';
 import type { Subnet } from '../model/address.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import type { Activity } from '../model/states.ts';
+import { reservationsOn } from '../networking/reservations.ts';
 import { every } from '../platform/clock.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
 import { makePrivateFolder } from '../platform/files.ts';
@@ -119,6 +120,7 @@ export async function startServices(
     conductor,
     hardwareTypes,
     subnets,
+    reservations: reservationsOn(store, subnets),
   };
   onClose(() => conductor.executor.stop());
   return services;

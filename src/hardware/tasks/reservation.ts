@@ -1,5 +1,4 @@
 /** Keeping a BMC's address out of other hands, where it is on a subnet of our DHCP server. */
-import { subnetHolding } from '../../model/address.ts';
 import type { BmcAdmin } from '../../model/hardware/bmc.ts';
 import { wantedAddress } from '../../model/hardware/bmc.ts';
 import type { Difference } from '../../model/hardware/check.ts';
@@ -8,7 +7,6 @@ import { formatIp, ipText, parseIp } from '../../model/ip.ts';
 import type { Mac } from '../../model/mac.ts';
 import { parseMac } from '../../model/mac.ts';
 import { invalid } from '../../model/problem.ts';
-import { assignmentAt, obstacleTo, reserveAddress } from '../../networking/addresses.ts';
 import { ports } from '../../store/inventory.ts';
 import type { Subject } from '../subject.ts';
 import type { Handover } from './access.ts';
@@ -17,8 +15,7 @@ import { NOTHING_PENDING } from './access.ts';
 /** Two hosts with one address would both be lost. Without the BMC's MAC, the holder may be the BMC itself. */
 export async function assertUnclaimed({ kit }: Subject, wanted: string, bmcMac: string | null): Promise<void> {
   const [address, mac] = [ipText.parse(wanted), parseMac(bmcMac ?? '')];
-  const subnet = subnetHolding(kit.subnets, address);
-  const obstacle = subnet && mac && (await obstacleTo(kit.store.read, subnet, address, mac));
+  const obstacle = mac && (await kit.reservations.obstacleTo(address, mac));
   if (obstacle) throw invalid(obstacle);
 }
 
@@ -30,11 +27,9 @@ async function lacking(subject: Subject, admin: BmcAdmin): Promise<{ address: Ip
   if (!wanted || !params.get('ipmi/configure/reserve-ip') || node.provision_state === 'enroll') return undefined;
   const network = await admin.network();
   const [address, mac] = [parseIp(wanted.address ?? network.v4.address ?? ''), parseMac(network.mac ?? '')];
-  if (address === undefined || !mac || !subnetHolding(kit.subnets, address)) return undefined;
-  const { read } = kit.store;
-  const held = await assignmentAt(read, address);
+  if (address === undefined || !mac || !(await kit.reservations.lacks(address, mac))) return undefined;
   // A MAC has one reservation on a subnet, and one that a NIC shares is the NIC's.
-  if ((held?.kind === 'reserved' && held.mac === mac) || (await ports.find(read, { address: mac }))) return undefined;
+  if (await ports.find(kit.store.read, { address: mac })) return undefined;
   await assertUnclaimed(subject, formatIp(address), mac);
   return { address, mac };
 }
@@ -50,8 +45,7 @@ export const reservation: Handover = {
   },
   prepare: async () => NOTHING_PENDING,
   async send(subject, admin): Promise<void> {
-    const { store, subnets } = subject.kit;
     const due = await lacking(subject, admin);
-    if (due) await store.write((tx) => reserveAddress(tx, subnets, due.address, due.mac));
+    if (due) await subject.kit.reservations.make(due.address, due.mac);
   },
 };
