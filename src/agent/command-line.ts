@@ -26,7 +26,7 @@ export function parseCommandLine(line: string): BootOrders | undefined {
       .findLast((word) => word.startsWith(`${key}=`))
       ?.slice(key.length + 1);
   const isOn = (key: string): boolean => parseBoolean(value(key) ?? '') ?? false;
-  const apiUrl = value('ipa-api-url')?.replace(/\/+$/, '');
+  const apiUrl = value('ipa-api-url')?.replace(/(?<!\/)\/+$/, '');
   if (!apiUrl) return undefined;
 
   const collectors = value('ipa-inspection-collectors');

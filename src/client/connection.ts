@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { parseDocument } from 'yaml';
 import * as z from 'zod';
+import type { JsonObject } from '../model/json.ts';
 import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
 import { dataFolder, OWN_CLOUD } from '../platform/data-folder.ts';
 import { readTextFile } from '../platform/files.ts';
+import { yamlDocument, yamlValue } from '../platform/yaml.ts';
 
 export interface Connection {
   /** Without a final slash or `/v1`. */
@@ -46,11 +47,11 @@ type Cloud = Omit<Connection, 'ca'> & { readonly cacert?: string | undefined };
 async function readCloud(file: string, name: string): Promise<Cloud | undefined> {
   if (!existsSync(file)) return undefined;
   // With the failsafe schema every value is text, so a password of digits stays as it was typed.
-  const document = parseDocument(await readTextFile(file), { schema: 'failsafe', merge: true });
+  const document = yamlDocument(await readTextFile(file), file, { schema: 'failsafe' });
   const [error] = document.errors;
   // The parser's message would quote the line, which may hold the password.
   if (error) throw invalid(`${file} line ${error.linePos?.[0].line} is not valid YAML (${error.code}).`);
-  const entry: unknown = document.toJS()?.clouds?.[name];
+  const entry: unknown = yamlValue<{ clouds?: JsonObject } | null>(document, file)?.clouds?.[name];
   if (!entry) return undefined;
   const { auth, cacert, endpoint, baremetal_endpoint_override } = parse(cloudEntry, entry, `${file}: ${name}`);
   const url = baremetal_endpoint_override ?? auth.endpoint ?? endpoint;

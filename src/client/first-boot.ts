@@ -1,14 +1,13 @@
 /** Makes a config drive from the flags of `node deploy`. It is built here, since JSON could not carry any bytes. */
-import { createReadStream } from 'node:fs';
-import { parseDocument } from 'yaml';
+
 import { buildConfigDrive, packConfigDrive } from '../formats/config-drive.ts';
 import { parseSshKeys } from '../formats/ssh-keys.ts';
 import { MAX_INLINE_DRIVE } from '../model/disk-layout.ts';
 import { printable } from '../model/json.ts';
-import { codeOf, invalid, messageOf } from '../model/problem.ts';
+import { invalid } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
-import { decodeText } from '../platform/files.ts';
-import { readBody } from '../protocols/http.ts';
+import { decodeText, readNamedFile, readTextFile } from '../platform/files.ts';
+import { yamlDocument } from '../platform/yaml.ts';
 
 export interface FirstBootOptions {
   readonly sshKey?: readonly string[];
@@ -23,13 +22,6 @@ const HOSTNAME = new RegExp(`^(?=.{1,253}$)${LABEL}(?:\\.${LABEL})*$`, 'i');
 /** How cloud-init tells what kind of user data it has. */
 const CLOUD_INIT_MARK = /^\s*(#cloud-|#!|#include|## template:|Content-Type:)/i;
 
-/** As a stream, so that a pipe works and a huge file is refused early. */
-const read = (path: string, limit: number): Promise<Buffer> =>
-  readBody(createReadStream(path), limit).catch((error: unknown) => {
-    const reason = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error).replace('the body', 'it');
-    throw invalid(`Cannot read ${path}: ${reason}.`);
-  });
-
 /** User data is passed on byte for byte, so what would make cloud-init ignore it is pointed out and not mended. */
 function checkUserData(bytes: Buffer, path: string, warn: (sentence: string) => void): void {
   const text = decodeText(bytes);
@@ -41,7 +33,7 @@ function checkUserData(bytes: Buffer, path: string, warn: (sentence: string) => 
     );
   }
   if (/^\s*#cloud-config\s/.test(text)) {
-    const [error] = parseDocument(text, { version: '1.1', uniqueKeys: false }).errors;
+    const [error] = yamlDocument(text, path, { version: '1.1', uniqueKeys: false }).errors;
     if (error) warn(`Line ${error.linePos?.[0].line} of ${path} is not valid YAML, so cloud-init may ignore the file.`);
     if (!Buffer.from(text).equals(bytes)) warn(`${path} is not in UTF-8, so cloud-init may ignore it.`);
   } else if (!isMarked && !/^\s*[#{<]/.test(text) && bytes[0] !== 0x1f) {
@@ -63,10 +55,10 @@ export async function configDriveFrom(
   }
   const keys = new Set<string>();
   for (const path of sshKey) {
-    const text = decodeText(await read(path, MAX_KEY_FILE)).replace(/\r\n?/g, '\n');
+    const text = await readTextFile(path, MAX_KEY_FILE);
     for (const key of parseSshKeys(text, path)) keys.add(key);
   }
-  const user_data = userData === undefined ? undefined : await read(userData, MAX_USER_DATA);
+  const user_data = userData === undefined ? undefined : await readNamedFile(userData, MAX_USER_DATA);
   if (user_data) checkUserData(user_data, userData ?? '', warn);
 
   const host = hostname ?? (name && HOSTNAME.test(name) ? name : undefined);

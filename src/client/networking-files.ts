@@ -1,23 +1,17 @@
 /** The files that `rackwake networking` takes. Only their syntax is judged here: the server checks what they say. */
-import { createReadStream } from 'node:fs';
+
 import { parse as parseCsv } from 'csv-parse/sync';
-import { parseDocument } from 'yaml';
 import { printable } from '../model/json.ts';
-import { codeOf, invalid, messageOf } from '../model/problem.ts';
+import { invalid } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
-import { decodeText } from '../platform/files.ts';
-import { readBody } from '../protocols/http.ts';
+import { decodeText, readNamedFile } from '../platform/files.ts';
+import { yamlDocument, yamlValue } from '../platform/yaml.ts';
 
 const MAX_FILE = 4 * MiB;
 
 /** `-` is standard input. */
 export async function readText(path: string): Promise<string> {
-  const bytes = await readBody(path === '-' ? process.stdin : createReadStream(path), MAX_FILE).catch(
-    (error: unknown) => {
-      const reason = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error).replace('the body', 'it');
-      throw invalid(`Cannot read ${path}: ${reason}.`);
-    },
-  );
+  const bytes = await readNamedFile(path, MAX_FILE, path === '-' ? process.stdin : undefined);
   const text = decodeText(bytes).replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
   if (text.trim() === '') throw invalid(`${path} is empty.`);
   return text;
@@ -27,18 +21,12 @@ export const looksLikeJson = (text: string): boolean => /^\s*\{/.test(text);
 
 /** YAML, and so JSON too. Unlike `JSON.parse`, this names the line of each mistake, and notices a key that comes twice. */
 export function parseStructured(text: string, path: string): unknown {
-  const document = parseDocument(looksLikeJson(text) ? text.replaceAll('\t', ' ') : text, { merge: true });
+  const document = yamlDocument(looksLikeJson(text) ? text.replaceAll('\t', ' ') : text, path);
   const mistakes = document.errors
     .slice(0, 10)
-    .map(
-      ({ linePos, message }) => `Line ${linePos?.[0].line}: ${printable(message.replace(/ at line \d.*/s, ''), 200)}.`,
-    );
+    .map(({ linePos, message }) => `Line ${linePos?.[0].line}: ${printable(message, 200)}.`);
   if (mistakes.length > 0) throw invalid(`${path} is not valid JSON or YAML. ${[...new Set(mistakes)].join(' ')}`);
-  try {
-    return document.toJS();
-  } catch (error) {
-    throw invalid(`${path} cannot be read: ${messageOf(error)}.`);
-  }
+  return yamlValue(document, path);
 }
 
 const HEADINGS: Readonly<Record<string, RegExp>> = {

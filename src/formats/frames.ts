@@ -1,4 +1,5 @@
 /** Finds where one compressed member ends and the next begins, without unpacking either. */
+import { formatSize, MiB } from '../model/size.ts';
 import type { ByteReader } from './byte-stream.ts';
 import { Damaged } from './byte-stream.ts';
 
@@ -6,6 +7,8 @@ const ZSTD_MAGIC = 0xfd2fb528;
 /** Its last four bits are free. */
 const ZSTD_SKIPPABLE = 0x184d2a5;
 const ZSTD_RUN = 1;
+/** As the program zstd has it. */
+const MAX_WINDOW = 128 * MiB;
 
 /** The next frame of RFC 8878, in parts that each unpack to 128 KiB at most. A skippable frame has none. */
 export async function* zstdFrame(reader: ByteReader): AsyncGenerator<Buffer> {
@@ -22,7 +25,14 @@ export async function* zstdFrame(reader: ByteReader): AsyncGenerator<Buffer> {
   const singleSegment = (flags >> 5) & 1;
   const dictionaryBytes = (1 << (flags & 3)) >> 1;
   const sizeBytes = flags >> 6 ? 1 << (flags >> 6) : singleSegment;
-  yield Buffer.concat([start, await reader.take(1 - singleSegment + dictionaryBytes + sizeBytes)]);
+  const fields = await reader.take(1 - singleSegment + dictionaryBytes + sizeBytes);
+  // A decoder sets the whole window aside at once. That of a single segment is its content.
+  const [descriptor = 0] = fields;
+  const window = singleSegment
+    ? Number(Buffer.concat([fields.subarray(dictionaryBytes)], 8).readBigUInt64LE())
+    : 2 ** (10 + (descriptor >> 3)) * (1 + (descriptor & 7) / 8);
+  if (window > MAX_WINDOW) throw new Damaged(`a zstd frame needs a window of more than ${formatSize(MAX_WINDOW)}`);
+  yield Buffer.concat([start, fields]);
   for (let last = false; !last; ) {
     const head = await reader.take(3);
     const bits = head.readUIntLE(0, 3);

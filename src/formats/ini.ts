@@ -9,7 +9,7 @@ export interface IniEntry {
 
 /** Without its quotes, or a comment after it. */
 const bare = (value: string): string =>
-  /^(["'])(.*?)\1(\s+#.*)?$/.exec(value)?.[2] ?? value.replace(/(^|\s)#(\s.*)?$/, '').trimEnd();
+  /^(["'])(.*?)\1(\s+#.*)?$/s.exec(value)?.[2] ?? value.replace(/(^|\s)#(\s.*)?$/s, '').trimEnd();
 
 /**
  * Reads the dialect of OpenStack's configuration files. Keys may repeat, and a line indented deeper than its key
@@ -26,12 +26,13 @@ export function parseIni(text: string, file: string): IniEntry[] {
     if (content === '' || /^[#;]/.test(content)) continue;
 
     const indent = raw.length - raw.trimStart().length;
-    const header = /^\[([^\]]+)\]\s*([#;].*)?$/.exec(content)?.[1];
+    const header = /^\[([^\]]+)\]\s*([#;].*)?$/s.exec(content)?.[1];
     const separator = content.search(/[=:]/);
     // A key that was indented by mistake is still a key: folding it into the value above would lose it silently.
     const last = indent > keyIndent && !header && !/^\w+\s+=/.test(content) ? entries.pop() : undefined;
     if (last) {
-      entries.push({ ...last, value: `${last.value} ${bare(content)}`.trim() });
+      const more = bare(content).trim();
+      entries.push({ ...last, value: last.value && more ? `${last.value} ${more}` : last.value || more });
     } else if (header) {
       section = header.trim();
       keyIndent = Number.POSITIVE_INFINITY;

@@ -4,7 +4,7 @@ import { MiB } from '../model/size.ts';
 import { SECTOR } from './iso9660.ts';
 import type { Extent, ReadAt } from './partition-table.ts';
 import type { Entry, VolumeFile } from './volume-files.ts';
-import { walk } from './volume-files.ts';
+import { listing, walk } from './volume-files.ts';
 
 const FIRST_DESCRIPTOR = 16;
 const MAX_DESCRIPTORS = 16;
@@ -75,15 +75,16 @@ async function chooseTree(read: ReadAt): Promise<[root: Extent, naming: Naming]>
 }
 
 export async function listIso(read: ReadAt): Promise<VolumeFile[]> {
-  async function whole({ start, length }: Extent): Promise<Buffer> {
-    const bytes = await read(start, length);
+  async function whole(from: ReadAt, { start, length }: Extent): Promise<Buffer> {
+    const bytes = await from(start, length);
     if (bytes.length < length) throw invalid('The ISO image is cut short.');
     return bytes;
   }
-  const [root, nameOf] = await chooseTree(read);
+  const readFolders = listing(read);
+  const [root, nameOf] = await chooseTree(readFolders);
   async function list({ start, length }: Extent): Promise<Entry<Extent>[]> {
     // The first two records are the folder itself and its parent.
-    const records = [...recordsIn(await whole({ start, length: Math.min(length, MAX_FOLDER) }))].slice(2);
+    const records = [...recordsIn(await whole(readFolders, { start, length: Math.min(length, MAX_FOLDER) }))].slice(2);
     return Promise.all(
       records.map(async (record) => {
         const place = extentOf(record);
@@ -91,5 +92,5 @@ export async function listIso(read: ReadAt): Promise<VolumeFile[]> {
       }),
     );
   }
-  return walk(root, list, ({ place }) => whole(place));
+  return walk(root, list, ({ place }) => whole(read, place));
 }

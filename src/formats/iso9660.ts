@@ -4,6 +4,9 @@
  * It reads no file. The result is a list of pieces, so an image can be served in ranges without ever being stored.
  */
 
+import { printable } from '../model/json.ts';
+import { invalid } from '../model/problem.ts';
+
 /** Bytes, or something of a known length that the caller will read. */
 export type Piece<T> = Buffer | T;
 type Sized = { readonly length: number };
@@ -94,14 +97,16 @@ function directory(folder: Folder): Buffer {
 function foldersOf(files: ReadonlyMap<string, Extent>, spelling: Spelling): [Folder, ...Folder[]] {
   const make = (name: Buffer, parent?: Folder): Folder => ({ name, parent, entries: [], sector: 0, length: 0 });
   const root = make(Buffer.of(0));
+  const byPath = new Map<string, Folder>();
   for (const [path, extent] of files) {
     const steps = path.split('/');
     const file = spelling.name(steps.pop() ?? '', true);
-    let folder = root;
+    let [folder, key] = [root, ''];
     for (const name of steps.map((step) => spelling.name(step, false))) {
-      const known = folder.entries.find((entry) => entry.name.equals(name))?.extent as Folder | undefined;
-      const child = known ?? make(name, folder);
-      if (!known) folder.entries.push({ name, extent: child });
+      key += `/${name.toString('hex')}`;
+      const child = byPath.get(key) ?? make(name, folder);
+      if (!byPath.has(key)) folder.entries.push({ name, extent: child });
+      byPath.set(key, child);
       folder = child;
     }
     folder.entries.push({ name: file, extent });
@@ -115,8 +120,9 @@ function foldersOf(files: ReadonlyMap<string, Extent>, spelling: Spelling): [Fol
 }
 
 function pathTable(folders: readonly Folder[], number: typeof little): Buffer {
+  const numbers = new Map<Folder | undefined, number>(folders.map((folder, at) => [folder, at + 1]));
   const rows = folders.map(({ name, sector, parent }) =>
-    toEven(Buffer.of(name.length, 0), number(sector, 4), number(parent ? folders.indexOf(parent) + 1 : 1, 2), name),
+    toEven(Buffer.of(name.length, 0), number(sector, 4), number(numbers.get(parent) ?? 1, 2), name),
   );
   return Buffer.concat(rows);
 }
@@ -167,7 +173,19 @@ function withBootTable(loader: Buffer, { sector }: Extent): Buffer {
   return Buffer.concat([loader.subarray(0, 8), ...table, Buffer.alloc(40), loader.subarray(64)], loader.length);
 }
 
+/** A record has at most 255 bytes, of which 33 come before the name, and Joliet takes two for each character. */
+const LONGEST_NAME = 110;
+
+function assertFits(path: string): void {
+  // A reader would take what follows a semicolon for a version.
+  if (path.split('/').some((name) => name === '' || name.length > LONGEST_NAME || /;\d+$/.test(name)))
+    throw invalid(
+      `An ISO image cannot hold "${printable(path, 200)}". A name has 1 to ${LONGEST_NAME} characters, and does not end like ";1".`,
+    );
+}
+
 export function layOutIso<T extends Sized>(volume: Volume<T>): Piece<T>[] {
+  for (const path of Object.keys(volume.files)) assertFits(path);
   let next = CATALOGUE + 1;
   function allot(length: number): Extent {
     const sector = next;

@@ -24,6 +24,9 @@ export async function unpackLogs(base64: string): Promise<LogFile[]> {
     const archive = extract();
     archive.end(await promisify(gunzip)(Buffer.from(base64, 'base64'), { maxOutputLength: MAX_UNPACKED }));
     for await (const entry of archive) {
+      // The library never ends an entry whose size it cannot read, nor a folder that claims one.
+      if (!Number.isSafeInteger(entry.header.size)) throw new Error('an entry has no size');
+      if (entry.header.type === 'directory') entry.header.size = 0;
       const text = String(await buffer(entry));
       if (entry.header.type === 'file' && files.push({ name: entry.header.name, text }) === MAX_FILES) break;
     }

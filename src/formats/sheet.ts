@@ -1,6 +1,6 @@
 /** A table as a spreadsheet saves it in CSV, with any of the usual separators, and any title above its header. */
 import { parse } from 'csv-parse/sync';
-import { invalid } from '../model/problem.ts';
+import { invalid, Problem } from '../model/problem.ts';
 
 export interface Sheet<Column extends string> {
   /** Empty cells are left out. */
@@ -12,6 +12,9 @@ export interface Sheet<Column extends string> {
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 30;
 const NAMED_LINES = 50;
+const MAX_ROWS = 100_000;
+/** A spreadsheet may save all the rows that it has, however empty. */
+const MAX_LINES = 2 ** 20;
 /** A spreadsheet would run a cell that starts like this, so it is written behind an apostrophe. */
 const FORMULA = /^(?='*[=+\-@\t\r\n])/;
 const GUARDED = /^'(?='*[=+\-@\t\r\n])/;
@@ -20,6 +23,25 @@ type Row = { readonly record: string[]; readonly info: { readonly lines: number 
 
 const rowsOf = (text: string, delimiter: string, options = {}): Row[] =>
   parse(text, { delimiter, info: true, relax_column_count: true, relax_quotes: true, ...options }) as unknown as Row[];
+
+function filledRows(text: string, file: string, separator: string): Row[] {
+  const rows: Row[] = [];
+  let sound = 0;
+  function keep({ record, info: { lines } }: Row): undefined {
+    sound = lines;
+    if (record.some((cell) => cell.trim())) rows.push({ record, info: { lines } });
+    if (rows.length > MAX_ROWS || lines > MAX_LINES)
+      throw invalid(`${file} has more than ${MAX_ROWS} rows, or ${MAX_LINES} with the empty ones. Split it.`);
+  }
+  try {
+    rowsOf(text, separator, { on_record: keep });
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    // The library's own message quotes the text, which may hold a password.
+    throw invalid(`Line ${sound + 1} of ${file} has a quotation mark that is never closed.`);
+  }
+  return rows;
+}
 
 /** A heading is tested against each pattern in lower case, with all but its letters and digits dropped. */
 export function parseSheet<Column extends string>(
@@ -45,15 +67,10 @@ export function parseSheet<Column extends string>(
     throw invalid(
       `${file} has the columns "${titles[columns.indexOf(columns[twice])]}" and "${titles[twice]}". Keep one.`,
     );
-  let all: Row[];
-  try {
-    all = rowsOf(text, best.separator);
-  } catch {
-    // The library's own message quotes the text, which may hold a password.
-    const sound = rowsOf(text, best.separator, { skip_records_with_error: true }).at(-1)?.info.lines ?? 0;
-    throw invalid(`Line ${sound + 1} of ${file} has a quotation mark that is never closed.`);
-  }
-  const below = all.filter((row) => row.info.lines > info.lines && row.record.join() !== titles.join());
+  const all = filledRows(text, file, best.separator);
+  const header = titles.join();
+  const below = all.filter((row) => row.info.lines > info.lines && row.record.join() !== header);
+  const known = columns.flatMap((column, at) => (column ? [{ column, at }] : []));
   const overlong = below
     .filter(({ record }) => record.slice(titles.length).some((cell) => cell.trim()))
     .slice(0, NAMED_LINES)
@@ -64,8 +81,8 @@ export function parseSheet<Column extends string>(
   if (overlong.length > 0) throw invalid(overlong.join('\n'));
   const rows = below
     .map(({ record, info: { lines: line } }) => {
-      const filled = columns.flatMap((column, at) =>
-        column && record[at]?.trim() ? [[column, record[at].trim().replace(GUARDED, '')]] : [],
+      const filled = known.flatMap(({ column, at }) =>
+        record[at]?.trim() ? [[column, record[at].trim().replace(GUARDED, '')]] : [],
       );
       return { line, cells: Object.fromEntries(filled) as Partial<Record<Column, string>> };
     })

@@ -2,7 +2,7 @@
 import { invalid } from '../model/problem.ts';
 
 const PRIVATE = /PRIVATE KEY|^PuTTY-User-Key-File/m;
-const RFC_4716 = /^-{4} BEGIN SSH2 PUBLIC KEY -{4}\n(.*?)\n-{4} END SSH2 PUBLIC KEY -{4}$/gms;
+const RFC_4716 = /^-{4} BEGIN SSH2 PUBLIC KEY -{4}\n((?:(?!-{4} BEGIN).){0,65536}?)\n-{4} END SSH2 PUBLIC KEY -{4}$/gms;
 /** Options, as in `authorized_keys`, may come first. */
 const OPENSSH = /(?:^|\s)((?:sk-)?(?:ssh|ecdsa)-[\w@.-]+)[ \t]+([A-Za-z0-9+/]+=*)(?=\s|$)/;
 /** A key that was cut off between two of its fields would otherwise look whole. */
@@ -25,7 +25,7 @@ function typeOf(base64: string): string | undefined {
 function asOpenSsh(block: string): string {
   const lines = block.replaceAll('\\\n', '').split('\n');
   const base64 = lines.filter((line) => !line.includes(':')).join('');
-  const comment = lines.map((line) => /^Comment: *"?(.*?)"?$/i.exec(line)?.[1]).find(Boolean) ?? '';
+  const comment = lines.map((line) => /^Comment: *"?(.*?)"?$/is.exec(line)?.[1]).find(Boolean) ?? '';
   return `${typeOf(base64) ?? 'ssh-unknown'} ${base64} ${comment}`;
 }
 

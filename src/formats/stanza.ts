@@ -9,9 +9,11 @@ export interface Stanza {
 }
 
 const HEADER = /^(?:Object name:\s*(\S+)|([^\s=:]+)\s*:)$/i;
-const ATTRIBUTE = /^([\w.-]+)\s*=\s*(.*)$/;
+const ATTRIBUTE = /^([\w.-]+)\s*=\s*(.*)$/s;
 /** The display form is usually copied from a terminal, with its prompt. */
-const SKIPPED = /^(#|$|(\S+@\S+.{0,200}[#$]|\$) *(lsdef\b|$))/;
+const SKIPPED = /^(#|$|(\S[^\s@]{0,200}@\S.{0,400}[#$]|\$) *(lsdef\b|$))/;
+/** Of all objects, each with the defaults that it inherits. */
+const MAX_ATTRIBUTES = 1_000_000;
 
 /** A `default-TYPE` stanza gives its values to the later objects of that type. */
 export function parseStanzas(text: string, file: string): Stanza[] {
@@ -33,8 +35,12 @@ export function parseStanzas(text: string, file: string): Stanza[] {
     } else last.attributes.set(key.toLowerCase(), value.replace(/^["“](.*)["”]$/, '$1').trim());
   }
   const defaults = new Map<string, ReadonlyMap<string, string>>();
+  let count = 0;
   return found.flatMap(({ name, line, attributes }) => {
-    const inherited = defaults.get(`default-${attributes.get('objtype') ?? 'node'}`) ?? [];
+    const inherited = defaults.get(`default-${attributes.get('objtype') ?? 'node'}`) ?? new Map();
+    count += inherited.size + attributes.size;
+    if (count > MAX_ATTRIBUTES)
+      throw invalid(`${file} gives its objects more than ${MAX_ATTRIBUTES} attributes. Split it.`);
     if (!name.startsWith('default-')) return [{ name, line, attributes: new Map([...inherited, ...attributes]) }];
     defaults.set(name, attributes);
     return [];

@@ -1,4 +1,6 @@
 import { invalid } from '../model/problem.ts';
+import { formatSize, MiB } from '../model/size.ts';
+import type { ReadAt } from './partition-table.ts';
 
 /** A file of a volume that is read without being mounted. */
 export interface VolumeFile {
@@ -10,12 +12,24 @@ export interface VolumeFile {
 
 export const MAX_ENTRIES = 10_000;
 const MAX_DEPTH = 16;
+/** Of all folders together. Many can be the same bytes, so the volume's size is no limit on this. */
+const MAX_LISTED = 64 * MiB;
 
 export interface Entry<Place> {
   readonly name: string;
   readonly isFolder: boolean;
   readonly length: number;
   readonly place: Place;
+}
+
+/** The reader for one volume's folders. */
+export function listing(read: ReadAt): ReadAt {
+  let listed = 0;
+  return async (position, length) => {
+    listed += length;
+    if (listed > MAX_LISTED) throw invalid(`The volume's folders take more than ${formatSize(MAX_LISTED)}.`);
+    return read(position, length);
+  };
 }
 
 /** Every file under a folder. Users hand us these volumes, so folders that hold themselves must not hang it. */

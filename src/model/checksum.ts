@@ -42,7 +42,7 @@ interface Listed extends Checksum {
 }
 
 /** `sha256sum` writes the first, with a backslash in front if it had to escape the name. BSD's tools write the second. */
-const GNU_LINE = /^\\?(?:(?<tag>[\w-]+):)?(?<hex>[0-9a-f]{32,128})(?:\s+\*?(?<name>.*))?$/i;
+const GNU_LINE = /^\\?(?:(?<tag>[\w-]+):)?(?<hex>[0-9a-f]{32,128})(?:\s+\*?(?<name>.*))?$/is;
 const BSD_LINE = /^\\?(?<tag>[\w-]+) ?\((?<name>.*)\) ?= ?(?<hex>[0-9a-f]{32,128})$/i;
 const MAX_LINE = 4096;
 

@@ -16,8 +16,29 @@ export function stringsIn(value: Json): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** `undefined` for text that is not JSON. */
+/** Far more than real documents have, and far less than overflows the stack of whatever walks the value. */
+const MAX_NESTING = 500;
+/** An empty object is 2 bytes of text, and about 60 of memory. */
+const MAX_COLLECTIONS = 2_000_000;
+const [QUOTE, BACKSLASH, OPENING, CLOSING] = [0x22, 0x5c, 0x7b, 0x7d];
+
+function isWithinLimits(text: string): boolean {
+  if (text.length <= 2 * MAX_NESTING) return true;
+  for (let at = 0, depth = 0, count = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    // A square bracket differs from a curly one in this bit.
+    const bracket = code | 0x20;
+    if (code === QUOTE) {
+      for (at++; at < text.length && text.charCodeAt(at) !== QUOTE; at++) if (text.charCodeAt(at) === BACKSLASH) at++;
+    } else if (bracket === CLOSING) depth--;
+    else if (bracket === OPENING && (++depth > MAX_NESTING || ++count > MAX_COLLECTIONS)) return false;
+  }
+  return true;
+}
+
+/** `undefined` for text that is not JSON, or that is nested too deeply or has too many parts to hold. */
 export function tryParseJson(text: string): Json | undefined {
+  if (!isWithinLimits(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

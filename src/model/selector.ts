@@ -2,7 +2,7 @@
 import { own, printable } from './json.ts';
 import type { Node } from './node.ts';
 import { invalid } from './problem.ts';
-import { expandRanges } from './ranges.ts';
+import { expandRanges, MAX_IN_RANGE } from './ranges.ts';
 import { offer } from './spelling.ts';
 
 /** For each key, the values that a candidate has. */
@@ -66,6 +66,16 @@ export function assertFilledIn(terms: readonly string[]): void {
     throw invalid('The selector has an empty name or value. For every node, say all.');
 }
 
+function namesIn(terms: readonly string[]): string[] {
+  let count = 0;
+  return terms.flatMap((term) => {
+    const names = expandRanges(term);
+    count += names.length;
+    if (count > MAX_IN_RANGE) throw invalid(`The selector stands for more than ${MAX_IN_RANGE} names.`);
+    return names;
+  });
+}
+
 export function selectorOf<T>(terms: readonly string[], keys: SelectorKeys<T>): Selector<T> {
   const tests = terms
     .filter((term) => term.includes('='))
@@ -78,7 +88,7 @@ export function selectorOf<T>(terms: readonly string[], keys: SelectorKeys<T>): 
         read(candidate).some((have) => have && patterns.some((pattern) => fits(pattern, have.toLowerCase())));
     });
   return {
-    names: terms.filter((term) => !term.includes('=')).flatMap(expandRanges),
+    names: namesIn(terms.filter((term) => !term.includes('='))),
     holds: (candidate) => tests.every((test) => test(candidate)),
   };
 }

@@ -27,7 +27,7 @@ import type { Traffic } from './traffic.ts';
 const GUESSES = /^(pxelinux\.cfg|grub)\/|^(revocations|shim_certificate)\w*\.efi$|\bonie-/;
 
 /** Some boot ROMs leave a stray 0xFF at the end of the name. */
-const tidy = (asked: string): string => asked.replace(/\xff+$/, '').replace(/^\/+/, '');
+const tidy = (asked: string): string => asked.replace(/(?<!\xff)\xff+$/, '').replace(/^\/+/, '');
 
 /** PXELINUX asks for its configuration by the NIC's hardware type, 01, and MAC. */
 function machinePathIn(name: string): BootPath | undefined {
@@ -62,7 +62,7 @@ export function startTftp(
     const file =
       (await findBelow(folder.boot, path?.name ?? name)) ??
       (await findOnieFile(settings, name)) ??
-      (await findOwnForTftp(services, asked.replace(/\xff+$/, '')));
+      (await findOwnForTftp(services, asked.replace(/(?<!\xff)\xff+$/, '')));
     if (file) return [file];
     return name === 'pxelinux.cfg/default' ? PXELINUX_TO_DISK : undefined;
   }

@@ -15,7 +15,7 @@ async function certificatesIn(file: string): Promise<string[]> {
   const isDer = bytes[0] === 0x30 && bytes[1] === 0x82;
   const blocks = isDer
     ? [bytes]
-    : (decodeText(bytes).match(PEM) ?? []).map((pem) => pem.replace(/\s*[\r\n]\s*/g, '\n'));
+    : (decodeText(bytes).match(PEM) ?? []).map((pem) => pem.replace(/(?<!\s)\s*[\r\n]\s*/g, '\n'));
   return blocks.map((block) => new X509Certificate(block).toString());
 }
 

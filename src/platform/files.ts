@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
+import { createReadStream, existsSync, rmSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
-import { lchown, link, mkdir, open, readFile, rename, stat } from 'node:fs/promises';
+import { lchown, link, mkdir, open, rename, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { codeOf, invalid, messageOf } from '../model/problem.ts';
+import { codeOf, invalid, messageOf, Problem } from '../model/problem.ts';
+import { formatSize, MiB } from '../model/size.ts';
+import { readUpTo } from './streams.ts';
 
 /** `undefined` where the file does not exist. Every other failure still throws. */
 export async function ifExists<T>(attempt: Promise<T>): Promise<T | undefined> {
@@ -81,10 +83,27 @@ export function decodeText(bytes: Buffer): string {
   }
 }
 
+/** Far more than any configuration, key or list that a person keeps in a file. */
+export const MAX_TEXT_FILE: number = 16 * MiB;
+
+export const tooLargeToRead = (path: string, limit: number): Error =>
+  invalid(`Cannot read ${path}: it is larger than ${formatSize(limit)}.`);
+
+/** Reads a file that a person named. As a stream, so that a pipe works and a huge file is refused early. */
+export function readNamedFile(path: string, limit: number, stream?: AsyncIterable<Buffer>): Promise<Buffer> {
+  return readUpTo(stream ?? createReadStream(path), limit, () => tooLargeToRead(path, limit)).catch(
+    (error: unknown) => {
+      if (error instanceof Problem) throw error;
+      throw invalid(`Cannot read ${path}: ${codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error)}.`);
+    },
+  );
+}
+
+/** `undefined` where the file does not exist. */
+export const readIfThere = (path: string, limit = MAX_TEXT_FILE): Promise<Buffer | undefined> =>
+  ifExists(readUpTo(createReadStream(path), limit, () => tooLargeToRead(path, limit)));
+
 /** Reads a text file that a person named and may have written. */
-export async function readTextFile(path: string): Promise<string> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw invalid(`Cannot read ${path}: ${codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error)}.`);
-  });
-  return decodeText(bytes).replace(/\r\n?/g, '\n');
+export async function readTextFile(path: string, limit = MAX_TEXT_FILE): Promise<string> {
+  return decodeText(await readNamedFile(path, limit)).replace(/\r\n?/g, '\n');
 }

@@ -1,14 +1,14 @@
 /** The file of the secrets key: a key to a line, in base64. The database says which of them seals. */
 import { existsSync } from 'node:fs';
-import { readFile, realpath, stat } from 'node:fs/promises';
+import { realpath, stat } from 'node:fs/promises';
 import { invalid } from '../model/problem.ts';
-import { createFile, decodeText, giveToFolderOwner, ifExists, replaceFile } from './files.ts';
+import { createFile, decodeText, giveToFolderOwner, ifExists, readIfThere, replaceFile } from './files.ts';
 import type { Keyring } from './vault.ts';
 import { KEY_BYTES, keyringOf } from './vault.ts';
 
 /** `undefined` if there is no such file. */
 export async function readKeyFile(path: string): Promise<Keyring | undefined> {
-  const bytes = await ifExists(readFile(path));
+  const bytes = await readIfThere(path);
   if (!bytes) return undefined;
   const lines = decodeText(bytes).replace(/#.*/g, '').trim().split(/\s+/);
   const keys = lines.map((line) => Buffer.from(line, 'base64'));

@@ -3,6 +3,7 @@ import { findChecksum } from '../model/checksum.ts';
 import { invalid } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import { decodeText } from '../platform/files.ts';
+import { readUpTo } from '../platform/streams.ts';
 import { showUrl } from './http.ts';
 
 const MAX_BYTES = 4 * MiB;
@@ -14,13 +15,7 @@ export async function lookUpChecksum(
   imageUrl: string,
 ): Promise<Checksum> {
   const shown = showUrl(file.url);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of bytes) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MAX_BYTES)
-      throw invalid(`${shown} is larger than ${formatSize(MAX_BYTES)}, so it is no checksum file. Check the URL.`);
-  }
-  return findChecksum(decodeText(Buffer.concat(chunks)), imageUrl, shown, file.declared);
+  const tooLarge = (): Error =>
+    invalid(`${shown} is larger than ${formatSize(MAX_BYTES)}, so it is no checksum file. Check the URL.`);
+  return findChecksum(decodeText(await readUpTo(bytes, MAX_BYTES, tooLarge)), imageUrl, shown, file.declared);
 }

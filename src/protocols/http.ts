@@ -9,6 +9,7 @@ import { tryParseJson } from '../model/json.ts';
 import { messageOf, upstream } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import { formatDuration } from '../model/time.ts';
+import { readUpTo } from '../platform/streams.ts';
 import { throughProxy } from './http-proxy.ts';
 
 export interface HttpOptions {
@@ -101,16 +102,8 @@ export async function download(url: string, options: HttpOptions, access: Access
   throw upstream(`${showUrl(url)} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-export async function readBody(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > limit) throw new Error(`the body is larger than ${formatSize(limit)}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+export const readBody = (stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer> =>
+  readUpTo(stream, limit, () => new Error(`the body is larger than ${formatSize(limit)}`));
 
 export interface JsonAnswer {
   readonly status: number;

@@ -17,8 +17,8 @@ export interface Tls {
 
 /** Only the blocks, without the indentation and trailing spaces that pasting adds and OpenSSL refuses. */
 const pemBlocks = (text: string, label: string): string[] =>
-  (text.match(new RegExp(`-----BEGIN ${label}-----[^]*?-----END ${label}-----`, 'g')) ?? []).map(
-    (block) => `${block.replace(/\s*\n\s*/g, '\n')}\n`,
+  (text.match(new RegExp(`-----BEGIN ${label}-----(?:(?!-----BEGIN)[^])*?-----END ${label}-----`, 'g')) ?? []).map(
+    (block) => `${block.replace(/(?<!\s)\s*\n\s*/g, '\n')}\n`,
   );
 
 async function readChain(path: string): Promise<X509Certificate[]> {

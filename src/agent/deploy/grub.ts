@@ -1,10 +1,11 @@
 /** Installs an image's own GRUB, by running its programs inside it. */
-import { appendFile, cp, mkdir, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+
+import { appendFile, cp, mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { isLinuxRoot } from '../../formats/file-system.ts';
 import type { Disk } from '../../model/disk.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
-import { ifExists } from '../../platform/files.ts';
+import { ifExists, readIfThere } from '../../platform/files.ts';
 import type { Workshop } from '../workshop.ts';
 import { mountedOn, withEsp } from './fstab.ts';
 import type { Guest } from './guest.ts';
@@ -149,7 +150,7 @@ export async function installGrub(shop: Workshop, job: GrubJob): Promise<string>
     // An image is often cut to the size of its files, and GRUB needs a little room. Failing here is no reason not to try.
     if (root.content?.type === 'ext')
       await shop.system.run('resize2fs', [root.device]).catch((error: unknown) => shop.log(messageOf(error)));
-    const fstab = (await ifExists(readFile(guest.path('/etc/fstab'), 'utf8'))) ?? '';
+    const fstab = String((await readIfThere(guest.path('/etc/fstab'))) ?? '');
     const boot = mountedOn(fstab, '/boot', volumes) ?? root;
     const mounts: Mount[] = [...SYSTEM_MOUNTS];
     if (boot !== root) mounts.push([mountOf(boot), `${TARGET}/boot`]);

@@ -1,6 +1,6 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { ifExists } from '../../platform/files.ts';
+import { readIfThere } from '../../platform/files.ts';
 import type { Guest } from '../deploy/guest.ts';
 import { namesIn } from '../disks/sysfs.ts';
 
@@ -8,7 +8,7 @@ export const namesInside = (guest: Guest, folder: string): Promise<string[]> => 
 
 /** A file that is missing reads as empty. */
 export const readIn = async (guest: Guest, path: string): Promise<string> =>
-  (await ifExists(readFile(guest.path(path), 'utf8'))) ?? '';
+  String((await readIfThere(guest.path(path))) ?? '');
 
 export async function editIn(guest: Guest, path: string, change: (old: string) => string): Promise<void> {
   const text = change(await readIn(guest, path));

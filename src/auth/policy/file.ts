@@ -1,10 +1,11 @@
-import { parseDocument, visit } from 'yaml';
+import { visit } from 'yaml';
 import * as z from 'zod';
 import { printable } from '../../model/json.ts';
 import { invalid, messageOf, problemsOf } from '../../model/problem.ts';
 import { readTextFile } from '../../platform/files.ts';
 import type { Log } from '../../platform/log.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { mistakeIn, yamlDocument, yamlValue } from '../../platform/yaml.ts';
 import type { Expression } from './language.ts';
 import { parseRule } from './language.ts';
 import type { Overrides, Policy } from './policy.ts';
@@ -21,7 +22,7 @@ function parseValue(value: unknown): Expression {
 /** YAML, or JSON, which is YAML too. Every bad rule is reported, not just the first. */
 export function parsePolicyFile(text: string, path: string): Overrides {
   // Of two rules with one name the later wins, as in Ironic.
-  const document = parseDocument(text, { uniqueKeys: false, merge: true });
+  const document = yamlDocument(text, path, { uniqueKeys: false });
   // To YAML a bare `!` is a tag on an empty text, which would allow everyone where nobody was meant.
   visit(document, {
     Scalar(_, scalar): void {
@@ -29,8 +30,8 @@ export function parsePolicyFile(text: string, path: string): Overrides {
     },
   });
   const [error] = document.errors;
-  if (error) throw invalid(`${path} is not valid YAML or JSON: ${printable(error.message.split(/:?\n/)[0] ?? '')}.`);
-  const entries: unknown = document.toJS({ mapAsMap: true }) ?? new Map();
+  if (error) throw invalid(`${path} is not valid YAML or JSON: ${mistakeIn(error)}.`);
+  const entries: unknown = yamlValue(document, path, { mapAsMap: true }) ?? new Map();
   if (!(entries instanceof Map)) throw invalid(`${path} must map rule names to rules, as in "name": "role:admin".`);
 
   const overrides = new Map<string, Expression>();

@@ -1,13 +1,15 @@
 /** Content as people keep it: YAML files, and folders of them. */
+
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { Document } from 'yaml';
-import { parseAllDocuments, visit } from 'yaml';
+import { visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
-import { isObject, printable } from '../../model/json.ts';
-import { invalid, messageOf } from '../../model/problem.ts';
-import { formatSize, MiB } from '../../model/size.ts';
+import { isObject } from '../../model/json.ts';
+import { invalid } from '../../model/problem.ts';
+import { MiB } from '../../model/size.ts';
 import { readTextFile } from '../../platform/files.ts';
+import { mistakeIn, yamlDocuments, yamlValue } from '../../platform/yaml.ts';
 
 const MAX_BYTES = 8 * MiB;
 const FOLDERS: Readonly<Record<string, string>> = {
@@ -20,7 +22,7 @@ const FOLDERS: Readonly<Record<string, string>> = {
 /** A version such as 2.10 and a code such as 007 would not survive as numbers, so they stay as they were written. */
 function plainValue(document: Document.Parsed, source: string): Json {
   const [error] = document.errors;
-  if (error) throw invalid(`${source} is not valid YAML: ${printable(error.message.split(/:?\n/)[0] ?? '')}.`);
+  if (error) throw invalid(`${source} is not valid YAML: ${mistakeIn(error)}.`);
   // The parser would drop the tag and go on, and a BMC would get the rest, such as a vault's ciphertext, for a password.
   const tag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (tag)
@@ -32,21 +34,15 @@ function plainValue(document: Document.Parsed, source: string): Json {
       if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
     },
   });
-  try {
-    return document.toJS();
-  } catch (cause) {
-    throw invalid(`${source} is not valid YAML: ${printable(messageOf(cause))}.`);
-  }
+  return yamlValue(document, source);
 }
 
 export const parseYaml = (text: string, source: string): Json[] =>
-  parseAllDocuments(text, { merge: true }).map((document) => plainValue(document, source));
+  yamlDocuments(text, source).map((document) => plainValue(document, source));
 
 /** An item takes its kind from its folder and its name from its file, unless it says otherwise. */
 async function itemsIn(path: string, folder: string): Promise<Json[]> {
-  if (((await stat(path).catch(() => undefined))?.size ?? 0) > MAX_BYTES)
-    throw invalid(`${path} is larger than ${formatSize(MAX_BYTES)}.`);
-  const items = parseYaml(await readTextFile(path), path)
+  const items = parseYaml(await readTextFile(path, MAX_BYTES), path)
     .flat()
     .filter((item) => item !== null);
   return items.map((item) => {

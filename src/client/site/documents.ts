@@ -1,9 +1,11 @@
 /** A YAML or JSON file as values, each of which can say on which line it stands. */
+
 import type { Document } from 'yaml';
-import { isAlias, isNode, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
+import { isAlias, isNode, isScalar, LineCounter, visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
 import { isObject, printable, tryParseJson } from '../../model/json.ts';
-import { invalid, messageOf, problemsOf } from '../../model/problem.ts';
+import { invalid, problemsOf } from '../../model/problem.ts';
+import { yamlDocuments, yamlValue } from '../../platform/yaml.ts';
 
 export type Path = readonly PropertyKey[];
 
@@ -21,11 +23,7 @@ function plainValue(document: Document.Parsed, file: string): Json {
       if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
     },
   });
-  try {
-    return document.toJS({ maxAliasCount: 100_000 });
-  } catch (error) {
-    throw invalid(`${file}: ${printable(messageOf(error), 200)}.`);
-  }
+  return yamlValue(document, file);
 }
 
 /** A bare password that starts with `!`, `*` or `&` is markup to YAML. It must be neither lost nor quoted in a message. */
@@ -52,8 +50,7 @@ function mistakesIn(document: Document.Parsed): { at: number; message: string }[
 
 function parseYaml(text: string, file: string): Source[] {
   const lineCounter = new LineCounter();
-  // Pretty errors quote the line, which may hold a password.
-  const documents = parseAllDocuments(text, { merge: true, lineCounter, prettyErrors: false });
+  const documents = yamlDocuments(text, file, { lineCounter });
   const lines = documents
     .flatMap(mistakesIn)
     .slice(0, 20)
@@ -72,7 +69,7 @@ function parseYaml(text: string, file: string): Source[] {
 /** The parser would blame something else for these. */
 const SLIPS: readonly (readonly [RegExp, string])[] = [
   [
-    /^[ -]*[\w-]+:\u00a0|^ *\u00a0[\u00a0 -]*[\w-]+:/,
+    /^[ -]*\w[\w-]*:\u00a0|^ *\u00a0[\u00a0 -]*\w[\w-]*:/,
     'It has a no-break space, as text from a web page may. Type a plain one',
   ],
   [/^\s*(\/\/|\/\*) /, 'Neither JSON nor YAML has such comments. Start the line with #'],

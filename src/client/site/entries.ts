@@ -1,5 +1,6 @@
 /** What a file may say in short: ranges, defaults, and secrets that are kept elsewhere. */
-import { readFileSync } from 'node:fs';
+
+import { closeSync, openSync, readSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
@@ -7,7 +8,8 @@ import { codeOf, invalid } from '../../model/problem.ts';
 import { expandRanges, hasRange } from '../../model/ranges.ts';
 import { isSecretKey } from '../../model/secrets.ts';
 import { MERGED_FIELDS } from '../../model/site.ts';
-import { decodeText } from '../../platform/files.ts';
+import { KiB } from '../../model/size.ts';
+import { decodeText, MAX_TEXT_FILE, tooLargeToRead } from '../../platform/files.ts';
 
 const mapValues = (object: JsonObject, change: (value: Json, key: string) => Json): JsonObject =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
@@ -29,18 +31,34 @@ export function expandEntry(entry: Json): Json[] {
   return Array.from({ length }, (_, at) => nth(entry, '', at));
 }
 
+/** It may be a pipe, whose size is not known beforehand. */
+function readReferenced(path: string): Buffer {
+  const chunks: Buffer[] = [];
+  let [file, size] = [-1, 0];
+  try {
+    file = openSync(path, 'r');
+    for (let count = 1; count > 0 && size <= MAX_TEXT_FILE; size += count) {
+      const chunk = Buffer.allocUnsafe(4 * KiB);
+      count = readSync(file, chunk);
+      chunks.push(chunk.subarray(0, count));
+    }
+  } catch (error) {
+    throw invalid(`Cannot read ${printable(path, 200)} (${codeOf(error)}).`);
+  } finally {
+    if (file >= 0) closeSync(file);
+  }
+  if (size > MAX_TEXT_FILE) throw tooLargeToRead(printable(path, 200), MAX_TEXT_FILE);
+  return Buffer.concat(chunks);
+}
+
 /** A reference is `{from_env: NAME}`, or `{from_file: PATH}` beside the file that names it. */
 export function resolver(file: string, environment: NodeJS.ProcessEnv): (value: Json) => Json {
   const files = new Map<string, string>();
   function read(name: string): string {
     const path = resolve(dirname(file), name);
-    try {
-      const text = files.get(path) ?? decodeText(readFileSync(path)).replace(/\r?\n$/, '');
-      files.set(path, text);
-      return text;
-    } catch (error) {
-      throw invalid(`Cannot read ${printable(path, 200)} (${codeOf(error)}).`);
-    }
+    const text = files.get(path) ?? decodeText(readReferenced(path)).replace(/\r?\n$/, '');
+    files.set(path, text);
+    return text;
   }
   return function resolved(value): Json {
     if (Array.isArray(value)) return value.map(resolved);

@@ -1,22 +1,21 @@
 /** From the files that an operator names to one document for the server. Every mistake is reported, with its line. */
-import { createReadStream } from 'node:fs';
+
 import type * as z from 'zod';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
 import { check } from '../../model/parse.ts';
-import { codeOf, invalid, messageOf, Problem } from '../../model/problem.ts';
+import { invalid, Problem } from '../../model/problem.ts';
+import { MAX_IN_RANGE } from '../../model/ranges.ts';
 import type { SiteNode } from '../../model/site.ts';
 import { labelOfEntry, MAX_SITE_NODES, siteChassis, siteNode, siteShape, siteSwitch } from '../../model/site.ts';
-import { MiB } from '../../model/size.ts';
 import { offer } from '../../model/spelling.ts';
-import { decodeText } from '../../platform/files.ts';
-import { readBody } from '../../protocols/http.ts';
+import { decodeText, MAX_TEXT_FILE, readNamedFile } from '../../platform/files.ts';
 import type { Path, Source } from './documents.ts';
 import { parseDocuments } from './documents.ts';
 import { expandEntry, resolver, withDefaults } from './entries.ts';
-import { readSheet, sheetsOf } from './sheets.ts';
+import { readSheet } from './sheets.ts';
+import { sheetsOf } from './workbook.ts';
 
-const MAX_FILE = 16 * MiB;
 const MAX_FAULTS = 200;
 const SECTIONS = ['defaults', ...Object.keys(siteShape.shape), '$schema'];
 
@@ -33,6 +32,8 @@ class Reading {
   readonly faults: string[] = [];
   readonly remarks: string[] = [];
   readonly nodes = new Map<string, SiteNode>();
+  /** With their ranges worked out. */
+  entries = 0;
   readonly origins = new Map<string, () => string>();
 
   readonly fault = (line: string): void => void this.faults.push(line);
@@ -54,13 +55,7 @@ const originIn = (source: Source, path: Path) => (): string => `${source.file} l
 
 async function sourcesIn(path: string, reading: Reading): Promise<Source[]> {
   const file = path === '-' ? 'The input' : path;
-  const bytes = await readBody(path === '-' ? process.stdin : createReadStream(path), MAX_FILE).catch(
-    (error: unknown) => {
-      throw invalid(
-        `Cannot read ${file}: ${codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error).replace('the body', 'it')}.`,
-      );
-    },
-  );
+  const bytes = await readNamedFile(file, MAX_TEXT_FILE, path === '-' ? process.stdin : undefined);
   const noMachines = invalid(
     `${file} lists no machine. A sheet needs a header with "name" or "serial", and rows below it.`,
   );
@@ -78,7 +73,7 @@ async function sourcesIn(path: string, reading: Reading): Promise<Source[]> {
   if (text.trim() === '') throw invalid(`${file} is empty.`);
   const isDocument =
     /\.(ya?ml|json)$/i.test(path) ||
-    (!/\.[ct]sv$/i.test(path) && /^\s*[{[]|^"?(nodes|chassis|switches|networks|profiles|defaults)"?:/m.test(text));
+    (!/\.[ct]sv$/i.test(path) && /^[ \t]*[{[]|^"?(nodes|chassis|switches|networks|profiles|defaults)"?:/m.test(text));
   if (isDocument) return parseDocuments(text, file);
   const sheet = readSheet(text, file, reading);
   if (!sheet) throw noMachines;
@@ -91,7 +86,9 @@ function sectionsOf(source: Source, reading: Reading): JsonObject {
     reading.fault(`${originIn(source, [])()}: It must have sections, such as nodes: and switches:.`);
     return {};
   }
-  for (const key of Object.keys(value).filter((each) => !SECTIONS.includes(each)))
+  for (const key of Object.keys(value)
+    .filter((each) => !SECTIONS.includes(each))
+    .slice(0, MAX_FAULTS + 1))
     reading.fault(`${originIn(source, [key])()}: There is no section "${printable(key, 80)}". ${offer(key, SECTIONS)}`);
   return value;
 }
@@ -138,9 +135,11 @@ function entriesAt<T>(
   return list.flatMap((written, at) => {
     const here = [...path, at];
     const expand = (): Json[] => expandEntry(written).map((entry) => (isObject(entry) ? prepare(entry) : entry));
-    return (reading.attempt(expand, originIn(source, here)) ?? []).flatMap((given) =>
-      checked(file, here, given, schema),
-    );
+    const all = reading.attempt(expand, originIn(source, here)) ?? [];
+    reading.entries += all.length;
+    if (reading.entries > MAX_IN_RANGE)
+      throw invalid(`${originIn(source, here)()}: The files stand for more than ${MAX_IN_RANGE} entries. Split them.`);
+    return all.flatMap((given) => checked(file, here, given, schema));
   });
 }
 

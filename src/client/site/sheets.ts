@@ -3,7 +3,6 @@ import type { Sheet } from '../../formats/sheet.ts';
 import { formatCsv, parseSheet } from '../../formats/sheet.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
-import { invalid, messageOf } from '../../model/problem.ts';
 import { hostPort } from '../../platform/listening.ts';
 import { BMC, HEADINGS, heading, MANGLED } from '../machine-sheet.ts';
 import type { Source } from './documents.ts';
@@ -77,20 +76,6 @@ export function readSheet(
     value: { nodes: sound.map(({ cells }) => entryOf(cells)) },
     lineOf: ([, at]) => sound[Number(at)]?.line ?? 1,
   };
-}
-
-/** Each sheet of a workbook as CSV whose lines are its rows. */
-export async function sheetsOf(bytes: Buffer, file: string): Promise<{ name: string; text: string }[]> {
-  const { default: readWorkbook } = await import('read-excel-file/node');
-  const sheets = await readWorkbook(bytes, { parseNumber: (text) => text }).catch((error: unknown) => {
-    throw invalid(`${file} is no XLSX workbook that can be read (${messageOf(error)}). Save it as XLSX or CSV.`);
-  });
-  const cell = (value: unknown): string =>
-    value instanceof Date ? '#DATE!' : String(value ?? '').replace(/[\r\n]+/g, ' ');
-  return sheets.map(({ sheet, data }) => ({
-    name: sheet,
-    text: formatCsv(data.map((row) => row.map(cell))).replaceAll('\r', ''),
-  }));
 }
 
 function rowOf(node: JsonObject): Record<string, Json | undefined> {

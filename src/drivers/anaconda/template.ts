@@ -14,6 +14,7 @@ import { invalid, upstream } from '../../model/problem.ts';
 import { formatSize } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
 import { decodeText, readTextFile } from '../../platform/files.ts';
+import { readUpTo } from '../../platform/streams.ts';
 import type { Downloader } from '../../protocols/download.ts';
 import { resumableDownload } from '../../protocols/download.ts';
 import { showUrl } from '../../protocols/http.ts';
@@ -43,19 +44,12 @@ async function fetchTemplate(call: Call, url: string, field: string, access?: Ac
   const bytes = isLocalFile(url)
     ? readAllowedFile(call.kit, url, signal)
     : resumableDownload({ url, field, access: access ?? fetchingOf(call, url).access, by: FETCHER, signal });
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const tooLarge = (): Error => invalid(`${name} is larger than the limit of ${formatSize(MAX_TEMPLATE_BYTES)}.`);
   try {
-    for await (const chunk of bytes) {
-      size += chunk.length;
-      if (size > MAX_TEMPLATE_BYTES)
-        throw invalid(`${name} is larger than the limit of ${formatSize(MAX_TEMPLATE_BYTES)}.`);
-      chunks.push(chunk);
-    }
+    return { name, text: decodeText(await readUpTo(bytes, MAX_TEMPLATE_BYTES, tooLarge)) };
   } catch (error) {
     throw late.aborted ? upstream(`${name} did not arrive within ${formatDuration(FETCH_MS)}.`) : error;
   }
-  return { name, text: decodeText(Buffer.concat(chunks)) };
 }
 
 async function defaultTemplate(call: Call): Promise<Template> {

@@ -3,7 +3,7 @@ import { invalid } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import type { ReadAt } from '../partition-table.ts';
 import type { VolumeFile } from '../volume-files.ts';
-import { walk } from '../volume-files.ts';
+import { listing, walk } from '../volume-files.ts';
 import { decodeFolder, ENTRY } from './entries.ts';
 
 export const FIRST_CLUSTER = 2;
@@ -49,21 +49,22 @@ export async function listFat(read: ReadAt): Promise<VolumeFile[]> {
     if (bits === 12) return (link >> (cluster % 2 ? 4 : 0)) & 0xfff;
     return link & (bits === 16 ? 0xffff : 0xfff_ffff);
   }
-  async function chain(first: number, limit: number): Promise<Buffer> {
+  async function chain(from: ReadAt, first: number, limit: number): Promise<Buffer> {
     const pieces: Buffer[] = [];
     const isData = (cluster: number): boolean => cluster >= FIRST_CLUSTER && cluster < FIRST_CLUSTER + clusters;
     for (let at = first; isData(at) && pieces.length * clusterSize < limit; at = await after(at))
-      pieces.push(await read(dataAt + (at - FIRST_CLUSTER) * clusterSize, clusterSize));
+      pieces.push(await from(dataAt + (at - FIRST_CLUSTER) * clusterSize, clusterSize));
     return Buffer.concat(pieces).subarray(0, limit);
   }
+  const readFolders = listing(read);
   // Before FAT32 the root folder has a place of its own, and 0 stands for it.
   const folderAt = (cluster: number): Promise<Buffer> =>
-    cluster === 0 ? read(rootAt, dataAt - rootAt) : chain(cluster, MAX_FOLDER);
+    cluster === 0 ? readFolders(rootAt, dataAt - rootAt) : chain(readFolders, cluster, MAX_FOLDER);
   return walk(
     bits === 32 ? boot.readUInt32LE(44) : 0,
     async (cluster) => decodeFolder(await folderAt(cluster)),
     async ({ place, length }) => {
-      const bytes = await chain(place, length);
+      const bytes = await chain(read, place, length);
       if (bytes.length < length) throw invalid('The FAT volume is cut short.');
       return bytes;
     },

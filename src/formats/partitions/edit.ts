@@ -14,7 +14,7 @@ export async function readTable(read: ReadAt, { size, sectorSize }: Geometry): P
   const mbr = await readMbr(read, sectorSize);
   if (!mbr?.partitions.some(({ type }) => type === PROTECTIVE)) return mbr;
   const gpt = (await readGpt(read, sectorSize, sectorSize)) ?? (await readGpt(read, sectorSize, size - sectorSize));
-  if (!gpt) throw invalid('The GPT is damaged: neither of its copies has a valid checksum.');
+  if (!gpt) throw invalid('The GPT is damaged: neither of its copies has a valid checksum and a sound layout.');
   return gpt;
 }
 
@@ -68,6 +68,7 @@ export function encodeTable(table: Table, disk: Geometry): Patch[][] {
     );
   }
   if (table.kind === 'msdos') return [[{ position: 0, data: encodeMbr(table, disk) }]];
+  if (table.firstUsable > room) throw invalid(`The GPT itself does not fit on a disk of ${formatSize(disk.size)}.`);
   const { backup, primary } = encodeGpt(table, disk);
   return [backup, primary];
 }

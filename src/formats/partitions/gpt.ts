@@ -23,7 +23,7 @@ const checksumOf = (header: Buffer): number => crc32(Buffer.from(header).fill(0,
 const entriesLength = ({ count, size }: Gpt['entries'], sectorSize: number): number =>
   sectorSize * Math.ceil((count * size) / sectorSize);
 
-/** Reads the copy whose header is at `headerAt`. `undefined` if there is none, or a checksum fails. */
+/** Reads the copy whose header is at `headerAt`. `undefined` if there is none, a checksum fails, or its places make no sense. */
 export async function readGpt(read: ReadAt, sectorSize: number, headerAt: number): Promise<Gpt | undefined> {
   const header = await read(headerAt, sectorSize);
   if (header.length < sectorSize || header.toString('latin1', 0, 8) !== GPT_MAGIC) return undefined;
@@ -43,13 +43,22 @@ export async function readGpt(read: ReadAt, sectorSize: number, headerAt: number
     const attributes = entry.readBigUInt64LE(48);
     return [{ number: slot + 1, type: guidAt(entry, 0), id: guidAt(entry, 16), ...extent, name, attributes }];
   });
+  const firstUsable = place(header, 40);
+  // The backup does not say where the primary entries were.
+  const entries = { start: headerAt === sectorSize ? start : 2 * sectorSize, count, size };
+  // Writing such a table back would overwrite its own header, or a partition.
+  const entriesEnd = entries.start + entriesLength(entries, sectorSize);
+  if (entries.start < 2 * sectorSize || entriesEnd > firstUsable || !Number.isSafeInteger(firstUsable))
+    return undefined;
+  const isSound = (each: Partition): boolean =>
+    each.start >= entriesEnd && each.length >= 0 && Number.isSafeInteger(endOf(each));
+  if (!partitions.flat().every(isSound)) return undefined;
   return {
     kind: 'gpt',
     id: guidAt(header, 56),
     bootRecord: await read(0, 512),
-    firstUsable: place(header, 40),
-    // The backup does not say where the primary entries were.
-    entries: { start: headerAt === sectorSize ? start : 2 * sectorSize, count, size },
+    firstUsable,
+    entries,
     partitions: partitions.flat(),
   };
 }

@@ -48,6 +48,8 @@ const RELAY_FORWARD = 12;
 const RELAY_REPLY = 13;
 const RELAY_HEAD = 34;
 const MAX_RELAYS = 8;
+/** A frame from the client, and room for what each relay adds. Much of it comes back in our answer. */
+const MAXIMUM_LENGTH = 4096;
 
 /** A code may repeat, and then each stands for itself. */
 export type Options6 = readonly (readonly [code: number, value: Buffer])[];
@@ -90,7 +92,8 @@ const writeOptions = (options: Options6): Buffer =>
 export function decodeDhcp6(bytes: Buffer, relays: readonly Relay[] = []): Dhcp6Packet | undefined {
   const isRelayed = bytes[0] === RELAY_FORWARD || bytes[0] === RELAY_REPLY;
   const head = isRelayed ? RELAY_HEAD : 4;
-  const options = bytes.length >= head ? readOptions(bytes.subarray(head)) : undefined;
+  const options =
+    bytes.length >= head && bytes.length <= MAXIMUM_LENGTH ? readOptions(bytes.subarray(head)) : undefined;
   if (!options) return undefined;
   if (!isRelayed) {
     const type = TYPES[bytes.readUInt8(0) - 1];

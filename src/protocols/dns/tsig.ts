@@ -1,7 +1,9 @@
 /** Messages signed with a shared key (RFC 8945). */
+
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { own } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
+import { formatSize, KiB } from '../../model/size.ts';
 import { shorts, words } from '../numbers.ts';
 import type { Message } from './message.ts';
 import { CLASS, Cursor, encodeDns, encodeName, TYPE } from './message.ts';
@@ -18,17 +20,20 @@ const ALGORITHMS: Readonly<Record<string, string>> = {
   ...Object.fromEntries(['sha1', 'sha224', 'sha256', 'sha384', 'sha512'].map((hash) => [hash, `hmac-${hash}`])),
 };
 const FUDGE_SECONDS = 300;
+const MAX_KEY_FILE = 16 * KiB;
 
 /** Reads BIND's `key` statement. No refusal quotes the file, since it holds a secret. */
 export function parseKeyFile(text: string, file: string): TsigKey {
-  const bare = text.replace(/("[^"]*")|\/\*[\s\S]*?\*\/|(?:#|(?<![\w+/])\/\/).*/g, '$1');
+  if (text.length > MAX_KEY_FILE)
+    throw invalid(`${file} is larger than ${formatSize(MAX_KEY_FILE)}, so it is no key file.`);
+  const bare = text.replace(/("[^"]*")|\/\*[\s\S]*?(?:\*\/|$)|(?:#|(?<![\w+/])\/\/).*/g, '$1');
   const keys = [...bare.matchAll(/(?<![\w-])key\s+"?([\w.-]{1,63})"?\s*\{([^{}]*)\}/gi)];
   const [, name, body = ''] = keys[0] ?? [];
   if (!name || keys.length > 1) throw invalid(`${file} must hold exactly one key statement, as tsig-keygen writes it.`);
   const hash = /algorithm\s+"?hmac-(\w+)(?:\.sig-alg\.reg\.int\.?)?"?\s*;/i.exec(body)?.[1]?.toLowerCase() ?? '';
   if (!own(ALGORITHMS, hash))
     throw invalid(`${file}: the algorithm must be one of hmac-${Object.keys(ALGORITHMS).join(', hmac-')}.`);
-  const secret = /secret\s+"?([^";]*)"?\s*;/i.exec(body)?.[1]?.replace(/\s/g, '') ?? '';
+  const secret = /secret\s+(?!\s)"?([^";]*)(?:"\s*)?;/i.exec(body)?.[1]?.replace(/\s/g, '') ?? '';
   if (!/^[A-Za-z\d+/]{2,}={0,2}$/.test(secret)) throw invalid(`${file}: the secret must be in base64.`);
   return { name: name.toLowerCase().replace(/\.$/, ''), hash, secret: Buffer.from(secret, 'base64') };
 }
@@ -59,16 +64,26 @@ const COMPLAINTS: Readonly<Record<number, string>> = {
   18: `has a clock that is more than ${FUDGE_SECONDS} s from ours`,
 };
 
+function signatureIn(data: Buffer): (Record<'timers' | 'mac' | 'id' | 'tail', Buffer> & { error: number }) | undefined {
+  const cursor = new Cursor(data);
+  try {
+    cursor.name();
+    const [timers, mac, id] = [cursor.take(8), cursor.take(cursor.number(2)), cursor.take(2)];
+    return { timers, mac, id, tail: data.subarray(cursor.at), error: cursor.number(2) };
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
 /** What is wrong, as the end of a sentence about the server, with its answer to the request that had this MAC. */
 export function signatureFault(bytes: Buffer, answer: Message, key: TsigKey, requestMac: Buffer): string | undefined {
   const { additionals = [] } = answer;
   const record = additionals.at(-1);
   if (record?.type !== TYPE.TSIG) return `answered ${answer.rcode} with no signature`;
-  const cursor = new Cursor(record.data);
-  cursor.name();
-  const [timers, mac, id] = [cursor.take(8), cursor.take(cursor.number(2)), cursor.take(2)];
-  const tail = record.data.subarray(cursor.at);
-  const error = cursor.number(2);
+  const signature = signatureIn(record.data);
+  if (!signature) return 'sent a malformed signature';
+  const { timers, mac, id, tail, error } = signature;
   if (error) return COMPLAINTS[error] ?? `refused the signature with error ${error}`;
   const unsigned = [id, bytes.subarray(2, 10), shorts(additionals.length - 1), bytes.subarray(12, record.offset)];
   const expected = macOf(key, [sized(requestMac), ...unsigned], timers, tail);

@@ -67,7 +67,7 @@ export async function capture(service: Service, password: string): Promise<Captu
   const seen = new Set<string>();
   const isNew = (link: string): boolean => !LEFT_OUT.test(link) && seen.size < seen.add(linkKey(link)).size;
   const visit = async (link: string): Promise<string[]> => {
-    const path = link.replace(/#.*/, '').replace(/\/+$/, '');
+    const path = link.replace(/#.*/, '').replace(/(?<!\/)\/+$/, '');
     try {
       const resource = shortened((await service.get(link)).json, path);
       found.push([path, withoutSecrets(resource, password)]);

@@ -9,6 +9,7 @@ import { tryParseJson } from '../../model/json.ts';
 import { codeOf, messageOf, Problem, upstream } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
+import { readUpTo } from '../../platform/streams.ts';
 import { NoAnswer } from './errors.ts';
 import type { Trust } from './trust.ts';
 import { tlsAgent } from './trust.ts';
@@ -166,14 +167,7 @@ export class Connection {
 
   async #read(response: IncomingMessage): Promise<Answer> {
     const tooLarge = (): Problem => upstream(`${this.name} sent an answer of more than ${formatSize(MAX_ANSWER)}.`);
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of response) {
-      size += chunk.length;
-      if (size > MAX_ANSWER) throw tooLarge();
-      chunks.push(chunk);
-    }
-    let bytes = Buffer.concat(chunks);
+    let bytes = await readUpTo(response, MAX_ANSWER, tooLarge);
     // iLO compresses its registries unasked, and does not always say so.
     if (bytes[0] === 0x1f && bytes[1] === 0x8b) {
       bytes = await promisify(gunzip)(bytes, { maxOutputLength: MAX_ANSWER }).catch((error: unknown) => {

@@ -20,10 +20,14 @@ function linkIn(value: Json | undefined): string | undefined {
 export const linkKey = (link: string): string =>
   link
     .replace(/^https?:\/\/[^/]*|#.*/gi, '')
-    .replace(/\/+$/, '')
+    .replace(/(?<!\/)\/+$/, '')
     .toLowerCase();
 
-export const lastSegment = (link: string): string => link.replace(/\/+$/, '').split('/').at(-1) ?? '';
+export const lastSegment = (link: string): string =>
+  link
+    .replace(/(?<!\/)\/+$/, '')
+    .split('/')
+    .at(-1) ?? '';
 
 export const sameWord = (a: string | undefined, b: string | undefined): boolean =>
   a !== undefined && a.toLowerCase() === b?.toLowerCase();

@@ -17,10 +17,17 @@ const LINE = /^(?:(@\S+)\s+)?([^#\s]\S*)\s+(\S+)\s+([A-Za-z0-9+/]+=*)(?:\s|$)/;
 export const fingerprintOf = (key: Buffer): string =>
   `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
 
+/** Not a regular expression, whose time would multiply with each `*`. */
 function isLike(pattern: string, name: string): boolean {
-  if (!/[*?]/.test(pattern)) return pattern === name;
-  const source = pattern.replace(/[^\w*?]/g, '\\$&').replace(/[*?]/g, (mark) => (mark === '*' ? '.*' : '.'));
-  return new RegExp(`^${source}$`).test(name);
+  // After a mismatch the latest star takes one more character.
+  let [at, star, taken] = [0, -1, 0];
+  for (let next = 0; next < name.length; ) {
+    if (pattern[at] === '*') [star, taken] = [at++, next];
+    else if (pattern[at] === '?' || pattern[at] === name[next]) [at, next] = [at + 1, next + 1];
+    else if (star < 0) return false;
+    else [at, next] = [star + 1, ++taken];
+  }
+  return /^\**$/.test(pattern.slice(at));
 }
 
 function covers(hosts: string, name: string): boolean {

@@ -4,6 +4,9 @@ const OPCODE = { read: 1, write: 2, data: 3, ack: 4, error: 5, optionAck: 6 } as
 
 export const TFTP_ERROR = { other: 0, notFound: 1, accessViolation: 2 } as const;
 
+/** One Ethernet frame. RFC 2347 allows a third of that. */
+const LONGEST_REQUEST = 1500;
+
 export interface ReadRequest {
   readonly kind: 'read';
   readonly file: string;
@@ -19,7 +22,7 @@ export function decodeTftp(bytes: Buffer): ClientPacket | undefined {
   if (opcode === OPCODE.ack) return { kind: 'ack', block: bytes.readUInt16BE(2) };
   if (opcode === OPCODE.error) return { kind: 'error' };
   if (opcode === OPCODE.write) return { kind: 'write' };
-  if (opcode !== OPCODE.read) return undefined;
+  if (opcode !== OPCODE.read || bytes.length > LONGEST_REQUEST) return undefined;
 
   const [file, mode, ...rest] = bytes.toString('latin1', 2).split('\0').slice(0, -1);
   if (!file || !mode) return undefined;

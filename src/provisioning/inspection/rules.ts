@@ -1,5 +1,5 @@
 /** Where rules come from: the database, and the operator's file. */
-import { parseDocument } from 'yaml';
+
 import * as z from 'zod';
 import type { Rule, RuleBody, StoredRule } from '../../model/inspection/rule.ts';
 import { actions, conditions, description, phase, RULE_DEFAULTS } from '../../model/inspection/rule.ts';
@@ -9,6 +9,7 @@ import { invalid } from '../../model/problem.ts';
 import type { Sealed } from '../../model/secrets.ts';
 import { readTextFile } from '../../platform/files.ts';
 import type { Vault } from '../../platform/vault.ts';
+import { yamlDocument, yamlValue } from '../../platform/yaml.ts';
 import { inspectionRules } from '../../store/inspection.ts';
 import type { Services } from '../services.ts';
 
@@ -31,16 +32,12 @@ const builtInRule = z.strictObject({
 });
 
 function parseYaml(text: string, path: string): Json {
-  const document = parseDocument(text, { merge: true, logLevel: 'error' });
+  const document = yamlDocument(text, path);
   // The parser's own message is left out: it quotes the line, which may hold a password.
   const [{ code, linePos } = { code: undefined }] = [...document.errors, ...document.warnings];
   if (code)
     throw invalid(`${path} line ${linePos?.[0].line} is not valid YAML (${code.toLowerCase().replaceAll('_', ' ')}).`);
-  try {
-    return JSON.parse(JSON.stringify(document.toJS()));
-  } catch {
-    throw invalid(`${path} has an alias that is undefined, holds itself or is repeated too often.`);
-  }
+  return JSON.parse(JSON.stringify(yamlValue(document, path)));
 }
 
 export async function builtInRules(path: string | undefined): Promise<Rule[]> {
