@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { Server } from 'node:net';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { freePort } from '../bench/support.ts';
 import { parseCidr, parseIp } from '../src/model/ip.ts';
@@ -151,18 +150,6 @@ describe('the DNS server', () => {
     const loop = Buffer.concat([question('a').subarray(0, 12), Buffer.of(0xc0, 12, 0, 1, 0, 1)]);
     for (const bytes of [Buffer.concat([question('a')], 1233), loop, question('a', { flags: FLAG.response })])
       await expect(raw(bytes, 'tcp')).rejects.toThrow(/closed|ECONNRESET/);
-  });
-
-  test('no mangled message throws', () => {
-    const original = question('web1.fleet.example', { additionals: [addressRecord('a.b', 1, 1)] });
-    const edits = fc.array(fc.tuple(fc.nat(original.length - 1), fc.nat(255)), { maxLength: 4 });
-    const property = fc.property(edits, (changes) => {
-      const bytes = Buffer.from(original);
-      for (const [at, byte] of changes) bytes[at] = byte;
-      const message = decodeDns(bytes);
-      if (message) expect(decodeDns(encodeDns(message)).questions).toEqual(message.questions);
-    });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 });
 

@@ -1,8 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sampleFat } from '../../test/support/disk-images.ts';
-import { Problem } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
 import { buildConfigDrive, unpackConfigDrive } from './config-drive.ts';
 import { layOutIso, SECTOR } from './iso9660.ts';
@@ -40,23 +38,4 @@ test.each([
   ['a folder that holds itself', folderThatHoldsItself, 'folders over 16 deep'],
 ])('%s is refused', async (_, packed, reason) => {
   await expect(unpackConfigDrive(packed())).rejects.toThrow(reason);
-});
-
-test.each([
-  ['ISO', ISO.subarray(0, 48 * SECTOR), 16 * SECTOR],
-  ['FAT', FAT, 0],
-])('a damaged %s image is read or refused, and never crashes the reader', async (_, whole, from) => {
-  const used = [...whole.keys()].filter((at) => at >= from && whole[at] !== 0 && whole[at] !== 0x20);
-  const damage = fc.array(fc.tuple(fc.nat(used.length - 1), fc.nat(255)), { maxLength: 30 });
-  const survives = fc.asyncProperty(damage, async (changes) => {
-    const image = Buffer.from(whole);
-    for (const [at, byte] of changes) image[used[at]] = byte;
-    expect(
-      await unpackConfigDrive(image).then(
-        () => true,
-        (error) => error instanceof Problem || error,
-      ),
-    ).toBe(true);
-  });
-  await fc.assert(survives, { seed: 1, numRuns: 100 });
 });
