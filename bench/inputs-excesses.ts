@@ -66,6 +66,7 @@ export const EXCESSES: Readonly<Record<string, Excess>> = {
     words: 'larger than 4 MiB',
   },
   'YAML of tiny items': site(() => `nodes: [${'a,'.repeat(7 * MiB)}]`, 'tokens'),
+  'YAML of empty documents': site(() => `nodes:\n${'---\n'.repeat(MiB / 4)}`, 'documents'),
   'YAML nested a million deep': site(() => `nodes: ${'['.repeat(MiB)}`, 'nested'),
   'YAML whose aliases multiply': site(aliasBomb, 'aliases'),
   'a site of many ranges': site(() => many((n) => `- name: r${n}-[1-99999]\n`, 'nodes:\n')(MiB / 16), 'entries'),

@@ -31,7 +31,7 @@ async function timed(work: () => unknown): Promise<Omit<Cost, 'mib'>> {
     await work();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    refusal = error.message.slice(0, 200);
+    refusal = error.message.split('\n', 1)[0]?.slice(0, 200);
   }
   const { user, system } = process.cpuUsage(before);
   return { ms: (user + system) / 1000, refusal };

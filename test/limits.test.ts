@@ -61,6 +61,14 @@ test('a repeated key and a second document are mistakes, each on its line', () =
   ]);
 });
 
+test.each([
+  ['outside a document', `[]${'}'.repeat(1000)}`],
+  ['inside one', `[${'"a" "b",'.repeat(1000)}]`],
+  ['of one key', 'a: 1\n'.repeat(1000)],
+])('of a thousand mistakes %s, a hundred are kept', (_, text) => {
+  expect(yamlDocument(text, 'f').errors.length).toBe(100);
+});
+
 test('JSON may be nested 500 deep, and brackets in its strings do not count', () => {
   const nested = (depth) => `${'['.repeat(depth)}${']'.repeat(depth)}`;
   expect(JSON.stringify(tryParseJson(` ${nested(500)}`))).toBe(nested(500));

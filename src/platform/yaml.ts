@@ -3,7 +3,7 @@
  * anchors and to quote the lines of mistakes. Those three are done here.
  */
 
-import type { Document, DocumentOptions, Node, ParseOptions, SchemaOptions, YAMLError, YAMLMap } from 'yaml';
+import type { CST, Document, DocumentOptions, Node, ParseOptions, SchemaOptions, YAMLError, YAMLMap } from 'yaml';
 import {
   Alias,
   Composer,
@@ -29,6 +29,9 @@ const MAX_DEPTH = 100;
 /** With each alias written out, and `VALUE_BYTES` for each value beside its text. */
 const MAX_EXPANDED = 64 * MiB;
 const VALUE_BYTES = 8;
+const MAX_DOCUMENTS = 50_000;
+/** Of each kind. No message names so many, and each takes a KiB. */
+const MAX_MISTAKES = 100;
 
 type Options = DocumentOptions & SchemaOptions & Pick<ParseOptions, 'lineCounter'> & { readonly uniqueKeys?: boolean };
 
@@ -52,13 +55,30 @@ function* tokensIn(text: string, file: string, lines: LineCounter): ReturnType<P
   yield* parser.end();
 }
 
+function* withFewErrors(tokens: Iterable<CST.Token>): Generator<CST.Token> {
+  let errors = 0;
+  for (const token of tokens) if (token.type !== 'error' || ++errors <= MAX_MISTAKES) yield token;
+}
+
+/** The library has no option for how many mistakes it keeps, so this wraps the handler that its parts report to. */
+function forgetful(composer: Composer): Composer {
+  const inner = composer as unknown as { onError(at: unknown, code: string, ...rest: unknown[]): void };
+  const { onError } = inner;
+  const counts = new Map<string, number>();
+  inner.onError = (at, code, ...rest) => {
+    const count = (counts.get(code) ?? 0) + 1;
+    counts.set(code, count);
+    if (count <= MAX_MISTAKES) onError(at, code, ...rest);
+  };
+  return composer;
+}
+
 function repeatedKeys({ items }: YAMLMap): YAMLParseError[] {
   const seen = new Set<unknown>();
-  return items.flatMap(({ key }) => {
-    if (!isScalar(key) || seen.size < seen.add(key.value).size) return [];
-    const [at = 0] = key.range ?? [];
-    return new YAMLParseError([at, at + 1], 'DUPLICATE_KEY', 'Map keys must be unique');
-  });
+  return items
+    .flatMap(({ key }) => (isScalar(key) && seen.size === seen.add(key.value).size ? (key.range?.[0] ?? 0) : []))
+    .slice(0, MAX_MISTAKES)
+    .map((at) => new YAMLParseError([at, at + 1], 'DUPLICATE_KEY', 'Map keys must be unique'));
 }
 
 /** The library looks for the anchor among the nodes that the context lists. */
@@ -85,7 +105,7 @@ function survey(document: Document.Parsed, file: string, uniqueKeys: boolean): n
       return (anchor && finished.get(anchor)) ?? { size: 0, depth: 0 };
     }
     if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
-    if (uniqueKeys && isMap(node)) for (const error of repeatedKeys(node)) document.errors.push(error);
+    if (uniqueKeys && isMap(node) && document.errors.length < MAX_MISTAKES) document.errors.push(...repeatedKeys(node));
     const extent = { size: VALUE_BYTES + (isScalar(node) ? (node.source?.length ?? 0) : 0), depth: 0 };
     for (const item of isCollection(node) ? node.items : []) {
       for (const { size, depth } of isPair(item) ? [extentOf(item.key), extentOf(item.value)] : [extentOf(item)]) {
@@ -104,9 +124,11 @@ function survey(document: Document.Parsed, file: string, uniqueKeys: boolean): n
 export function yamlDocuments(text: string, file: string, options: Options = {}): Document.Parsed[] {
   const { lineCounter = new LineCounter(), uniqueKeys = true } = options;
   assertFewTokens(text, file);
-  const composer = new Composer({ merge: true, logLevel: 'error', ...options, uniqueKeys: false });
+  const composer = forgetful(new Composer({ merge: true, logLevel: 'error', ...options, uniqueKeys: false }));
   let size = 0;
-  return Array.from(composer.compose(tokensIn(text, file, lineCounter), true, text.length), (document) => {
+  const tokens = withFewErrors(tokensIn(text, file, lineCounter));
+  return Array.from(composer.compose(tokens, true, text.length), (document, at) => {
+    if (at === MAX_DOCUMENTS) throw invalid(`${file} has more than ${MAX_DOCUMENTS} documents. Split it.`);
     size += survey(document, file, uniqueKeys);
     if (size > MAX_EXPANDED)
       throw invalid(`${file} comes to more than ${formatSize(MAX_EXPANDED)} with its aliases written out.`);

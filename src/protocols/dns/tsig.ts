@@ -33,7 +33,7 @@ export function parseKeyFile(text: string, file: string): TsigKey {
   const hash = /algorithm\s+"?hmac-(\w+)(?:\.sig-alg\.reg\.int\.?)?"?\s*;/i.exec(body)?.[1]?.toLowerCase() ?? '';
   if (!own(ALGORITHMS, hash))
     throw invalid(`${file}: the algorithm must be one of hmac-${Object.keys(ALGORITHMS).join(', hmac-')}.`);
-  const secret = /secret\s+(?!\s)"?([^";]*)(?:"\s*)?;/i.exec(body)?.[1]?.replace(/\s/g, '') ?? '';
+  const secret = /secret\s+(?!\s)"?([^";]{0,2048})(?:"\s*)?;/i.exec(body)?.[1]?.replace(/\s/g, '') ?? '';
   if (!/^[A-Za-z\d+/]{2,}={0,2}$/.test(secret)) throw invalid(`${file}: the secret must be in base64.`);
   return { name: name.toLowerCase().replace(/\.$/, ''), hash, secret: Buffer.from(secret, 'base64') };
 }

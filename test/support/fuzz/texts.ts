@@ -114,7 +114,9 @@ nodes:
 `;
 const JSON_TEXT = '{"nodes": [{"name": "n1", "extra": {"a": [1, 2.5e3, null, true, "\\u00e9"]}}]}';
 
-const yaml = (read: (text: string) => unknown, samples = [YAML, JSON_TEXT]): Target => ({
+const NODES = many((n) => `- name: n${n}\n  driver: ipmi\n  ports: ["${macOf(n)}"]\n`, 'nodes:\n');
+
+const yaml = (read: (text: string) => unknown, samples = [YAML, JSON_TEXT], usual = NODES): Target => ({
   samples,
   read: text((source) => read(source) ?? null),
   throws: true,
@@ -122,10 +124,11 @@ const yaml = (read: (text: string) => unknown, samples = [YAML, JSON_TEXT]): Tar
   // It throws on a value that holds itself.
   check: (value) => JSON.stringify(value),
   shapes: {
-    usual: many((n) => `- name: n${n}\n  driver: ipmi\n  ports: ["${macOf(n)}"]\n`, 'nodes:\n'),
+    usual,
     'many keys': many((n) => `key${n}: "@"\n`),
     'many aliases': many(() => '- <<: *a\n', 'a: &a {b: [c]}\nnodes:\n'),
     'many mistakes': many(() => '"a" "b",', 'a: [', ']'),
+    'stray brackets': many(() => '}', '{}'),
   },
 });
 
@@ -246,6 +249,7 @@ export const TEXTS: Readonly<Record<string, Target>> = {
   'policy file': yaml(
     (source) => parsePolicyFile(source, 'f'),
     ['a: &a "role:admin or rule:b"\nb: [["role:x", "@"], "!"]\nc: *a\n'],
+    many((n) => `rule${n}: "role:admin or project_id:%(node.owner)s"\n`),
   ),
   'policy rule': {
     samples: ["(role:admin and not project_id:%(node.owner)s) or 'a':%(b)s or @"],
