@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readBackupHeader, writeBackup } from '../src/formats/backup-file.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { backUp, checkBackup, restore } from '../src/site/backup.ts';
 import { withLink } from '../src/store/backup/transfer.ts';
 import { tableNames } from '../src/store/catalogue.ts';

@@ -8,7 +8,7 @@ import { judgeSelinux } from '../src/cli/local/doctor/host.ts';
 import { choose, ifAsChosen } from '../src/cli/many.ts';
 import { connect } from '../src/cli/remote.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { diskHolds, startRack } from '../src/sim/rack.ts';
 import { fileWith } from './support/networking.ts';
 import { attempt, RACKWAKE } from './support/programs.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { buildConfigDrive, packConfigDrive } from '../src/formats/config-drive.ts';
 import { MiB } from '../src/model/size.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { AgentClient } from '../src/protocols/agent/client.ts';
 import { diskHolds, sampleImage, startRack } from '../src/sim/rack.ts';
 import { layoutOfFile } from './support/disk-images.ts';

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MiB } from '../src/model/size.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { diskHolds, sampleImage, startRack } from '../src/sim/rack.ts';
 import { scratch } from './support/scratch.ts';
 import { caller, ON_LOOPBACK, standInBootFiles, testServer } from './support/server.ts';

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { selfSign } from '../src/formats/x509.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { errorsOf, firmware, hardwareServer, messages, profile, summaries } from './support/hardware.ts';
 import { refusal, serving, servingFiles, simulated, volumesOf, writesTo } from './support/redfish.ts';
 

@@ -8,7 +8,7 @@ import { imageInfoFor } from '../src/drivers/images/prepare.ts';
 import { imageOf } from '../src/model/image.ts';
 import { GiB, MiB } from '../src/model/size.ts';
 import { dataFolder } from '../src/platform/data-folder.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { download, readBody } from '../src/protocols/http.ts';
 import { diskHolds } from '../src/sim/rack.ts';
 import { writeFacts } from '../src/store/facts.ts';

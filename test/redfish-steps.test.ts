@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { IMPLEMENTATIONS } from '../src/drivers/implementations.ts';
 import { newUuid } from '../src/model/uuid.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { pullFirmware } from '../src/protocols/redfish/firmware.ts';
 import { SimulatedMachine } from '../src/sim/machine.ts';
 import { diskHolds, sampleImage } from '../src/sim/rack.ts';

@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { shaCrypt } from '../src/formats/sha-crypt.ts';
 import { selfSign } from '../src/formats/x509.ts';
 import { MiB } from '../src/model/size.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { readFacts } from '../src/store/facts.ts';
 import { clean, step } from './support/crashes.ts';
 import { fileWith } from './support/logins.ts';

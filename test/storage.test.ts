@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { formatStoragePlan } from '../src/cli/storage-views.ts';
-import { sha256 } from '../src/platform/vault.ts';
+import { sha256 } from '../src/platform/hash.ts';
 import { writeFacts } from '../src/store/facts.ts';
 import { fileServer } from './support/images.ts';
 import { attempt, CHECKOUT, RACKWAKE } from './support/programs.ts';

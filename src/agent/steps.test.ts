@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { scratch } from '../../test/support/scratch.ts';
 import { MiB } from '../model/size.ts';
-import { sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
 import { sampleImage } from '../sim/rack.ts';
 import { parseCommandLine } from './command-line.ts';
 import { fileDisks } from './disks/files.ts';

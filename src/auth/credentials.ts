@@ -1,7 +1,8 @@
 import type { Caller } from '../model/caller.ts';
 import { callerOf } from '../model/caller.ts';
 import { timestamp } from '../model/time.ts';
-import { sameSecret, sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
+import { sameSecret } from '../platform/vault.ts';
 import { credentials } from '../store/credentials.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 

@@ -1,6 +1,6 @@
 import { isIP, isIPv6 } from 'node:net';
 import { Problem } from '../model/problem.ts';
-import { sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
 import { BoundedMap } from './bounded-map.ts';
 
 export const MAX_ADDRESSES = 10_000;

@@ -7,9 +7,9 @@ import type { Caller } from '../model/caller.ts';
 import { callerOf } from '../model/caller.ts';
 import { printable } from '../model/json.ts';
 import { invalid, messageOf, Problem, unauthenticated, unavailable } from '../model/problem.ts';
+import { sha256 } from '../platform/hash.ts';
 import type { Log } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
-import { sha256 } from '../platform/vault.ts';
 import { BoundedMap } from './bounded-map.ts';
 
 const CACHED_TOKENS = 10_000;

@@ -4,7 +4,8 @@ import type { Token } from '../model/credential.ts';
 import { Problem, unauthenticated } from '../model/problem.ts';
 import { timestamp } from '../model/time.ts';
 import { newUuid } from '../model/uuid.ts';
-import { newToken, sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
+import { newToken } from '../platform/vault.ts';
 import { tokens } from '../store/credentials.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 

@@ -4,9 +4,10 @@ import type { Caller } from '../model/caller.ts';
 import { callerOf } from '../model/caller.ts';
 import { invalid, messageOf } from '../model/problem.ts';
 import { readTextFile } from '../platform/files.ts';
+import { sha256 } from '../platform/hash.ts';
 import type { Log } from '../platform/log.ts';
 import type { Settings } from '../platform/settings.ts';
-import { newToken, sha256 } from '../platform/vault.ts';
+import { newToken } from '../platform/vault.ts';
 import { Bcrypt } from './bcrypt.ts';
 import { BoundedMap } from './bounded-map.ts';
 

@@ -3,7 +3,7 @@ import { readMachineSheet } from '../client/machine-sheet.ts';
 import type { CableFinding } from '../model/cabling-report.ts';
 import type { JsonObject } from '../model/json.ts';
 import { printable } from '../model/json.ts';
-import { groupBy } from '../model/plan.ts';
+import { groupBy } from '../model/lists.ts';
 import type { ShownSighting } from '../model/sighting.ts';
 import { readTextFile } from '../platform/files.ts';
 import { passwordIn } from './bmc-access.ts';

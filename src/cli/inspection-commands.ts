@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withClientOptions } from './options.ts';
+import { withClientOptions, YES } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
 const actions = (): Promise<typeof import('./node-actions.ts')> => import('./node-actions.ts');
@@ -13,6 +13,6 @@ export function addNodeInspectionCommands(group: Command): void {
   withClientOptions(group.command('inspect <nodes...>'))
     .description('Take the inventory of machines that are not deployed. It may restart them, and writes to no disk')
     .option('--agent', 'boot the agent for it, as a storage layout needs. The node remembers this')
-    .option('-y, --yes', 'do not ask first')
+    .option(...YES)
     .action(async (terms, options) => (await actions()).inspect(terms, options));
 }

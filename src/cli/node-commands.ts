@@ -4,6 +4,7 @@ import { EPHEMERAL_FORMATS } from '../model/ephemeral.ts';
 import { withAnacondaOptions } from './anaconda-options.ts';
 import { withBmcOptions } from './bmc-options.ts';
 import { addNodeDiscoveryCommands } from './discovery-commands.ts';
+import { addNodeInspectionCommands } from './inspection-commands.ts';
 import { collect, withClientOptions, YES } from './options.ts';
 
 /** Loaded when a command runs, so that `serve` and `--help` do not pay for it. */
@@ -36,6 +37,7 @@ export function addNodeCommands(program: Command): void {
     .action(async (name, options) => (await actions()).add(name, options));
 
   addNodeDiscoveryCommands(group);
+  addNodeInspectionCommands(group);
 
   command('list [nodes...]', 'List the nodes').action(async (terms, options) => (await actions()).list(terms, options));
 

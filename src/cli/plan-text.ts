@@ -1,8 +1,8 @@
 /** Plans and outcomes as text. Names and messages in them may be anyone's. */
 import { printable } from '../model/json.ts';
-import { sum } from '../model/lists.ts';
+import { groupBy, sum } from '../model/lists.ts';
 import type { Change, Draft, Finding, FindingGroup, Outcome } from '../model/plan.ts';
-import { byKind, groupBy } from '../model/plan.ts';
+import { byKind } from '../model/plan.ts';
 import { counted } from '../model/spelling.ts';
 import { paint } from './terminal.ts';
 

@@ -1,3 +1,4 @@
+import { nativePath } from '../client/api.ts';
 import type { ApiNode } from '../client/client.ts';
 import { Client } from '../client/client.ts';
 import { findConnection } from '../client/connection.ts';
@@ -29,7 +30,7 @@ interface PlanOptions extends AnacondaOptions, Pick<DiskOptions, 'rootHint'> {
 
 /** Unless it is told of a config drive, the server goes by whether the node has one. */
 const planning = (client: Client, ident: string, instance_info: JsonObject, configDrive = false): Promise<Planning> =>
-  client.request('POST', `/api/nodes/${encodeURIComponent(ident)}/kickstart/plan`, {
+  client.request('POST', `${nativePath(ident)}/kickstart/plan`, {
     instance_info,
     ...(configDrive && { config_drive: true }),
   });

@@ -1,7 +1,7 @@
 import { readSwitchStanzas, writeSwitchStanzas } from '../client/switch-stanzas.ts';
+import { groupBy } from '../model/lists.ts';
 import { macText } from '../model/mac.ts';
 import { parse } from '../model/parse.ts';
-import { groupBy } from '../model/plan.ts';
 import { invalid } from '../model/problem.ts';
 import type { ShownSighting } from '../model/sighting.ts';
 import { few } from '../model/spelling.ts';

@@ -25,7 +25,7 @@ export const HEADINGS = {
 } satisfies Record<keyof ExpectedMachine, RegExp>;
 
 /** What a spreadsheet makes of a long number, or of a port such as 1/10. */
-export const MANGLED = /^\d([.,]\d+)?E\+\d+$|^\d{1,2}-[A-Z][a-z]{2}$|^[A-Z][a-z]{2}-\d\d$|^#[A-Z]+[?!]$/;
+const MANGLED = /^\d([.,]\d+)?E\+\d+$|^\d{1,2}-[A-Z][a-z]{2}$|^[A-Z][a-z]{2}-\d\d$|^#[A-Z]+[?!]$/;
 
 /** A sentence on each cell that a spreadsheet has spoilt. A name may really look like that. */
 export const mangledIn = (cells: Readonly<Record<string, string>>): string[] =>

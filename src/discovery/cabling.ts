@@ -1,8 +1,8 @@
 /** The plan of cables beside what the switches see. */
 import type { CableFinding } from '../model/cabling-report.ts';
+import { groupBy } from '../model/lists.ts';
 import type { Mac } from '../model/mac.ts';
 import { labelOf } from '../model/node.ts';
-import { groupBy } from '../model/plan.ts';
 import { labelOfCable } from '../model/sighting.ts';
 import { few } from '../model/spelling.ts';
 import type { Switch } from '../model/switch.ts';

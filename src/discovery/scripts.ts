@@ -10,9 +10,9 @@ import { shellWord } from '../model/shell.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import type { Switch } from '../model/switch.ts';
 import { readTextFile } from '../platform/files.ts';
+import { sha256 } from '../platform/hash.ts';
 import { sourcePath } from '../platform/installation.ts';
 import type { Settings } from '../platform/settings.ts';
-import { sha256 } from '../platform/vault.ts';
 import type { Services } from '../provisioning/services.ts';
 
 const MAX_STEP_BYTES = MiB;

@@ -4,6 +4,7 @@ import { gunzip, gzip } from 'node:zlib';
 import { MAX_CONFIG_DRIVE } from '../model/disk-layout.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { tryParseJson } from '../model/json.ts';
+import { sum } from '../model/lists.ts';
 import { networkData } from '../model/network-data.ts';
 import { jsonObject, parse } from '../model/parse.ts';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
@@ -101,7 +102,7 @@ export async function readConfigDrive(read: ReadAt): Promise<Map<string, Buffer>
   }
   const listed = await (found.type === 'vfat' ? listFat : listIso)(read);
   // Many entries can point at the same bytes.
-  if (listed.reduce((sum, { length }) => sum + length, 0) > 2 * MAX_CONFIG_DRIVE) throw tooLarge();
+  if (sum(listed.map(({ length }) => length)) > 2 * MAX_CONFIG_DRIVE) throw tooLarge();
   const files = new Map<string, Buffer>();
   for (const file of listed) files.set(file.path, await file.read());
   return files;

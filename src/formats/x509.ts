@@ -1,6 +1,7 @@
 /** Node reads certificates but cannot write one. This is the little of X.509 (RFC 5280) that a self-signed one needs. */
 import { generateKeyPairSync, randomBytes, sign } from 'node:crypto';
-import { addressBits } from '../model/inspection/networks.ts';
+import { addressIn } from '../model/inspection/networks.ts';
+import { ipToBytes } from '../model/ip.ts';
 
 export interface KeyedCertificate {
   /** Both in PEM. */
@@ -33,10 +34,8 @@ function time(moment: Date): Buffer {
 }
 
 function altName(host: string): Buffer {
-  const bytes = addressBits(host)?.match(/.{8}/g);
-  return bytes
-    ? der(CONTEXT.ipAddress, Buffer.from(bytes.map((bits) => Number.parseInt(bits, 2))))
-    : der(CONTEXT.dnsName, Buffer.from(host));
+  const address = addressIn(host);
+  return address === undefined ? der(CONTEXT.dnsName, Buffer.from(host)) : der(CONTEXT.ipAddress, ipToBytes(address));
 }
 
 /** The second is how RFC 5280 says "no end". */

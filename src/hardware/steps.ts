@@ -15,7 +15,7 @@ import { invalid } from '../model/problem.ts';
 import { maskUrls } from '../model/secrets.ts';
 import type { Outcome, PlannedStep } from '../model/step.ts';
 import { DONE } from '../model/step.ts';
-import { sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
 import { checkNode, storeFindings } from './check.ts';
 import type { Memory } from './custom/run.ts';
 import { runCustom } from './custom/run.ts';

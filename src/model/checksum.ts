@@ -1,6 +1,7 @@
 import { unescaped } from './access.ts';
 import { own, printable } from './json.ts';
 import { invalid } from './problem.ts';
+import { few } from './spelling.ts';
 
 export interface Checksum {
   readonly algorithm: string;
@@ -86,7 +87,7 @@ const best = <T>(items: readonly T[], score: (item: T) => number): T[] => {
 
 function namesIn(entries: readonly Listed[]): string {
   const names = [...new Set(entries.map(({ path }) => printable(path.join('/'), 120) || 'a digest with no name'))];
-  return names.slice(0, 5).join(', ') + (names.length > 5 ? ` and ${names.length - 5} more` : '');
+  return few(names, { most: 5 });
 }
 
 /**

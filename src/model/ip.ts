@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import type { Ipv4 } from './ipv4.ts';
 import { formatIpv4, netmask, parseIpv4 } from './ipv4.ts';
 import type { Ipv6 } from './ipv6.ts';
-import { formatIpv6, ipv6FromNumber, ipv6ToNumber, parseIpv6 } from './ipv6.ts';
+import { formatIpv6, ipv6FromNumber, ipv6ToBytes, ipv6ToNumber, parseIpv6 } from './ipv6.ts';
 import { textAs } from './parse.ts';
 
 export type Ip = Ipv4 | Ipv6;
@@ -31,6 +31,9 @@ export function plainIp(text: string): string {
   const address = parseIp(text);
   return address === undefined ? text : formatIp(address);
 }
+
+export const ipToBytes = (address: Ip): Buffer =>
+  isIpv4(address) ? Buffer.from(address.toString(16).padStart(8, '0'), 'hex') : ipv6ToBytes(address);
 
 export const nextIp = <A extends Ip>(address: A): A =>
   (isIpv4(address) ? address + 1 : ipv6FromNumber(ipv6ToNumber(address as Ipv6) + 1n)) as A;

@@ -1,10 +1,10 @@
 /** What goes from Ironic to Rackwake. Each record is as Ironic's API shows it, with its secrets in the clear. */
 import * as z from 'zod';
 import type { JsonObject } from './json.ts';
+import { groupBy } from './lists.ts';
 import type { Node } from './node.ts';
 import { jsonObject } from './parse.ts';
 import type { Finding } from './plan.ts';
-import { groupBy } from './plan.ts';
 import { uuidText } from './uuid.ts';
 
 const records = z.array(jsonObject).default([]);

@@ -1,6 +1,6 @@
 /** Which of Neutron's ports a node should have, and how to get there from those that it has. */
-import { sameJson } from './inspection/paths.ts';
 import type { JsonObject } from './json.ts';
+import { sameJson } from './json.ts';
 import type { Node } from './node.ts';
 import type { Port } from './port.ts';
 import type { Portgroup } from './portgroup.ts';

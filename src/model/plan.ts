@@ -1,6 +1,7 @@
 /** Every bulk change is a plan: observed, computed, shown, confirmed and then applied. These shapes are the API's. */
 import * as z from 'zod';
 import type { Json } from './json.ts';
+import { groupBy } from './lists.ts';
 import { jsonValue } from './parse.ts';
 import { conflict, invalid } from './problem.ts';
 
@@ -64,18 +65,6 @@ export const change = (given: Pick<Change, Essentials> & Partial<Change>): Chang
   destroys_data: given.destroys_data ?? false,
   reboots: given.reboots ?? false,
 });
-
-/** In the order in which each key first appears. */
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
 
 export const byKind = (findings: readonly Finding[]): FindingGroup[] =>
   [...groupBy(findings, ({ kind }) => kind)]

@@ -1,6 +1,7 @@
 /** Numbered names in short: `r1-n[01-40]`, `leaf[1,3,5-7]`, `r[1-2]-n[1-4]`. */
 
 import { printable } from './json.ts';
+import { sum } from './lists.ts';
 import { invalid } from './problem.ts';
 import { formatSize, MiB } from './size.ts';
 
@@ -26,8 +27,7 @@ export function expandRanges(text: string): string[] {
     const spans = at % 2 === 0 ? [] : part.split(',').map((span) => span.split('-'));
     const lengthOf = ([first, last = first]: string[]): number => Number(last) - Number(first) + 1;
     if (spans.some((span) => lengthOf(span) < 1)) refuse('runs backwards');
-    if (texts.length * spans.reduce((sum, span) => sum + lengthOf(span), 0) > MAX_IN_RANGE)
-      refuse(`stands for more than ${MAX_IN_RANGE} names`);
+    if (texts.length * sum(spans.map(lengthOf)) > MAX_IN_RANGE) refuse(`stands for more than ${MAX_IN_RANGE} names`);
     const numbers = spans.flatMap((span) => {
       const [first = ''] = span;
       return Array.from({ length: lengthOf(span) }, (_, step) =>

@@ -25,3 +25,8 @@ export const counted = (count: number, noun: string): string =>
 /** The first of a list, and how many more there are. */
 export const few = (items: readonly string[], { most = 4, separator = ', ' } = {}): string =>
   items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : '');
+
+export function didYouMean(word: string, known: readonly string[]): string {
+  const meant = probablyMeant(word, known);
+  return meant ? ` Did you mean ${meant}?` : '';
+}

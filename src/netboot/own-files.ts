@@ -6,11 +6,10 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Source } from '../artifacts/sources.ts';
 import { parseMac } from '../model/mac.ts';
 import type { DataFolder } from '../platform/data-folder.ts';
+import { isInside } from '../platform/files.ts';
 import type { Services } from '../provisioning/services.ts';
 import { findBelow, partsOf, sendFile } from './send-file.ts';
 import type { Traffic } from './traffic.ts';
-
-const isInside = (folder: string, path: string): boolean => path.startsWith(folder.replace(/\/?$/, '/'));
 
 /** Links are followed only while they stay inside the root. A root that holds the data folder does not expose it. */
 async function findOwn(root: string, name: string, folder: DataFolder): Promise<Source | undefined> {

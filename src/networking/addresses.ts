@@ -56,7 +56,7 @@ async function assign(tx: Tx, assignment: Assignment): Promise<void> {
 }
 
 async function isFree(tx: Tx, claimant: Claimant, address: Ip): Promise<boolean> {
-  return isDynamic(claimant, address) && isLapsed(await addressesLike(address).get(tx, address), claimant.now);
+  return isDynamic(claimant, address) && isLapsed(await assignmentAt(tx, address), claimant.now);
 }
 
 /** Never-used addresses go first, then those that lapsed longest ago, so that a returning machine finds its own. */
@@ -226,5 +226,5 @@ export const assignmentAt = (db: Reader, address: Ip): Promise<Assignment | unde
   addressesLike(address).get(db, address);
 
 export async function holderOf(db: Reader, address: Ip): Promise<Mac | undefined> {
-  return (await addressesLike(address).get(db, address))?.mac ?? undefined;
+  return (await assignmentAt(db, address))?.mac ?? undefined;
 }

@@ -107,3 +107,5 @@ export const readIfThere = (path: string, limit = MAX_TEXT_FILE): Promise<Buffer
 export async function readTextFile(path: string, limit = MAX_TEXT_FILE): Promise<string> {
   return decodeText(await readNamedFile(path, limit)).replace(/\r\n?/g, '\n');
 }
+
+export const isInside = (folder: string, path: string): boolean => path.startsWith(folder.replace(/\/?$/, '/'));

@@ -5,3 +5,5 @@ export async function sha256OfStream(chunks: AsyncIterable<Buffer> | Iterable<Bu
   for await (const chunk of chunks) hash.update(chunk);
   return hash.digest('hex');
 }
+
+export const sha256 = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('hex');

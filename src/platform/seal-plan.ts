@@ -1,5 +1,5 @@
 import type { Draft, Plan } from '../model/plan.ts';
-import { sha256 } from './vault.ts';
+import { sha256 } from './hash.ts';
 
 /**
  * The digest covers the changes, with what they found and will leave, so that unrelated activity does not void a plan.

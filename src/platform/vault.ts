@@ -1,9 +1,10 @@
-import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { JsonObject } from '../model/json.ts';
 import type { Node, NodeInfo } from '../model/node.ts';
 import { Problem } from '../model/problem.ts';
 import type { Concealed, Sealed } from '../model/secrets.ts';
 import { maskSecrets } from '../model/secrets.ts';
+import { sha256 } from './hash.ts';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
@@ -104,8 +105,6 @@ export class Vault {
 
 /** 256 random bits that are safe in a URL, a header and a shell. */
 export const newToken = (): string => randomBytes(32).toString('hex');
-
-export const sha256 = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('hex');
 
 /** Takes the same time wherever the two differ. */
 export const sameSecret = (a: string, b: string): boolean =>

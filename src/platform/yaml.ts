@@ -16,6 +16,7 @@ import {
   Lexer,
   LineCounter,
   Parser,
+  visit,
   YAMLParseError,
 } from 'yaml';
 import type { Json } from '../model/json.ts';
@@ -160,6 +161,16 @@ export function yamlValue<Value = Json>(document: Document.Parsed, file: string,
       `${file} has an alias with no anchor above it, or merges what is no mapping. Put a value that starts with * in quotes.`,
     );
   }
+}
+
+/** A serial such as 007, a version such as 2.10 and a MAC such as 5254001e3456 would not survive as numbers. */
+export function valueAsWritten(document: Document.Parsed, file: string): Json {
+  visit(document, {
+    Scalar(_, scalar): void {
+      if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
+    },
+  });
+  return yamlValue(document, file);
 }
 
 export const mistakeIn = ({ message, linePos }: YAMLError): string =>

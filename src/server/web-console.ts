@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import type { FastifyInstance } from 'fastify';
 import { notFound } from '../model/problem.ts';
+import { sha256 } from '../platform/hash.ts';
 import { sourcePath } from '../platform/installation.ts';
-import { sha256 } from '../platform/vault.ts';
 
 interface File {
   readonly bytes: Buffer;

@@ -8,7 +8,7 @@ import { labelOf } from '../model/node.ts';
 import { conflict, invalid } from '../model/problem.ts';
 import type { Outlook, PendingRun, Resolve } from '../model/resumption.ts';
 import { ABANDONED, abandoned, pendingRun } from '../model/resumption.ts';
-import { sha256 } from '../platform/vault.ts';
+import { sha256 } from '../platform/hash.ts';
 import { findNode } from '../provisioning/nodes.ts';
 import type { Reader, Store, Tx, Unit } from '../store/engine.ts';
 import { rollouts } from '../store/hardware.ts';

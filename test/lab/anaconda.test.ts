@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DEFAULT_TEMPLATE } from '../../src/drivers/anaconda/default-template.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { RACKWAKE, run, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { slimBootFiles } from './support/boot-files.ts';

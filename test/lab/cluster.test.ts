@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { freePort } from '../../bench/support.ts';
 import { ALL_MEDIA_FILES } from '../../src/artifacts/boot-files.ts';
 import { dataFolder } from '../../src/platform/data-folder.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { SimulatedBmc } from '../../src/sim/bmc.ts';
 import { diskHolds, startRack } from '../../src/sim/rack.ts';
 import { SimulatedRedfish } from '../../src/sim/redfish/bmc.ts';

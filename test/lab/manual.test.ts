@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import bcrypt from 'bcryptjs';
 import { expect, onTestFinished, test } from 'vitest';
 import { findConnection } from '../../src/client/connection.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { diskHolds } from '../../src/sim/rack.ts';
 import { writeFacts } from '../../src/store/facts.ts';
 import { installerWith, mirror } from '../support/anaconda.ts';
@@ -197,17 +197,23 @@ const SCENES = {
     expect(readFileSync(join(home, 'etc/hosts.rackwake'), 'utf8')).toMatch(/127\.2\.0\.7\s+web1/);
   },
 
-  async discovery({ ok, node, move, patch, write, through }) {
+  async discovery({ rack, ok, node, patch, write, through, aside }) {
     await ok('POST', '/api/switches', { name: 'tor1' });
     write('rack12.csv', 'Service tag,Switch,Port,Default password\n7XK2M93,tor1,9,calvin\n');
     await through('node import');
     for (const name of ['n1', '7xk2m93']) expect(await node(name)).toMatchObject({ provision_state: 'enroll' });
 
-    const { driverInfo, account } = await simulated();
-    await patch('n1', 'add', '/driver_info', { ...driverInfo, redfish_password: "the old board's" });
-    write('label.txt', `${account.password}\n`);
+    // What discovery would have found.
+    const [{ driverInfo, machine }] = await rack('generic');
+    await patch('n1', 'add', '/driver_info', driverInfo);
+    await ok('POST', '/v1/ports', { node_uuid: (await node('n1')).uuid, address: machine.options.mac });
+    await through('node inspect');
+    expect((await node('n1')).properties).toMatchObject({ cpu_arch: 'x86_64' });
+
+    await patch('n1', 'add', '/driver_info/redfish_password', "the old board's");
+    write('label.txt', `${driverInfo.redfish_password}\n`);
     await through('node replace');
-    expect(await move('n1', 'manage')).toMatchObject({ last_error: null });
+    await aside('rackwake node power n1 on');
   },
 
   async disks({ rack, enrolled, node, through, ends }) {

@@ -11,7 +11,7 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
 import { cloudRoot } from './support/debian.ts';
 import { keyPair } from './support/fleet.ts';

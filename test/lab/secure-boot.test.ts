@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';

@@ -11,7 +11,7 @@ import {
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { run } from '../support/programs.ts';
 import { slimBootFiles, TODAYS_CACHE } from './support/boot-files.ts';
 import { deployable } from './support/deploying.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { findConnection } from '../../src/client/connection.ts';
 import { newUuid } from '../../src/model/uuid.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { diskHolds, startRack } from '../../src/sim/rack.ts';
 import { writeFacts } from '../../src/store/facts.ts';
 import { nodes } from '../../src/store/tables.ts';

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { fileServer } from './images.ts';
 import { caller, ON_LOOPBACK, standInBootFiles, testServer } from './server.ts';
 import { MAC } from './virtual-media.ts';

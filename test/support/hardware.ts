@@ -1,6 +1,6 @@
 import { expect, vi } from 'vitest';
 import { advanceRollouts } from '../../src/hardware/rollouts.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { firmwareImage } from '../../src/sim/redfish/firmware.ts';
 import { QUICK, simulated } from './redfish.ts';
 import { testServer } from './server.ts';

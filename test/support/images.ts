@@ -9,7 +9,7 @@ import { fileDisks } from '../../src/agent/disks/files.ts';
 import { writeImage } from '../../src/agent/image/write-image.ts';
 import { folderSystem } from '../../src/agent/system.ts';
 import { KiB, MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { readImageInfo } from '../../src/protocols/agent/image-info.ts';
 import { scratch } from './scratch.ts';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { sampleImage, startRack } from '../../src/sim/rack.ts';
 import { scratch } from './scratch.ts';
 import { caller, standInBootFiles } from './server.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ALL_MEDIA_FILES } from '../../src/artifacts/boot-files.ts';
 import { MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/vault.ts';
+import { sha256 } from '../../src/platform/hash.ts';
 import { sampleImage, startRack } from '../../src/sim/rack.ts';
 import { scratch } from './scratch.ts';
 import { ON_LOOPBACK, standInBootFiles, testServer } from './server.ts';

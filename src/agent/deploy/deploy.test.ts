@@ -16,7 +16,7 @@ import { scratch } from '../../../test/support/scratch.ts';
 import { buildConfigDrive, packConfigDrive } from '../../formats/config-drive.ts';
 import { readGpt } from '../../formats/partitions/gpt.ts';
 import { GiB, MiB } from '../../model/size.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { fileDisks } from '../disks/files.ts';
 import { folderSystem } from '../system.ts';
 import { withBootPartition } from './array-boot.ts';

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { fileServer, isAll, OLD, qcow2Of, writeToFile } from '../../../test/support/images.ts';
 import { scratch } from '../../../test/support/scratch.ts';
 import { KiB, MiB } from '../../model/size.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { partOf } from '../deploy/volumes.ts';
 
 /** Noise, a long hole, and text up to an end that is not a whole cluster. */

@@ -1,5 +1,5 @@
 /** Where the BMC says that it is on the network, asked from inside the machine. */
-import { addressBits, isNowhere } from '../../model/inspection/networks.ts';
+import { addressIn, isNowhere } from '../../model/inspection/networks.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { parseMac } from '../../model/mac.ts';
 import type { Probe } from './probe.ts';
@@ -9,7 +9,7 @@ import { field } from './probe.ts';
 const CHANNELS = Array.from({ length: 11 }, (_, at) => String(at + 1));
 
 const usable = (address: string | null | undefined): address is string =>
-  Boolean(address && addressBits(address) && !isNowhere(address) && !address.startsWith('fe80:'));
+  Boolean(address && addressIn(address) !== undefined && !isNowhere(address) && !address.startsWith('fe80:'));
 
 async function ipv6On(probe: Probe, channel: string): Promise<string | null> {
   for (const kind of ['dynamic_addr', 'static_addr']) {

@@ -12,7 +12,7 @@ import type { PlannedArray, Share } from '../../model/raid/software.ts';
 import { DATA_OFFSET, planArrays } from '../../model/raid/software.ts';
 import type { LogicalDisk } from '../../model/raid.ts';
 import { formatSize, KiB } from '../../model/size.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import type { Targets } from '../clean/targets.ts';
 import { rescan, writeTable } from '../deploy/volumes.ts';
 import type { OpenDisk } from '../disks/disks.ts';

@@ -12,7 +12,7 @@ import { planKickstart } from '../../formats/kickstart/storage.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import { GiB, MiB } from '../../model/size.ts';
 import { holdersOf, LAYOUT_ARRAY } from '../../model/storage/plan.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { sortTargets } from '../clean/targets.ts';
 import { writeTable } from '../deploy/volumes.ts';
 import { withDisk } from '../disks/disks.ts';

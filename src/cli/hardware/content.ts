@@ -1,12 +1,11 @@
 /** The commands that declare things. */
 import { stringify } from 'yaml';
-import { didYouMean } from '../../model/hardware/schemas.ts';
 import type { TaskLog } from '../../model/hardware/scripts.ts';
 import { asText } from '../../model/hardware/scripts.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { printable } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
-import { counted } from '../../model/spelling.ts';
+import { counted, didYouMean } from '../../model/spelling.ts';
 import { readTextFile } from '../../platform/files.ts';
 import { connect } from '../remote.ts';
 import { confirm, formatTable, printJson, printResult } from '../terminal.ts';

@@ -3,13 +3,12 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { Document } from 'yaml';
-import { visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import { readTextFile } from '../../platform/files.ts';
-import { mistakeIn, yamlDocuments, yamlValue } from '../../platform/yaml.ts';
+import { mistakeIn, valueAsWritten, yamlDocuments } from '../../platform/yaml.ts';
 
 const MAX_BYTES = 8 * MiB;
 const FOLDERS: Readonly<Record<string, string>> = {
@@ -19,7 +18,6 @@ const FOLDERS: Readonly<Record<string, string>> = {
   releases: 'release',
 };
 
-/** A version such as 2.10 and a code such as 007 would not survive as numbers, so they stay as they were written. */
 function plainValue(document: Document.Parsed, source: string): Json {
   const [error] = document.errors;
   if (error) throw invalid(`${source} is not valid YAML: ${mistakeIn(error)}.`);
@@ -29,12 +27,7 @@ function plainValue(document: Document.Parsed, source: string): Json {
     throw invalid(
       `${source} has a YAML tag on line ${tag.linePos?.[0].line}. Put a value that starts with ! in quotes.`,
     );
-  visit(document, {
-    Scalar(_, scalar): void {
-      if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
-    },
-  });
-  return yamlValue(document, source);
+  return valueAsWritten(document, source);
 }
 
 export const parseYaml = (text: string, source: string): Json[] =>

@@ -1,10 +1,10 @@
 /** Reads the chosen part of Ironic's inventory, in consignments that each fit in one request. */
 import type { JsonObject } from '../../model/json.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Consignment, Machine } from '../../model/migration.ts';
 import { beforeHandover, familiesOf, labelOfMachine, leftOut } from '../../model/migration.ts';
 import { labelOf } from '../../model/node.ts';
 import type { Finding } from '../../model/plan.ts';
-import { groupBy } from '../../model/plan.ts';
 import { invalid, Problem } from '../../model/problem.ts';
 import type { Selectable } from '../../model/selector.ts';
 import { select } from '../../model/selector.ts';

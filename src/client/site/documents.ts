@@ -5,7 +5,7 @@ import { isAlias, isNode, isScalar, LineCounter, visit } from 'yaml';
 import type { Json } from '../../model/json.ts';
 import { isObject, printable, tryParseJson } from '../../model/json.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
-import { yamlDocuments, yamlValue } from '../../platform/yaml.ts';
+import { valueAsWritten, yamlDocuments } from '../../platform/yaml.ts';
 
 export type Path = readonly PropertyKey[];
 
@@ -14,16 +14,6 @@ export interface Source {
   readonly value: Json;
   /** Of the deepest part of the path that is written there. */
   lineOf(path: Path): number;
-}
-
-function plainValue(document: Document.Parsed, file: string): Json {
-  // A serial such as 007 and a MAC such as 5254001e3456 would not survive as numbers, so they stay as they were written.
-  visit(document, {
-    Scalar(_, scalar): void {
-      if (typeof scalar.value === 'number' && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
-    },
-  });
-  return yamlValue(document, file);
 }
 
 /** A bare password that starts with `!`, `*` or `&` is markup to YAML. It must be neither lost nor quoted in a message. */
@@ -58,7 +48,7 @@ function parseYaml(text: string, file: string): Source[] {
   if (lines.length > 0) throw invalid([...new Set(lines)].join('\n'));
   return documents.map((document) => ({
     file,
-    value: plainValue(document, file),
+    value: valueAsWritten(document, file),
     lineOf(path): number {
       const nodes = path.map((_, at) => document.getIn(path.slice(0, at + 1), true));
       return lineCounter.linePos(([document.contents, ...nodes].findLast(isNode)?.range ?? [0])[0]).line;

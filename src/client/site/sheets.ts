@@ -3,8 +3,9 @@ import type { Sheet } from '../../formats/sheet.ts';
 import { formatCsv, parseSheet } from '../../formats/sheet.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
+import { objectOf } from '../../model/loose-json.ts';
 import { hostPort } from '../../platform/listening.ts';
-import { BMC, HEADINGS, heading, MANGLED } from '../machine-sheet.ts';
+import { BMC, HEADINGS, heading, mangledIn } from '../machine-sheet.ts';
 import type { Source } from './documents.ts';
 
 const nic = (number: number): RegExp => {
@@ -64,11 +65,8 @@ export function readSheet(
   if (!rows.some(({ cells }) => cells.name ?? cells.serial)) return undefined;
   if (ignored.length > 0) report.remark(`${file} has columns that mean nothing here: ${ignored.join(', ')}.`);
   const sound = rows.filter(({ line, cells }) => {
-    const mangled = Object.entries(cells).filter(([column, cell]) => column !== 'name' && MANGLED.test(cell));
-    for (const [column] of mangled)
-      report.fault(
-        `${file} line ${line}: A spreadsheet has taken its ${column} for a number, date or formula. Format the column as text.`,
-      );
+    const mangled = mangledIn(cells);
+    for (const sentence of mangled) report.fault(`${file} line ${line}: ${sentence}`);
     return mangled.length === 0;
   });
   return {
@@ -79,7 +77,7 @@ export function readSheet(
 }
 
 function rowOf(node: JsonObject): Record<string, Json | undefined> {
-  const [info, image] = [node.driver_info, node.image].map((each) => (isObject(each) ? each : {}));
+  const [info, image] = [node.driver_info, node.image].map(objectOf);
   const listed = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
   const ports = [node, ...listed(node.portgroups).filter(isObject)].flatMap((holder) => listed(holder.ports));
   const protocol = info?.redfish_address ? 'redfish' : 'ipmi';

@@ -1,6 +1,6 @@
 /** What an installer's kernel is told, and where it finds its files. */
 import type { Installer } from '../../model/installer.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import type { Kit } from '../interfaces.ts';
 
 /** Stands for the machines' listener in a stored kickstart: which address that has depends on who asks. */

@@ -6,7 +6,7 @@ import type { CachedImage, ReachableImage } from '../../model/image.ts';
 import { isLocalFile } from '../../model/image.ts';
 import { sum } from '../../model/lists.ts';
 import { ifExists } from '../../platform/files.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { showUrl } from '../../protocols/http.ts';
 
 /** Anyone could fetch it, and no other file can be made to have its checksum. */

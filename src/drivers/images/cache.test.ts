@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { fileServer } from '../../../test/support/images.ts';
 import { testServer } from '../../../test/support/server.ts';
 import { KiB } from '../../model/size.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { nodes } from '../../store/tables.ts';
 import { ImageCache } from './cache.ts';
 import { cacheKeyOf, chooseEvictions } from './cache-folder.ts';

@@ -6,17 +6,17 @@ import { unescaped } from '../../model/access.ts';
 import { printable } from '../../model/json.ts';
 import { codeOf, invalid } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
+import { isInside } from '../../platform/files.ts';
 import type { Kit } from '../interfaces.ts';
 
 /** Not even if a setting allows them. */
 const SYSTEM_FOLDERS = ['/boot', '/dev', '/etc', '/proc', '/run', '/sys'];
 
-const isBelow = (path: string, folder: string): boolean => path.startsWith(folder.replace(/\/?$/, '/'));
 const resolved = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
 
 async function isAllowed(path: string, { folder, settings }: Kit): Promise<boolean> {
   const within = async (folders: readonly string[]): Promise<boolean> =>
-    (await Promise.all(folders.map(resolved))).some((each) => isBelow(path, each));
+    (await Promise.all(folders.map(resolved))).some((each) => isInside(each, path));
   if (await within([folder.images])) return true;
   // The rest of the data folder holds the database and its key.
   return (await within(settings.conductor.file_url_allowed_paths)) && !(await within([folder.root, ...SYSTEM_FOLDERS]));

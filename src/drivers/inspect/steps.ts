@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { bmcHostsOf } from '../../model/inspection/identity.ts';
-import { addressBits } from '../../model/inspection/networks.ts';
+import { addressIn } from '../../model/inspection/networks.ts';
 import type { Node } from '../../model/node.ts';
 import type { NoArgs, Outcome, PlannedStep } from '../../model/step.ts';
 import { DONE } from '../../model/step.ts';
@@ -19,7 +19,9 @@ export type Expectation = { bmc: string[]; until: number };
 /** A name that does not resolve is only one clue fewer. */
 async function bmcAddressesOf(node: Node): Promise<string[]> {
   const resolve = async (host: string): Promise<string[]> =>
-    addressBits(host) ? [host] : (await lookup(host, { all: true }).catch(() => [])).map(({ address }) => address);
+    addressIn(host) !== undefined
+      ? [host]
+      : (await lookup(host, { all: true }).catch(() => [])).map(({ address }) => address);
   return (await Promise.all(bmcHostsOf(node.driver_info).map(resolve))).flat();
 }
 

@@ -1,4 +1,4 @@
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import type { IpmiClient } from '../../protocols/ipmi/client.ts';
 import type { SensorRecord } from '../../protocols/ipmi/sdr.ts';
 import { decodeRecord } from '../../protocols/ipmi/sdr.ts';

@@ -1,10 +1,11 @@
 /** What Neutron's DHCP server must tell a machine for it to boot from us. */
 import type { AddressInfo } from 'node:net';
 import { isIPv6 } from 'node:net';
-import { BOOT_FILES, FILES_FOR, hasBootFile, PXELINUX } from '../../artifacts/boot-files.ts';
+import { BOOT_FILES, bootPath, FILES_FOR, hasBootFile, PXELINUX } from '../../artifacts/boot-files.ts';
 import type { Mac } from '../../model/mac.ts';
 import type { DhcpOption } from '../../model/neutron.ts';
 import { invalid } from '../../model/problem.ts';
+import { hostOf } from '../../model/url.ts';
 import { hostPort } from '../../platform/listening.ts';
 import { architectureOf } from '../boot/agent-boot.ts';
 import { knownBootMode } from '../boot/secure-boot.ts';
@@ -27,7 +28,7 @@ function serversOf({ settings, shared }: Kit): Server[] {
     .servers.flatMap((server) => (server.address() as AddressInfo | null) ?? [])
     .map(({ address, port }) => ({ address, origin: `http://${hostPort(address, port)}` }));
   const url = deploy.http_url && new URL(deploy.http_url);
-  const named = url ? [{ address: pxe.tftp_server ?? url.hostname.replace(/^\[|\]$/g, ''), origin: url.origin }] : [];
+  const named = url ? [{ address: pxe.tftp_server ?? hostOf(url), origin: url.origin }] : [];
   const servers = [false, true].flatMap((v6) => [...named, ...own].find(({ address }) => isIPv6(address) === v6) ?? []);
   if (servers.length > 0) return servers;
   throw invalid(
@@ -56,7 +57,7 @@ export function bootOptions(call: Call, mac: Mac | null): DhcpOption[] {
     const v6 = isIPv6(address);
     const [code, tag] = v6 ? ['59', 'ipxe6'] : ['67', 'ipxe'];
     const byTftp = v6 ? `tftp://[${address}]/${file}` : file;
-    const first = byHttp ? `${origin}/boot/${mac.replaceAll(':', '-')}/${file}` : byTftp;
+    const first = byHttp ? origin + bootPath(mac, file) : byTftp;
     const options = {
       ...(loader === 'ipxe'
         ? { [`tag:!${tag},${code}`]: first, [`tag:${tag},${code}`]: `${origin}/boot.ipxe` }

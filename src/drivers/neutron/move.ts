@@ -4,9 +4,10 @@ import { Neutron } from '../../integrations/openstack/neutron.ts';
 import type { Binding, DhcpOption, NeutronPort, ServicePort, Wanted } from '../../model/neutron.ts';
 import { isServicePort, movesFor, SERVICE_OWNER, vifsIn } from '../../model/neutron.ts';
 import type { Node } from '../../model/node.ts';
-import { conflict, messageOf, upstream } from '../../model/problem.ts';
+import { conflict, upstream } from '../../model/problem.ts';
 import { newUuid } from '../../model/uuid.ts';
 import type { Carriers } from '../../model/vifs.ts';
+import { allReported } from '../../platform/parallel.ts';
 import { carriersOf } from '../../store/inventory.ts';
 import { readMeta, takeTurn, writeMeta } from '../../store/meta.ts';
 import type { Call, Kit } from '../interfaces.ts';
@@ -30,11 +31,8 @@ async function ownMark({ store }: Kit): Promise<string> {
 }
 
 /** Each gets its chance whatever the others do, and all failures are reported together. */
-async function each<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  const results = await Promise.allSettled(items.map(work));
-  const failures = results.flatMap((result) => (result.status === 'rejected' ? messageOf(result.reason) : []));
-  if (failures.length > 0) throw upstream(failures.join(' '));
-}
+const each = <T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<unknown> =>
+  allReported(items.map(work));
 
 /** Neutron merges options, so those that are to go must be named. Only `flat` puts boot options on a tenant's port. */
 function optionsFor(node: Node, port: NeutronPort, wanted: readonly DhcpOption[]): DhcpOption[] {

@@ -5,7 +5,7 @@ import { flag, parse } from '../../model/parse.ts';
 import { invalid, problemsOf } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
 import { readTextFile } from '../../platform/files.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import type { Engine, Vm } from '../../protocols/ovirt/client.ts';
 import { OvirtClient } from '../../protocols/ovirt/client.ts';
 import type { Call, Implementation } from '../interfaces.ts';

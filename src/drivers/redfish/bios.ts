@@ -3,7 +3,7 @@ import type { BiosSetting } from '../../model/facts.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { own, printable } from '../../model/json.ts';
 import type { NoArgs } from '../../model/step.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import {
   attributesOf,
   comingAttributes,

@@ -1,6 +1,6 @@
 import { invalid } from '../../model/problem.ts';
 import { offer } from '../../model/spelling.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import { showUrl } from '../../protocols/http.ts';
 import { isDeclined } from '../../protocols/redfish/errors.ts';
 import {

@@ -1,5 +1,6 @@
 /** The GUID partition table: chapter 5 of the UEFI specification. */
 import { crc32 } from 'node:zlib';
+import { swapGuidFields } from '../../model/guid.ts';
 import { MiB } from '../../model/size.ts';
 import { parseUuid } from '../../model/uuid.ts';
 import type { ReadAt } from '../partition-table.ts';
@@ -12,11 +13,9 @@ const HEADER_SIZE = 92;
 const ENTRY_SIZE = 128;
 const NAME_AT = 56;
 
-/** On disk a GUID's first three fields are little-endian. */
-const swapped = (bytes: Buffer): Buffer =>
-  Buffer.from([3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15].map((at) => bytes.readUInt8(at)));
-const guidAt = (bytes: Buffer, at: number): string => parseUuid(swapped(bytes.subarray(at)).toString('hex')) ?? '';
-const guidBytes = (guid: string): Buffer => swapped(Buffer.from(guid.replaceAll('-', ''), 'hex'));
+const guidAt = (bytes: Buffer, at: number): string =>
+  parseUuid(swapGuidFields(bytes.subarray(at)).toString('hex')) ?? '';
+const guidBytes = (guid: string): Buffer => swapGuidFields(Buffer.from(guid.replaceAll('-', ''), 'hex'));
 
 const checksumOf = (header: Buffer): number => crc32(Buffer.from(header).fill(0, 16, 20));
 

@@ -1,10 +1,11 @@
 /** The back end for a Triton data centre. All that it remembers is in Triton, so any Rackwake can carry on. */
+
+import { groupBy } from '../../model/lists.ts';
 import type { Backend, Operation, Verb } from '../../model/networks/backend.ts';
 import { attempt, Failure, ofVerb } from '../../model/networks/backend.ts';
 import type { Attachment, NetworkRecord } from '../../model/networks/fleet.ts';
 import { servicesOn } from '../../model/networks/topology.ts';
 import type { Change, Finding } from '../../model/plan.ts';
-import { groupBy } from '../../model/plan.ts';
 import { mapBounded } from '../../platform/parallel.ts';
 import type { Settings } from '../../platform/settings.ts';
 import { setTrait, tagNic } from './cnapi.ts';

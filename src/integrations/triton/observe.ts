@@ -3,9 +3,9 @@
 import { formatIp } from '../../model/ip.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { own } from '../../model/json.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Fleet, Link, NetworkRecord, Registry, Server, Vnic } from '../../model/networks/fleet.ts';
 import type { Topology } from '../../model/networks/topology.ts';
-import { groupBy } from '../../model/plan.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { CnapiServer } from './cnapi.ts';
 import { listServers } from './cnapi.ts';

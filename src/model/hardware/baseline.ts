@@ -2,13 +2,14 @@
 import { parseIp } from '../ip.ts';
 import type { JsonObject } from '../json.ts';
 import { parseMac } from '../mac.ts';
+import { drivesOf } from '../raid/disks.ts';
 import type { Controller, Volume } from '../raid.ts';
 import { GiB } from '../size.ts';
 import { parseUuid } from '../uuid.ts';
 import type { BmcNetwork, Services } from './bmc.ts';
 import type { VolumeSpec } from './volume-spec.ts';
 import { LEVELS } from './volume-spec.ts';
-import { areAlike, drivesOf, fillsItsDrives, raidControllers } from './volumes.ts';
+import { areAlike, fillsItsDrives, raidControllers } from './volumes.ts';
 
 /** `SerialComm` and its like are about the port, and stay. */
 const UNIQUE_NAME =

@@ -2,9 +2,10 @@
 
 import type { Json } from '../json.ts';
 import { printable } from '../json.ts';
+import { groupBy } from '../lists.ts';
 import type { Node } from '../node.ts';
 import type { Change } from '../plan.ts';
-import { change, groupBy } from '../plan.ts';
+import { change } from '../plan.ts';
 import { STATES } from '../states.ts';
 import type { Timestamp } from '../time.ts';
 import type { PipelineName, StageName } from './stages.ts';

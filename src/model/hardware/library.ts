@@ -5,11 +5,11 @@ import { isObject, own, printable } from '../json.ts';
 import { parse } from '../parse.ts';
 import { invalid, messageOf, problemsOf } from '../problem.ts';
 import { MASK, maskSecrets, maskUrls } from '../secrets.ts';
+import { didYouMean } from '../spelling.ts';
 import type { CustomTask, Item, Kind } from './content.ts';
 import { keyOf } from './content.ts';
 import type { Parameter } from './parameters.ts';
 import { ALIASES, PARAMETERS } from './parameters.ts';
-import { didYouMean } from './schemas.ts';
 import { BUILT_IN_TASKS, HARDWARE_INSTALL, RAID_INSTALL, TOOL_RUNNER } from './stages.ts';
 
 export interface Entry {

@@ -1,13 +1,10 @@
 /** Pieces that parameters and content are made of. */
 import * as z from 'zod';
 import { printable } from '../json.ts';
+import { numberAsText } from '../parse.ts';
 import { probablyMeant } from '../spelling.ts';
 
-/** YAML makes a number of a password or an enclosure that is all digits. */
-export const text: z.ZodType<string> = z.preprocess(
-  (value) => (typeof value === 'number' ? String(value) : value),
-  z.string().min(1),
-);
+export const text: z.ZodType<string> = numberAsText(z.string().min(1));
 
 export const contentName: z.ZodType<string> = z
   .string()
@@ -27,11 +24,6 @@ export const fileOrUrl: z.ZodType<string> = z
     (file) => (isRemote(file) ? URL.canParse(file) : /^[^/]/.test(file) && !/(^|\/)\.|:\/\/|\p{Cc}/u.test(file)),
     "must be an http or https URL, or a path below the server's images folder",
   );
-
-export function didYouMean(word: string, known: readonly string[]): string {
-  const meant = probablyMeant(word, known);
-  return meant ? ` Did you mean ${meant}?` : '';
-}
 
 /** An object that refuses other keys, and names the one that was probably meant. */
 export function closed<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

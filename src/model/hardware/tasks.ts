@@ -1,6 +1,7 @@
 /** Which tasks a stage has, and those that are scripts made from parameters. */
 import { own } from '../json.ts';
 import { invalid } from '../problem.ts';
+import { singleQuoted } from '../shell.ts';
 import type { CustomTask } from './content.ts';
 import { SCHEMAS } from './content.ts';
 import type { Library } from './library.ts';
@@ -45,18 +46,17 @@ export function skipped(stage: StageName, params: Params): string | undefined {
   return absent && part === 'management' && kind === 'configure' ? 'ipmi/enabled is false' : undefined;
 }
 
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 const PLACEHOLDER = /\{([a-z][a-z0-9/_-]*)\}/;
 
 /** A parameter in a word becomes a quoted variable, so that its value is never read as shell. */
 const wordOf = (word: string): string =>
   word
     .split(PLACEHOLDER)
-    .map((part, at) => (at % 2 === 1 ? `"\${${variableOf(part)}?}"` : part && quoted(part)))
+    .map((part, at) => (at % 2 === 1 ? `"\${${variableOf(part)}?}"` : part && singleQuoted(part)))
     .join('');
 
 function linesOf({ command, input, output, exit_codes = {} }: ToolCommand, library: Library): string[] {
-  const file = (folder: string, name: string): string => quoted(`${folder}/${fileNameOf(library.nameOf(name))}`);
+  const file = (folder: string, name: string): string => singleQuoted(`${folder}/${fileNameOf(library.nameOf(name))}`);
   const redirects = [input ? ` <${file('params', input)}` : '', output ? ` >${file('outputs', output)}` : ''];
   const cases = Object.entries({ 0: 0, ...exit_codes }).map(
     ([from, to]) => `${from}) ${to === 0 ? ':' : `exit ${to}`} ;;`,

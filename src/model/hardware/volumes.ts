@@ -1,5 +1,8 @@
 /** From volume specifications and the controllers as they are, to the volumes to delete and to create. */
+
+import { sum } from '../lists.ts';
 import { invalid } from '../problem.ts';
+import { drivesOf } from '../raid/disks.ts';
 import { capacityOf, GEOMETRY } from '../raid/planner.ts';
 import type { Controller, Drive, LogicalDisk, Volume } from '../raid.ts';
 import { formatSize, GiB } from '../size.ts';
@@ -25,15 +28,12 @@ export interface RaidWork {
 export const raidControllers = <C extends Controller>(all: readonly C[]): C[] =>
   all.filter(({ levels }) => levels?.length !== 0);
 
-export const drivesOf = ({ drives }: Controller, volume: Volume): Drive[] =>
-  drives.filter(({ id }) => volume.drives.includes(id));
-
 /** Controllers round a size, and keep a little of each drive for themselves. */
 const isAbout = (bytes: number, wanted: number): boolean => Math.abs(bytes - wanted) <= Math.max(GiB, wanted / 50);
 
 export function fillsItsDrives(controller: Controller, volume: Volume): boolean {
   const beside = controller.volumes.filter(({ drives }) => drives.some((id) => volume.drives.includes(id)));
-  const used = beside.reduce((total, { bytes }) => total + bytes, 0);
+  const used = sum(beside.map(({ bytes }) => bytes));
   return isAbout(used, capacityOf(volume.level ?? '', drivesOf(controller, volume)));
 }
 

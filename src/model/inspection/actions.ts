@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Note } from '../journal.ts';
 import type { Json, JsonObject } from '../json.ts';
-import { own, printable } from '../json.ts';
+import { own, printable, sameJson } from '../json.ts';
 import { objectOf } from '../loose-json.ts';
 import { parseMac } from '../mac.ts';
 import { flag, httpUrl, integer, jsonValue } from '../parse.ts';
@@ -13,7 +13,7 @@ import { withCapability } from './capabilities.ts';
 import type { Operator } from './operator.ts';
 import { operator } from './operator.ts';
 import type { Edit, Path } from './paths.ts';
-import { editAt, pathText, sameJson } from './paths.ts';
+import { editAt, pathText } from './paths.ts';
 import { textOf } from './template.ts';
 import { editField, NODE_FIELDS, PORT_FIELDS, pathInto } from './writable.ts';
 

@@ -1,13 +1,12 @@
 import * as z from 'zod';
 import type { Json } from '../json.ts';
-import { own, printable } from '../json.ts';
+import { own, printable, sameJson } from '../json.ts';
 import { flag, jsonValue, textAs } from '../parse.ts';
 import { invalid, messageOf } from '../problem.ts';
 import { offer } from '../spelling.ts';
 import { parseNetwork } from './networks.ts';
 import type { Operation, Operator } from './operator.ts';
 import { namedArgs, operator, roundsOf } from './operator.ts';
-import { sameJson } from './paths.ts';
 import type { Scope } from './template.ts';
 import { fill, textOf } from './template.ts';
 

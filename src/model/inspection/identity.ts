@@ -1,6 +1,6 @@
 /** Which node an inventory came from. */
 import type { JsonObject } from '../json.ts';
-import { addressBits, isNowhere } from './networks.ts';
+import { addressIn, isNowhere } from './networks.ts';
 
 /** The UUIDs that each clue points to. */
 export interface Clues {
@@ -28,7 +28,7 @@ export function identify({ named, byMac, byBmc }: Clues): Identity {
 export function bmcHostsOf(driverInfo: JsonObject): string[] {
   return Object.entries(driverInfo).flatMap(([key, value]) => {
     if (!key.endsWith('_address') || typeof value !== 'string') return [];
-    if (addressBits(value)) return [value];
+    if (addressIn(value) !== undefined) return [value];
     const url = value.includes('//') ? value : `https://${value}`;
     return URL.canParse(url) ? [new URL(url).hostname].filter(Boolean) : [];
   });
@@ -36,6 +36,6 @@ export function bmcHostsOf(driverInfo: JsonObject): string[] {
 
 export const shareAddress = (ours: readonly string[], theirs: readonly string[]): boolean =>
   theirs.some((address) => {
-    const bits = addressBits(address);
-    return bits !== undefined && ours.some((own) => addressBits(own) === bits) && !isNowhere(address);
+    const ip = addressIn(address);
+    return ip !== undefined && ours.some((own) => addressIn(own) === ip) && !isNowhere(address);
   });

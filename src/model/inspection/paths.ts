@@ -1,7 +1,7 @@
 /** The paths that actions write to, and the writing. Nothing is changed in place. */
 import type * as z from 'zod';
 import type { Json, JsonObject } from '../json.ts';
-import { isObject, own, printable, UNSTORABLE } from '../json.ts';
+import { isObject, own, printable, sameJson, UNSTORABLE } from '../json.ts';
 import { textAs } from '../parse.ts';
 import { invalid } from '../problem.ts';
 
@@ -50,14 +50,6 @@ export function editAt(object: JsonObject, [key, ...rest]: Path, edit: Edit, dep
   if (value === undefined) return Object.fromEntries(Object.entries(object).filter(([name]) => name !== key));
   assertKeepable({ [key]: next === undefined ? value : null }, depth);
   return { ...object, [key]: value };
-}
-
-export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
-  if (Array.isArray(a) && Array.isArray(b))
-    return a.length === b.length && a.every((item, at) => sameJson(item, b[at]));
-  if (!isObject(a) || !isObject(b)) return a === b;
-  const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => sameJson(a[key], own(b, key)));
 }
 
 /** The entries of `after` that differ from those of `before`. */

@@ -1,5 +1,6 @@
 /** From the logical disks that are wanted to volumes on real drives. Pure, and the same for every vendor. */
 import { printable } from '../json.ts';
+import { sum } from '../lists.ts';
 import { invalid } from '../problem.ts';
 import type { Controller, Drive, LogicalDisk, PlannedVolume, RaidLevel, Volume } from '../raid.ts';
 import { formatSize, GiB } from '../size.ts';
@@ -159,7 +160,7 @@ function freshSets(disk: LogicalDisk, controllers: readonly Controller[], sets: 
       }
     }
   }
-  const raw = ({ drives }: DriveSet): number => drives.reduce((total, { bytes }) => total + bytes, 0);
+  const raw = ({ drives }: DriveSet): number => sum(drives.map(({ bytes }) => bytes));
   return found.sort(
     (a, b) => (size === 'MAX' ? b.room - a.room : a.drives.length - b.drives.length) || raw(a) - raw(b),
   );
@@ -175,7 +176,7 @@ function adopt(
       const drives = controller.drives.filter(({ id }) => volume.drives.includes(id));
       const beside = controller.volumes.filter((other) => other.drives.some((id) => volume.drives.includes(id)));
       const level = volume.level ?? '';
-      const room = capacityOf(level, drives) - beside.reduce((total, { bytes }) => total + bytes, 0);
+      const room = capacityOf(level, drives) - sum(beside.map(({ bytes }) => bytes));
       return { controller, volume, level, drives, room };
     }),
   );

@@ -1,10 +1,11 @@
 /** The back end for our own nodes. */
+
+import { groupBy } from '../../model/lists.ts';
 import type { Backend, Operation, Verb } from '../../model/networks/backend.ts';
 import { attempt, findingOf, ofVerb } from '../../model/networks/backend.ts';
 import type { Attachment, Fleet } from '../../model/networks/fleet.ts';
 import { labelOfSegment } from '../../model/networks/topology.ts';
 import type { Finding } from '../../model/plan.ts';
-import { groupBy } from '../../model/plan.ts';
 import { mapBounded } from '../../platform/parallel.ts';
 import type { Tx } from '../../store/engine.ts';
 import { lockNodes, storeTopology, vnics } from '../../store/networking.ts';

@@ -1,6 +1,7 @@
 /** Our own nodes as a fleet. */
 import type { Ip } from '../../model/ip.ts';
 import { parseIp } from '../../model/ip.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Fleet, Server, Vnic } from '../../model/networks/fleet.ts';
 import type { NodeLink } from '../../model/networks/links.ts';
 import { linksOf } from '../../model/networks/links.ts';
@@ -10,7 +11,6 @@ import { isSameSetup, setupOf } from '../../model/networks/setup.ts';
 import { FAMILIES, segmentsOf } from '../../model/networks/topology.ts';
 import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
-import { groupBy } from '../../model/plan.ts';
 import type { State } from '../../model/states.ts';
 import { STATES } from '../../model/states.ts';
 import { ownAddresses } from '../../platform/listening.ts';

@@ -1,7 +1,8 @@
 /** Finds the servers and NICs that an operator names. */
+
+import { groupBy } from '../../model/lists.ts';
 import { parseMac } from '../../model/mac.ts';
 import type { Fleet, Link, Server } from '../../model/networks/fleet.ts';
-import { groupBy } from '../../model/plan.ts';
 import { parseUuid } from '../../model/uuid.ts';
 import type { Findings } from '../findings.ts';
 

@@ -1,10 +1,11 @@
 /** `networking apply`: every server gets the VNICs that its roles need, and loses those that they do not. */
 import { formatIp, formatRange, inRange, sizeOf } from '../../model/ip.ts';
 import { own } from '../../model/json.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Operation } from '../../model/networks/backend.ts';
 import type { Attachment, Fleet, Server, Vnic } from '../../model/networks/fleet.ts';
 import { labelOfSegment, segmentsOf } from '../../model/networks/topology.ts';
-import { change, groupBy } from '../../model/plan.ts';
+import { change } from '../../model/plan.ts';
 import type { Findings } from '../findings.ts';
 import type { Assessment, Need } from './needs.ts';
 import { assess, isUnmet } from './needs.ts';

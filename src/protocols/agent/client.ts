@@ -7,6 +7,7 @@ import { jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
 import type { StepKind } from '../../model/recipes.ts';
 import { secretsIn, withoutSecrets } from '../../model/secrets.ts';
+import { hostOf } from '../../model/url.ts';
 import { CheckingAgent } from '../checking-agent.ts';
 import { requestJson, Unreachable } from '../http.ts';
 import type { AgentStep, CommandResult } from './messages.ts';
@@ -54,7 +55,7 @@ export class AgentClient {
   }
 
   get host(): string {
-    return new URL(this.#endpoint.url).hostname.replace(/^\[|\]$/g, '');
+    return hostOf(this.#endpoint.url);
   }
 
   /** Every command of this boot, oldest first. */

@@ -1,3 +1,4 @@
+import { basicAuthorization } from '../../model/access.ts';
 import { upstream } from '../../model/problem.ts';
 import type { Answer, Deadline, Request } from './connection.ts';
 import { Doc } from './doc.ts';
@@ -39,10 +40,7 @@ export const wrongLogin = (name: string, { username }: Credentials, body: Doc): 
   );
 
 export const basicPass = ({ username, password }: Credentials): Pass => ({
-  headers:
-    username === undefined
-      ? {}
-      : { Authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` },
+  headers: username === undefined ? {} : { Authorization: basicAuthorization({ user: username, password }) },
 });
 
 export async function logIn(door: Door, credentials: Credentials, deadline: Deadline): Promise<Pass> {

@@ -1,8 +1,8 @@
 /** A switch's forwarding table and LLDP neighbours, from whichever MIBs it has. */
 import { printable } from '../../model/json.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, parseMac } from '../../model/mac.ts';
-import { groupBy } from '../../model/plan.ts';
 import type { Learned, Neighbour, PortView } from '../../model/switch-ports.ts';
 import { physicalPort } from '../../model/switch-ports.ts';
 import { LLDP, OID } from './oids.ts';

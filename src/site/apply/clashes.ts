@@ -3,9 +3,9 @@ import { clashes } from '../../discovery/definitions.ts';
 import type { BmcAddress } from '../../drivers/bmc-address.ts';
 import { bmcAddressesOf, isSameMachine, showBmc } from '../../drivers/bmc-address.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Node } from '../../model/node.ts';
 import type { Finding } from '../../model/plan.ts';
-import { groupBy } from '../../model/plan.ts';
 import type { SiteNode } from '../../model/site.ts';
 import { labelOfEntry, portsIn } from '../../model/site.ts';
 

@@ -1,8 +1,8 @@
 /** The inventory as a plan finds it, read once and indexed. */
 import type { Chassis } from '../../model/chassis.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { Mac } from '../../model/mac.ts';
 import type { Node } from '../../model/node.ts';
-import { groupBy } from '../../model/plan.ts';
 import type { Port } from '../../model/port.ts';
 import type { Portgroup } from '../../model/portgroup.ts';
 import type { Reader } from '../../store/engine.ts';

@@ -22,7 +22,7 @@ import { assertDescribedAs } from '../../networking/inventory/vnics.ts';
 import { planDescription } from '../../networking/plans/describe.ts';
 import { openBackend } from '../../networking/tasks.ts';
 import { readTopology } from '../../networking/topology-input.ts';
-import { sha256 } from '../../platform/vault.ts';
+import { sha256 } from '../../platform/hash.ts';
 import type { Services } from '../../provisioning/services.ts';
 import type { Reader } from '../../store/engine.ts';
 import { chassis } from '../../store/inventory.ts';

@@ -1,6 +1,6 @@
 /** Each switch's face, with what is planned on its ports beside what it sees. */
 import type { CableFinding } from '../../model/cabling-report.ts';
-import { groupBy } from '../../model/plan.ts';
+import { groupBy } from '../../model/lists.ts';
 import type { ShownSwitch } from '../../model/switch.ts';
 import { useLoad } from '../data/load.ts';
 import { api } from '../data/session.ts';

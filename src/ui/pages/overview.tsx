@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
+import { groupBy } from '../../model/lists.ts';
 import { labelOf } from '../../model/node.ts';
-import { groupBy } from '../../model/plan.ts';
 import { useCell } from '../data/cell.ts';
 import type { Row } from '../data/fleet.ts';
 import { fleet, happenings, rowOf } from '../data/fleet.ts';

@@ -1,6 +1,7 @@
 /** A plan as differences to approve. */
+
+import { groupBy } from '../../model/lists.ts';
 import type { Change, Finding, Outcome, Plan } from '../../model/plan.ts';
-import { groupBy } from '../../model/plan.ts';
 import { counted } from '../../model/spelling.ts';
 import { useAction } from '../data/load.ts';
 import type { View } from './basics.tsx';

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_TEMPLATE } from '../../../src/drivers/anaconda/default-template.ts';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { fileWith } from '../../support/logins.ts';
 import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';

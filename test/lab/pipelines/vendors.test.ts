@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { selfSign } from '../../../src/formats/x509.ts';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { firmware, hardwareServer, profile, summaries } from '../../support/hardware.ts';
 import { volumesOf, writesTo } from '../../support/redfish.ts';
 import { ON_LOOPBACK } from '../../support/server.ts';

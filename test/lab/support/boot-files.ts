@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { beforeAll } from 'vitest';
 import { compiled } from '../../../bin/compile.js';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { AGENT_PROGRAM } from '../../../src/protocols/agent/ramdisk-layout.ts';
 import { RACKWAKE, run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ALL_MEDIA_FILES } from '../../../src/artifacts/boot-files.ts';
 import { dataFolder } from '../../../src/platform/data-folder.ts';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { newSshKey } from '../../../src/protocols/ssh/first-contact.ts';
 import { startRack } from '../../../src/sim/rack.ts';
 import { fileServer } from '../../support/images.ts';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { RACKWAKE, run, serve } from '../../support/programs.ts';
 import { provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './network.ts';
 

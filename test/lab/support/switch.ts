@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { TODAYS_CACHE } from './boot-files.ts';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MiB } from '../../../src/model/size.ts';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { diskHolds, sampleImage, startRack } from '../../../src/sim/rack.ts';
 import { asksAfterEachCrash, clean, crashingServer, step } from '../crashes.ts';
 import { agentReport, BOOT_MAC } from '../inspection.ts';

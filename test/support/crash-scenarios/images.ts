@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { sha256 } from '../../../src/platform/vault.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
 import { diskHolds } from '../../../src/sim/rack.ts';
 import { crashingServer } from '../crashes.ts';
 import { fileServer } from '../images.ts';

@@ -10,7 +10,7 @@ import { MiB } from '../../../model/size.ts';
 import { counted } from '../../../model/spelling.ts';
 import { formatDuration } from '../../../model/time.ts';
 import { OWN_CLOUD } from '../../../platform/data-folder.ts';
-import { sha256 } from '../../../platform/vault.ts';
+import { sha256 } from '../../../platform/hash.ts';
 import type { SimulatedServer } from '../../../sim/rack.ts';
 import { diskHolds, sampleImage } from '../../../sim/rack.ts';
 import { formatExplanation } from '../../explain.ts';
