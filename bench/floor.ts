@@ -60,7 +60,7 @@ export async function openFloor(count: number, env: NodeJS.ProcessEnv = {}): Pro
       await call(server.url, 'PUT', `/v1/nodes/${name}/states/provision`, { target: verb });
       return performance.now() - began;
     });
-    for (const path = '/v1/nodes?driver=ipmi&fields=name,target_provision_state,last_error'; ; await sleep(500)) {
+    for (const path = '/v1/nodes?driver=ipmi&fields=name,target_provision_state,last_error'; ; await sleep(1000)) {
       const nodes = (await call(server.url, 'GET', path)).nodes as JsonObject[];
       assert.equal(nodes.length, count);
       if (nodes.some((node) => node.target_provision_state && !node.last_error)) continue;

@@ -24,6 +24,8 @@ export interface CommandServerOptions {
 const STATUS: Partial<Record<ProblemKind, number>> = { unauthenticated: 401, 'not-found': 404, conflict: 409 };
 /** Ironic sends a config drive three times in one request, and one of 64 MiB takes 86 MiB in base64. */
 const MAX_REQUEST = 260 * MiB;
+/** Far longer than a conductor keeps a connection, so that it is the one to close. */
+const IDLE_MS = 60_000;
 const commandRequest = z.object({ name: z.string(), params: jsonObject });
 
 /** The agent's own API, through which the conductor gives it work. */
@@ -48,9 +50,11 @@ export function createCommandServer(queue: CommandQueue, token: string, options:
   }
 
   const listener: RequestListener = (request, response) => {
-    // Ironic would reuse a connection just as Node closes it for being idle.
-    const send = (code: number, body: object): unknown =>
-      response.writeHead(code, { 'content-type': 'application/json', connection: 'close' }).end(JSON.stringify(body));
+    const send = (code: number, body: object): void => {
+      // Ironic states no time-out, and would reuse a connection just as Node closes it for being idle.
+      const connection = code === 200 && request.headers['keep-alive'] ? 'keep-alive' : 'close';
+      response.writeHead(code, { 'content-type': 'application/json', connection }).end(JSON.stringify(body));
+    };
     const refuse = (error: unknown): unknown =>
       send((error instanceof Problem && STATUS[error.kind]) || 400, {
         faultcode: 'Client',
@@ -59,5 +63,7 @@ export function createCommandServer(queue: CommandQueue, token: string, options:
     if (request.method === 'POST') response.once('close', () => queue.retired && options.onRetired?.());
     answer(request).then((body) => send(200, body), refuse);
   };
-  return options.tls ? https.createServer(options.tls, listener) : http.createServer(listener);
+  const server = options.tls ? https.createServer(options.tls, listener) : http.createServer(listener);
+  server.keepAliveTimeout = IDLE_MS;
+  return server;
 }

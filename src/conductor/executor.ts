@@ -5,7 +5,7 @@ import { every, sleep } from '../platform/clock.ts';
 import type { Log } from '../platform/log.ts';
 import { reportOnce } from '../platform/log.ts';
 import type { DueRun } from '../store/due-runs.ts';
-import { dueRuns } from '../store/due-runs.ts';
+import { dueRuns, runsOwnedBy } from '../store/due-runs.ts';
 import type { Store, Tx } from '../store/engine.ts';
 import { dropExpiredLeases, ORPHANED } from '../store/leases.ts';
 import { runs } from '../store/tables.ts';
@@ -19,6 +19,7 @@ import { advance } from './progress.ts';
 import type { Stored } from './run-store.ts';
 import { claimRun, release, reload, save } from './run-store.ts';
 import type { Step } from './step.ts';
+import { Throttle } from './throttle.ts';
 
 export interface ExecutorOptions {
   readonly store: Store;
@@ -60,6 +61,7 @@ export class Executor {
   readonly #report: (error: unknown) => void;
   readonly #tickers: Ticker[];
   readonly #executing = new Set<Execution>();
+  readonly #throttle = new Throttle();
   #strays = new Set<string>();
   #dispatching: Promise<void> | undefined;
   #dispatchAgain = false;
@@ -107,13 +109,14 @@ export class Executor {
     if (store.read.dialect === 'postgres') await store.write(dropExpiredLeases, 'urgent');
     const orphans = await runs.list(store.read, { and: [ORPHANED] });
     const begunBefore = [...this.#executing];
-    const ours = await runs.list(store.read, { owner: lease.uuid });
+    const stored = new Set(await runsOwnedBy(store.read, lease.uuid));
     // A node can be forgotten in the middle of a step, which must then leave its machine alone.
-    const stored = new Set(ours.map(({ uuid }) => uuid));
     for (const { run, cancel } of begunBefore) if (!stored.has(run)) cancel.abort(new Error('The run has gone.'));
     // A commit can succeed and yet be reported as failed, which leaves a run in our name that we know nothing of.
     const busy = new Set([...this.#executing].map(({ run }) => run));
-    const idle = ours.filter(({ uuid }) => !busy.has(uuid));
+    const idle: Run[] = [];
+    for (const uuid of stored)
+      if (!busy.has(uuid)) idle.push(...(await runs.list(store.read, { uuid, owner: lease.uuid })));
     const markOf = ({ uuid, fence }: Run): string => `${uuid} ${fence}`;
     const strays = idle.filter((run) => this.#strays.has(markOf(run)));
     this.#strays = new Set(idle.map(markOf));
@@ -155,6 +158,7 @@ export class Executor {
   }
 
   async #execute(start: Stored, lease: Lease, signal: AbortSignal): Promise<void> {
+    await this.#throttle.admit();
     let stored: Stored | undefined = start;
     while (stored?.run?.owner === lease.uuid && lease.held && !signal.aborted) {
       const { node, run }: Stored = stored;

@@ -18,3 +18,7 @@ export async function dueRuns(db: Reader, now: number): Promise<DueRun[]> {
   );
   return rows.map(([uuid, node, driver, conductor_group]) => ({ uuid, node: { uuid: node, driver, conductor_group } }));
 }
+
+/** Only their UUIDs: this is asked every second, and a run's document can be long. */
+export const runsOwnedBy = async (db: Reader, lease: string): Promise<string[]> =>
+  (await db.all<[string]>('select uuid from runs where owner = ?', [lease])).flat();

@@ -1,5 +1,6 @@
-import { X509Certificate } from 'node:crypto';
 import type { RequestOptions } from 'node:https';
+import type { TLSSocket } from 'node:tls';
+import { createSecureContext } from 'node:tls';
 import * as z from 'zod';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
@@ -24,15 +25,29 @@ export interface AgentEndpoint {
 
 const TIMEOUT_MS = 60_000;
 
+/** Long enough for calls in a row to share a handshake, and over before the next poll, when the machine may be gone. */
+const IDLE_MS = 5000;
+
+let pinned: CheckingAgent | undefined;
+
+/** Its dates come from the machine's clock, which may be years out. It is this very certificate or it is not. */
+function unlessPinned(socket: TLSSocket, { ca }: RequestOptions): Error | undefined {
+  const [, base64 = ''] = /-----BEGIN CERTIFICATE-----([^-]+)/.exec(String(ca)) ?? [];
+  const isSame = socket.getPeerX509Certificate()?.raw.equals(Buffer.from(base64, 'base64'));
+  return isSame ? undefined : new Error("its certificate is not the agent's");
+}
+
+const commandList = z.object({ commands: z.array(commandResult) });
+
 function tlsOptions(trust: AgentTrust): RequestOptions {
   if (typeof trust === 'boolean') return { rejectUnauthorized: trust };
   if ('authorities' in trust) return { ca: trust.authorities };
-  // Its dates come from the machine's clock, which may be years out. It is this very certificate or it is not.
-  const { raw } = new X509Certificate(trust.certificate);
-  const agent = new CheckingAgent({}, (socket) =>
-    socket.getPeerX509Certificate()?.raw.equals(raw) ? undefined : new Error("its certificate is not the agent's"),
+  pinned ??= new CheckingAgent(
+    { keepAlive: true, timeout: IDLE_MS, secureContext: createSecureContext() },
+    unlessPinned,
   );
-  return { agent };
+  // Node keeps connections apart by their `ca`, so none is reused for the agent of another boot.
+  return { agent: pinned, ca: trust.certificate };
 }
 
 /** The stock agent's errors may quote a command's arguments, so `sent` is searched for what must not be repeated. */
@@ -60,8 +75,7 @@ export class AgentClient {
 
   /** Every command of this boot, oldest first. */
   async commands(): Promise<CommandResult[]> {
-    return parse(z.object({ commands: z.array(commandResult) }), await this.#request({}), "The agent's answer")
-      .commands;
+    return parse(commandList, await this.#request({}), "The agent's answer").commands;
   }
 
   async start(name: string, params: JsonObject): Promise<CommandResult> {
@@ -91,6 +105,7 @@ export class AgentClient {
     const search = new URLSearchParams({ ...query, agent_token: token });
     const { status, body } = await requestJson(`${url.replace(/\/$/, '')}/v1/commands/?${search}`, {
       method: json ? 'POST' : 'GET',
+      headers: { 'keep-alive': `timeout=${IDLE_MS / 1000}` },
       json,
       timeoutMs: this.#timeoutMs,
       signal: this.#signal,
