@@ -88,3 +88,11 @@ test.each([
 ])('the sheet %j is refused', (text, why) => {
   expect(() => sheet(text)).toThrow(why);
 });
+
+test.each(['P@ssword$', 'P@ssword#'])('the password %s is not taken for a prompt', (password) => {
+  const { switches } = readSwitchStanzas(
+    `root@mn:~# lsdef -z\nleaf1:\n  nodetype=switch\n  password=${password}\n`,
+    'f',
+  );
+  expect(switches[0].ssh).toEqual({ username: 'root', password });
+});

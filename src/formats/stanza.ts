@@ -20,9 +20,10 @@ export function parseStanzas(text: string, file: string): Stanza[] {
   const found: (Stanza & { attributes: Map<string, string> })[] = [];
   for (const [index, spaced] of text.split('\n').entries()) {
     const [line, content] = [index + 1, spaced.trim()];
-    if (SKIPPED.test(content)) continue;
     const [, shown, name = shown] = HEADER.exec(content) ?? [];
     const [, key, value = ''] = ATTRIBUTE.exec(content) ?? [];
+    // A value such as P@ssword$ looks like a prompt.
+    if (!key && SKIPPED.test(content)) continue;
     const last = found.at(-1);
     if (name) found.push({ name, line, attributes: new Map() });
     else if (!key || !last) {

@@ -1,7 +1,13 @@
 /** Parsers of disk images, volumes, archives and programs. */
+
 import { ok, deepStrictEqual as same } from 'node:assert';
+import { createHash } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { crc32, deflateRawSync, gunzipSync, gzipSync } from 'node:zlib';
+import { readBackup, readBackupHeader } from '../../../src/formats/backup-file.ts';
 import { unpacker } from '../../../src/formats/compression.ts';
 import { buildConfigDrive, unpackConfigDrive, withNetworkData } from '../../../src/formats/config-drive.ts';
 import { withContent } from '../../../src/formats/disk-image.ts';
@@ -133,7 +139,34 @@ const drive = (...samples) => ({
   },
 });
 
+const BACKUP = `{"rackwake_backup":1,"created_at":"t","release":"1","format":1,"key_ids":["k"]}
+{"table":"nodes","columns":["id","name"],"last_id":2}
+[1,"n1"]
+[2,null]
+`;
+const withChecksum = (lines) =>
+  Buffer.concat([lines, Buffer.from(`{"sha256":"${createHash('sha256').update(lines).digest('hex')}"}\n`)]);
+
+async function piecesOf(bytes) {
+  const folder = mkdtempSync(join(tmpdir(), 'rackwake-test-'));
+  try {
+    const path = join(folder, 'backup');
+    writeFileSync(path, bytes);
+    await readBackupHeader(path);
+    return await Readable.from(readBackup(path)).toArray();
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 export const DISKS = {
+  backup: {
+    samples: [withChecksum(Buffer.from(BACKUP))],
+    mend: (bytes) => withChecksum(bytes.subarray(0, bytes.lastIndexOf('{"sha256"'))),
+    read: piecesOf,
+    throws: true,
+    cost: 10,
+  },
   'partition table': {
     samples: [GPT, MBR],
     inPlace: true,

@@ -42,4 +42,10 @@ export const FOUND = [
     'accepted',
     'H4sIAAAAAAACA8vJT9dnoDEwAAIzExMwDQTotCESGypuZmpkwqBgykAHUFpcklgEtJJhFIyCUTAKRhYAAN8EeVIABgAA',
   ],
+  [
+    'stanzas',
+    'a value that looks like a prompt',
+    'accepted',
+    'H4sIAAAAAAAAA32NsQrCQBBEsd2vGGKdItoFDvwDwVZSXJKNJtztHncXgxZ+u5xYWw1veMzsomo+ecG728OlkSfULxp5sqvLtejILQG3qGtIJm1zHu7k2E5NqbVf8jOwKRoBJb7881AbXP/ur4njoN6zZFNddENT0blfeMgQ67lFuToQkMSHB8c0q5gjfQAy2cO5tQAAAA==',
+  ],
 ];
