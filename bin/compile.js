@@ -26,7 +26,7 @@ async function build(outdir) {
   const native = {
     name: 'native',
     setup: (plugin) =>
-      plugin.onResolve({ filter: /^(esbuild|libsql(\/promise)?|koffi|ssh2)$/ }, ({ path }) => ({
+      plugin.onResolve({ filter: /^(esbuild|libsql|koffi|ssh2)$/ }, ({ path }) => ({
         path: resolve(path),
         external: true,
       })),

@@ -13,7 +13,7 @@ import { tryParseJson } from '../src/model/json.ts';
 import { expandRanges } from '../src/model/ranges.ts';
 import { NODE_KEYS, selectorOf } from '../src/model/selector.ts';
 import { MiB } from '../src/model/size.ts';
-import { readIfThere, readTextFile } from '../src/platform/files.ts';
+import { readIfThere, readTextFile } from '../src/platform/reading.ts';
 import { yamlDocument, yamlValue } from '../src/platform/yaml.ts';
 import { decodeDhcp6, encodeDhcp6 } from '../src/protocols/dhcp/packet6.ts';
 import { KnownHosts } from '../src/protocols/ssh/known-hosts.ts';

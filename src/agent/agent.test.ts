@@ -2,10 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { scratch } from '../../test/support/scratch.ts';
 import { unpackLogs } from '../formats/log-archive.ts';
-import { requestJson } from '../protocols/http.ts';
+import { AgentClient } from '../protocols/agent/client.ts';
+import { CheckingAgent } from '../protocols/checking-agent.ts';
+import { requestJson, send } from '../protocols/http.ts';
 import { runAgent } from './agent.ts';
 import { fileDisks } from './disks/files.ts';
 import { PATIENCE } from './download.ts';
@@ -70,6 +72,21 @@ test.each([
     expect((await ask('/v1/status')).body).toEqual({ started_at: expect.any(Number), version: beats[0].agent_version });
   },
 );
+
+test('calls in a row share a connection, which is never lent to the holder of another certificate', async () => {
+  const [{ beats }, other] = [await bench('1.96'), await bench('1.96')];
+  const connects = vi.spyOn(CheckingAgent.prototype, 'createConnection');
+  onTestFinished(() => connects.mockRestore());
+  const trusting = ({ agent_verify_ca: certificate }) =>
+    new AgentClient({ url: beats[0].callback_url, token: TOKEN, trust: { certificate } }, undefined);
+  for (let call = 0; call < 3; call++) expect(await trusting(beats[0]).commands()).toEqual([]);
+  expect(connects).toHaveBeenCalledOnce();
+  await expect(trusting(other.beats[0]).commands()).rejects.toThrow("its certificate is not the agent's");
+
+  const { callback_url, agent_verify_ca: ca } = beats[0];
+  const likeIronic = { headers: { connection: 'keep-alive' }, timeoutMs: 5000, tls: { ca } };
+  expect((await send(`${callback_url}/v1/status`, likeIronic)).resume().headers.connection).toBe('close');
+});
 
 test("it takes the server's time only if its own is wrong", async () => {
   expect((await bench('1.96')).programs).toEqual([]);

@@ -1,3 +1,4 @@
+import { TRAILING_SLASHES } from '../model/access.ts';
 import type { Mac } from '../model/mac.ts';
 import { parseMac } from '../model/mac.ts';
 import { parseBoolean } from '../model/parse.ts';
@@ -26,7 +27,7 @@ export function parseCommandLine(line: string): BootOrders | undefined {
       .findLast((word) => word.startsWith(`${key}=`))
       ?.slice(key.length + 1);
   const isOn = (key: string): boolean => parseBoolean(value(key) ?? '') ?? false;
-  const apiUrl = value('ipa-api-url')?.replace(/(?<!\/)\/+$/, '');
+  const apiUrl = value('ipa-api-url')?.replace(TRAILING_SLASHES, '');
   if (!apiUrl) return undefined;
 
   const collectors = value('ipa-inspection-collectors');

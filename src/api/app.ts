@@ -9,7 +9,7 @@ import { codeOf, Problem } from '../model/problem.ts';
 import { formatSize } from '../model/size.ts';
 import { newUuid } from '../model/uuid.ts';
 import { sleep } from '../platform/clock.ts';
-import { hostPort } from '../platform/listening.ts';
+import { hostPort } from '../platform/hosts.ts';
 import type { Services } from '../provisioning/services.ts';
 import { audited } from './audited.ts';
 import { assertStorable, MAX_BODY_BYTES, MAX_REPORT_BYTES, parseBody } from './body.ts';

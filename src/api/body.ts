@@ -1,5 +1,5 @@
 import type { Json } from '../model/json.ts';
-import { isObject, tryParseJson, UNSTORABLE } from '../model/json.ts';
+import { excessIn, isObject, tryParseJson, UNSTORABLE } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
 
@@ -43,7 +43,7 @@ export function parseBody(text: string, isReport = false): Json | undefined {
   if (text.trim() === '') return undefined;
   const sent = tryParseJson(text.replace(/^\uFEFF/, ''));
   // The parser's own message is left out: it quotes the text, which may hold a password.
-  if (sent === undefined) throw invalid('The request body is not valid JSON.');
+  if (sent === undefined) throw invalid(`The request body ${excessIn(text) ?? 'is not valid JSON'}.`);
   const body = isReport ? scrub(sent) : sent;
   assertPlain(body);
   return body;

@@ -2,7 +2,7 @@
 import type { JsonObject } from '../model/json.ts';
 import { printable } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 
 export interface AnacondaOptions {
   readonly kickstart?: string;

@@ -1,6 +1,6 @@
 /** What the commands that log in to a BMC share. */
 import { invalid } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { BmcOptions } from './bmc-options.ts';
 import { askSecret } from './terminal.ts';
 

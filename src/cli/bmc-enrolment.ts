@@ -3,7 +3,7 @@ import { redfishAccess } from '../client/redfish-access.ts';
 import type { JsonObject } from '../model/json.ts';
 import { parse, portNumber } from '../model/parse.ts';
 import { invalid, Problem } from '../model/problem.ts';
-import { splitHostPort } from '../platform/listening.ts';
+import { splitHostPort } from '../platform/hosts.ts';
 import { bmcPassword, namingOptions } from './bmc-access.ts';
 import type { BmcOptions } from './bmc-options.ts';
 import { confirm } from './terminal.ts';

@@ -5,7 +5,7 @@ import type { JsonObject } from '../model/json.ts';
 import { printable } from '../model/json.ts';
 import { groupBy } from '../model/lists.ts';
 import type { ShownSighting } from '../model/sighting.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import { passwordIn } from './bmc-access.ts';
 import type { PlanOptions } from './plans.ts';
 import type { ClientOptions } from './remote.ts';

@@ -7,7 +7,7 @@ import type { Source } from '../client/migration/reading.ts';
 import { LEFT_OUT } from '../model/migration.ts';
 import { parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { PlanOptions } from './plans.ts';
 import { runPlan } from './plans.ts';
 import type { ClientOptions } from './remote.ts';

@@ -233,8 +233,11 @@ export async function remove(terms: readonly string[], options: Common & { force
   const states = [...new Set(chosen.nodes.map(({ provision_state }) => `"${provision_state}"`))].join(' or ');
   const [its, warning] =
     chosen.nodes.length > 1
-      ? ['their', ` They are ${states}, and their machines will be left exactly as they are.`]
-      : ['its', ` It is ${states}, and its machine will be left exactly as it is.`];
+      ? [
+          'their',
+          ` They are ${states}, and their machines will be left as they are, but any ports in Neutron are unbound.`,
+        ]
+      : ['its', ` It is ${states}, and its machine will be left as it is, but any ports in Neutron are unbound.`];
   await confirm(
     `Remove ${chosen.label}, with ${its} ports and journal, from the inventory?${options.force ? warning : ''}`,
     options.yes,

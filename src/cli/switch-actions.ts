@@ -7,7 +7,7 @@ import type { ShownSighting } from '../model/sighting.ts';
 import { few } from '../model/spelling.ts';
 import type { ShownSwitch } from '../model/switch.ts';
 import type { PortView } from '../model/switch-ports.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { PlanOptions } from './plans.ts';
 import type { ClientOptions } from './remote.ts';
 import { connect, runPlanAt } from './remote.ts';

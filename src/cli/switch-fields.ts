@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import type { SwitchAccess } from '../model/switch.ts';
 import { OWN_SNMP_USER } from '../model/switch.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import { passwordIn } from './bmc-access.ts';
 
 type TextOption =

@@ -6,7 +6,7 @@ import type { JsonObject } from '../model/json.ts';
 import { httpUrl, parse } from '../model/parse.ts';
 import { invalid } from '../model/problem.ts';
 import { dataFolder, OWN_CLOUD } from '../platform/data-folder.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import { yamlDocument, yamlValue } from '../platform/yaml.ts';
 
 export interface Connection {

@@ -6,7 +6,7 @@ import { MAX_INLINE_DRIVE } from '../model/disk-layout.ts';
 import { printable } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
-import { decodeText, readNamedFile, readTextFile } from '../platform/files.ts';
+import { decodeText, readNamedFile, readTextFile } from '../platform/reading.ts';
 import { yamlDocument } from '../platform/yaml.ts';
 
 export interface FirstBootOptions {

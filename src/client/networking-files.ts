@@ -4,7 +4,7 @@ import { parse as parseCsv } from 'csv-parse/sync';
 import { printable } from '../model/json.ts';
 import { invalid } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
-import { decodeText, readNamedFile } from '../platform/files.ts';
+import { decodeText, readNamedFile } from '../platform/reading.ts';
 import { yamlDocument, yamlValue } from '../platform/yaml.ts';
 
 const MAX_FILE = 4 * MiB;

@@ -3,7 +3,7 @@ const LONG_TURN_MS = 20;
 const MOST_PER_TURN = 16;
 
 /** How many may start in the next turn of the event loop. Never none, so that work goes on under any load. */
-export const nextAllowance = (allowance: number, turnMs: number): number =>
+const nextAllowance = (allowance: number, turnMs: number): number =>
   turnMs > LONG_TURN_MS ? Math.ceil(allowance / 2) : Math.min(MOST_PER_TURN, allowance + 1);
 
 /**

@@ -9,9 +9,9 @@ import { invalid } from '../model/problem.ts';
 import { shellWord } from '../model/shell.ts';
 import { formatSize, MiB } from '../model/size.ts';
 import type { Switch } from '../model/switch.ts';
-import { readTextFile } from '../platform/files.ts';
 import { sha256 } from '../platform/hash.ts';
 import { sourcePath } from '../platform/installation.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Services } from '../provisioning/services.ts';
 

@@ -22,8 +22,9 @@ const MAX_NESTING = 500;
 const MAX_COLLECTIONS = 2_000_000;
 const [QUOTE, BACKSLASH, OPENING, CLOSING] = [0x22, 0x5c, 0x7b, 0x7d];
 
-function isWithinLimits(text: string): boolean {
-  if (text.length <= 2 * MAX_NESTING) return true;
+/** Which limit JSON text is past, if any, as the end of a sentence about it. */
+export function excessIn(text: string): string | undefined {
+  if (text.length <= 2 * MAX_NESTING) return undefined;
   for (let at = 0, depth = 0, count = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
     // A square bracket differs from a curly one in this bit.
@@ -31,14 +32,17 @@ function isWithinLimits(text: string): boolean {
     if (code === QUOTE) {
       for (at++; at < text.length && text.charCodeAt(at) !== QUOTE; at++) if (text.charCodeAt(at) === BACKSLASH) at++;
     } else if (bracket === CLOSING) depth--;
-    else if (bracket === OPENING && (++depth > MAX_NESTING || ++count > MAX_COLLECTIONS)) return false;
+    else if (bracket === OPENING) {
+      if (++depth > MAX_NESTING) return 'is nested too deeply';
+      if (++count > MAX_COLLECTIONS) return `has more than ${MAX_COLLECTIONS} objects and lists`;
+    }
   }
-  return true;
+  return undefined;
 }
 
 /** `undefined` for text that is not JSON, or that is nested too deeply or has too many parts to hold. */
 export function tryParseJson(text: string): Json | undefined {
-  if (!isWithinLimits(text)) return undefined;
+  if (excessIn(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

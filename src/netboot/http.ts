@@ -4,7 +4,7 @@ import { macText } from '../model/mac.ts';
 import { parse } from '../model/parse.ts';
 import { messageOf, notFound } from '../model/problem.ts';
 import { parseUuid } from '../model/uuid.ts';
-import { hostPort } from '../platform/listening.ts';
+import { hostPort } from '../platform/hosts.ts';
 import { recognise } from '../provisioning/recognition.ts';
 import type { Services } from '../provisioning/services.ts';
 import { isMade, makeFile } from './machine-files.ts';

@@ -1,10 +1,12 @@
 /** An installer's kickstart, and the files that we pass on to it. They answer only while it runs. */
+
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { STAGE2_PATHS } from '../drivers/anaconda/sources.ts';
 import { INSTALLER_FILES, installerKey, LISTENER } from '../drivers/boot/installer.ts';
 import { fetchingOf } from '../drivers/images/request.ts';
 import { CACHER, sourceFile } from '../drivers/images/sources.ts';
+import { TRAILING_SLASHES } from '../model/access.ts';
 import type { Installer } from '../model/installer.ts';
 import { runningInstaller } from '../model/installer.ts';
 import type { Node } from '../model/node.ts';
@@ -82,7 +84,7 @@ async function send(services: Services, traffic: Traffic, request: Request, repl
       }),
     );
   }
-  const outside = node.boot_disc && settings.deploy.external_callback_url?.replace(/\/+$/, '');
+  const outside = node.boot_disc && settings.deploy.external_callback_url?.replace(TRAILING_SLASHES, '');
   return vault.open(sealed).replaceAll(LISTENER, () => outside ?? originOf(request));
 }
 

@@ -5,7 +5,7 @@ import { formatIp, hostRange, inCidr, inRange, isIpv4, nextIp } from '../model/i
 import { ipv6FromNumber } from '../model/ipv6.ts';
 import type { Mac } from '../model/mac.ts';
 import { conflict, invalid, notFound } from '../model/problem.ts';
-import { isOwnAddress } from '../platform/listening.ts';
+import { isOwnAddress } from '../platform/hosts.ts';
 import { expiriesIn, firstUnassigned } from '../store/address-search.ts';
 import type { Reader, Tx } from '../store/engine.ts';
 import { takeTurn } from '../store/meta.ts';

@@ -3,7 +3,7 @@ import type { NameRecord } from '../model/hosts.ts';
 import { namesOf, recordsOf } from '../model/hosts.ts';
 import { formatIp } from '../model/ip.ts';
 import { invalid, Problem } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DnsRecord } from '../protocols/dns/message.ts';
 import { addressRecord, nameRecord } from '../protocols/dns/records.ts';

@@ -3,7 +3,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, invalid, messageOf } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
-import { decodeText } from './files.ts';
+import { decodeText } from './reading.ts';
 
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 

@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { invalid } from '../model/problem.ts';
-import { createFile, decodeText, giveToFolderOwner, ifExists, readIfThere, replaceFile } from './files.ts';
+import { createFile, giveToFolderOwner, ifExists, replaceFile } from './files.ts';
+import { decodeText, readIfThere } from './reading.ts';
 import type { Keyring } from './vault.ts';
 import { KEY_BYTES, keyringOf } from './vault.ts';
 

@@ -2,7 +2,7 @@ import type { Checksum, ChecksumFile } from '../model/checksum.ts';
 import { findChecksum } from '../model/checksum.ts';
 import { invalid } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
-import { decodeText } from '../platform/files.ts';
+import { decodeText } from '../platform/reading.ts';
 import { readUpTo } from '../platform/streams.ts';
 import { showUrl } from './http.ts';
 

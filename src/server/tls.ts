@@ -5,7 +5,7 @@ import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { invalid, messageOf } from '../model/problem.ts';
-import { readTextFile } from '../platform/files.ts';
+import { readTextFile } from '../platform/reading.ts';
 import type { Settings } from '../platform/settings.ts';
 
 export interface Tls {

@@ -1,5 +1,4 @@
 import Database from 'libsql';
-import AsyncDatabase from 'libsql/promise';
 import type { Problem } from '../model/problem.ts';
 import { codeOf, messageOf, unavailable } from '../model/problem.ts';
 import { MiB } from '../model/size.ts';
@@ -110,13 +109,6 @@ class Savepoint implements Tx {
   }
 }
 
-/**
- * The sync, and a checkpoint if one is due, happen on another thread while this one answers requests. libsql's two
- * classes wrap the same kind of handle, and only the other has an `exec` that does not block.
- */
-const commitAside = (database: Database.Database): Promise<void> =>
-  AsyncDatabase.prototype.exec.call(database, 'commit');
-
 interface Job {
   readonly unit: Unit<unknown>;
   resolve(value: unknown): void;
@@ -194,7 +186,7 @@ class SqliteStore implements Store {
     try {
       database.exec('begin immediate');
       for (const job of jobs) replies.push(await this.#attempt(job));
-      await commitAside(database);
+      database.exec('commit');
     } catch (error) {
       if (database.inTransaction) database.exec('rollback');
       this.#writer.refusal = undefined;

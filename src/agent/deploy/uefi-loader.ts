@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import type { VolumeFile } from '../../formats/volume-files.ts';
 import { printable } from '../../model/json.ts';
-import { decodeText } from '../../platform/files.ts';
+import { decodeText } from '../../platform/reading.ts';
 
 export interface Loader {
   readonly path: string;

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { readIfThere } from '../../platform/files.ts';
+import { readIfThere } from '../../platform/reading.ts';
 import type { Guest } from '../deploy/guest.ts';
 import { namesIn } from '../disks/sysfs.ts';
 

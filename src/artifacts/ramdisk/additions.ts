@@ -3,8 +3,9 @@ import { X509Certificate } from 'node:crypto';
 import { appendFile, chmod, cp, mkdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { invalid } from '../../model/problem.ts';
-import { decodeText, ifExists } from '../../platform/files.ts';
+import { ifExists } from '../../platform/files.ts';
 import { runProgram } from '../../platform/process.ts';
+import { decodeText } from '../../platform/reading.ts';
 import { EXTRA_CERTIFICATES } from '../../protocols/agent/ramdisk-layout.ts';
 import { unpack } from './debian.ts';
 

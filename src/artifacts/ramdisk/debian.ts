@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import type { Architecture } from '../../model/architecture.ts';
 import { parseArchitecture } from '../../model/architecture.ts';
 import { invalid } from '../../model/problem.ts';
-import { readTextFile } from '../../platform/files.ts';
 import { runProgram } from '../../platform/process.ts';
+import { readTextFile } from '../../platform/reading.ts';
 
 const TOOL_PACKAGES = { cpio: 'cpio', zstd: 'zstd', depmod: 'kmod' };
 

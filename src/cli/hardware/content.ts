@@ -6,7 +6,7 @@ import type { Json, JsonObject } from '../../model/json.ts';
 import { printable } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
 import { counted, didYouMean } from '../../model/spelling.ts';
-import { readTextFile } from '../../platform/files.ts';
+import { readTextFile } from '../../platform/reading.ts';
 import { connect } from '../remote.ts';
 import { confirm, formatTable, printJson, printResult } from '../terminal.ts';
 import type { Common } from './api.ts';

@@ -7,7 +7,7 @@ import type { Json } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { invalid } from '../../model/problem.ts';
 import { MiB } from '../../model/size.ts';
-import { readTextFile } from '../../platform/files.ts';
+import { readTextFile } from '../../platform/reading.ts';
 import { mistakeIn, valueAsWritten, yamlDocuments } from '../../platform/yaml.ts';
 
 const MAX_BYTES = 8 * MiB;

@@ -7,7 +7,7 @@ import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
 import { familyOf, parseVersion, versionFor } from '../../formats/kickstart/versions.ts';
 import { printable } from '../../model/json.ts';
 import { codeOf, invalid, messageOf } from '../../model/problem.ts';
-import { decodeText } from '../../platform/files.ts';
+import { decodeText } from '../../platform/reading.ts';
 import { readBody } from '../../protocols/http.ts';
 import { paint } from '../terminal.ts';
 

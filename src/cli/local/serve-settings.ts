@@ -1,8 +1,8 @@
 import { unknownDrivers } from '../../drivers/hardware-types.ts';
 import { parseIni } from '../../formats/ini.ts';
 import { invalid } from '../../model/problem.ts';
-import { readTextFile } from '../../platform/files.ts';
-import { splitHostPort } from '../../platform/listening.ts';
+import { splitHostPort } from '../../platform/hosts.ts';
+import { readTextFile } from '../../platform/reading.ts';
 import type { Given, Resolved } from '../../platform/settings-sources.ts';
 import { fromEnvironment, resolveSettings } from '../../platform/settings-sources.ts';
 import { machineSide } from './machine-side.ts';

@@ -9,7 +9,7 @@ import { expandRanges, hasRange } from '../../model/ranges.ts';
 import { isSecretKey } from '../../model/secrets.ts';
 import { MERGED_FIELDS } from '../../model/site.ts';
 import { KiB } from '../../model/size.ts';
-import { decodeText, MAX_TEXT_FILE, tooLargeToRead } from '../../platform/files.ts';
+import { decodeText, MAX_TEXT_FILE, tooLargeToRead } from '../../platform/reading.ts';
 
 const mapValues = (object: JsonObject, change: (value: Json, key: string) => Json): JsonObject =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));

@@ -9,7 +9,7 @@ import { MAX_IN_RANGE } from '../../model/ranges.ts';
 import type { SiteNode } from '../../model/site.ts';
 import { labelOfEntry, MAX_SITE_NODES, siteChassis, siteNode, siteShape, siteSwitch } from '../../model/site.ts';
 import { offer } from '../../model/spelling.ts';
-import { decodeText, MAX_TEXT_FILE, readNamedFile } from '../../platform/files.ts';
+import { decodeText, MAX_TEXT_FILE, readNamedFile } from '../../platform/reading.ts';
 import type { Path, Source } from './documents.ts';
 import { parseDocuments } from './documents.ts';
 import { expandEntry, resolver, withDefaults } from './entries.ts';

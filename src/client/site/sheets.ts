@@ -4,7 +4,7 @@ import { formatCsv, parseSheet } from '../../formats/sheet.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { objectOf } from '../../model/loose-json.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { BMC, HEADINGS, heading, mangledIn } from '../machine-sheet.ts';
 import type { Source } from './documents.ts';
 

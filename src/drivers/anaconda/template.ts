@@ -13,7 +13,7 @@ import type { Node } from '../../model/node.ts';
 import { invalid, upstream } from '../../model/problem.ts';
 import { formatSize } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
-import { decodeText, readTextFile } from '../../platform/files.ts';
+import { decodeText, readTextFile } from '../../platform/reading.ts';
 import { readUpTo } from '../../platform/streams.ts';
 import type { Downloader } from '../../protocols/download.ts';
 import { resumableDownload } from '../../protocols/download.ts';

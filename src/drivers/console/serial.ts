@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { parse, portNumber } from '../../model/parse.ts';
 import { problemsOf } from '../../model/problem.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { readConsole } from '../../store/consoles.ts';
 import type { Call } from '../interfaces.ts';
 import { ipmiInfo, keysOf, propertiesOf, targetOf } from '../ipmi/bmc.ts';

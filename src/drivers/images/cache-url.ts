@@ -1,11 +1,13 @@
 /** Where a machine finds its image in the cache. */
+
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { CachedImage } from '../../model/image.ts';
 import { parseIpv4 } from '../../model/ipv4.ts';
 import type { Node } from '../../model/node.ts';
 import { invalid } from '../../model/problem.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import type { Call, Closable } from '../interfaces.ts';
 
 /** This process's listeners for machines. */
@@ -33,7 +35,7 @@ export function cacheOrigin({ kit, node }: Call): string {
     .sort((a, b) => distance(a.address, machine) - distance(b.address, machine));
   const base =
     image_cache_url ?? (nearest ? `http://${hostPort(nearest.address, nearest.port)}` : external_callback_url);
-  if (base) return base.replace(/\/+$/, '');
+  if (base) return base.replace(TRAILING_SLASHES, '');
   throw invalid(
     "The image must come from the cache, and this conductor serves no machines itself. Set [deploy] image_cache_url to a netboot process's listener.",
   );

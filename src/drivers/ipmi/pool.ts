@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { IpmiClient } from '../../protocols/ipmi/client.ts';
 import type { BmcTarget } from '../../protocols/ipmi/connect.ts';
 

@@ -1,7 +1,7 @@
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { invalid } from '../../model/problem.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import type { Closable } from '../interfaces.ts';
 
 /** What the steps and the listeners of one process tell each other about virtual media. Losing it loses nothing. */

@@ -8,6 +8,7 @@ import type { Source } from '../../artifacts/sources.ts';
 import { sourceAt } from '../../artifacts/sources.ts';
 import type { Piece } from '../../formats/iso9660.ts';
 import { lengthOf } from '../../formats/iso9660.ts';
+import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { BootDisc, DiscFile, Node } from '../../model/node.ts';
 import { httpUrl, parse } from '../../model/parse.ts';
 import { conflict } from '../../model/problem.ts';
@@ -53,7 +54,7 @@ export function ownIso(call: Call, forInstance = false): string | undefined {
 export const holdsInstance = (call: Call): boolean => call.node.instance_media && runsDiskless(call);
 
 const baseUrl = (kit: Kit, chosen: string | undefined): string =>
-  chosen?.replace(/\/+$/, '') ?? kit.shared(MediaDesk).origin;
+  chosen?.replace(TRAILING_SLASHES, '') ?? kit.shared(MediaDesk).origin;
 
 /** The unguessable part of a disc's URL. It does not give the token away. */
 export const keyOf = ({ vault }: Kit, disc: BootDisc): string => sha256(`url ${vault.open(disc.token)}`).slice(0, 32);

@@ -6,7 +6,7 @@ import type { Mac } from '../../model/mac.ts';
 import type { DhcpOption } from '../../model/neutron.ts';
 import { invalid } from '../../model/problem.ts';
 import { hostOf } from '../../model/url.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { architectureOf } from '../boot/agent-boot.ts';
 import { knownBootMode } from '../boot/secure-boot.ts';
 import { ImageListeners } from '../images/cache-url.ts';

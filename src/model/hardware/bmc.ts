@@ -123,6 +123,7 @@ export const serviceDifferences = (have: Services, want: Services): Difference[]
 /** The prefixes of the keys in `driver_info` that hold a BMC's address and login. */
 const DIALECTS = ['redfish', 'ipmi', 'drac', 'ilo', 'irmc', 'xclarity'];
 const addressKey = (dialect: string): string => (dialect === 'xclarity' ? 'xclarity_manager_ip' : `${dialect}_address`);
+export const BMC_ADDRESS_KEYS: readonly string[] = DIALECTS.map(addressKey);
 
 /** The keys under which a node keeps the login for one protocol. */
 export const dialectOf = (info: JsonObject, protocol: 'redfish' | 'ipmi'): string =>

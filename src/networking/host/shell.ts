@@ -1,6 +1,6 @@
 import { printable } from '../../model/json.ts';
 import { Failure } from '../../model/networks/backend.ts';
-import { readTextFile } from '../../platform/files.ts';
+import { readTextFile } from '../../platform/reading.ts';
 import type { Settings } from '../../platform/settings.ts';
 import { SshError, withSsh } from '../../protocols/ssh/client.ts';
 import { KnownHosts } from '../../protocols/ssh/known-hosts.ts';

@@ -13,7 +13,7 @@ import type { Node } from '../../model/node.ts';
 import { labelOf } from '../../model/node.ts';
 import type { State } from '../../model/states.ts';
 import { STATES } from '../../model/states.ts';
-import { ownAddresses } from '../../platform/listening.ts';
+import { ownAddresses } from '../../platform/hosts.ts';
 import type { Reader } from '../../store/engine.ts';
 import { portgroups, ports } from '../../store/inventory.ts';
 import { storedTopology, vnics } from '../../store/networking.ts';

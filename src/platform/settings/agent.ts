@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { TRAILING_SLASHES } from '../../model/access.ts';
 import { flag, httpUrl, integer } from '../../model/parse.ts';
 import { optional, seconds, setting, text } from './declare.ts';
 
 const baseUrl = httpUrl
   .refine((url) => /^https?:\/\/[\w.:[\]-]+[\w./~-]*$/.test(url), 'must have no password, query or unusual character')
-  .transform((url) => url.replace(/\/+$/, ''));
+  .transform((url) => url.replace(TRAILING_SLASHES, ''));
 
 export const AGENT_SETTINGS = {
   agent: {

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import * as z from 'zod';
 import { parseGrant } from '../../model/caller.ts';
 import { commaList, flag, httpUrl, integer, textAs } from '../../model/parse.ts';
-import { isLoopback } from '../listening.ts';
+import { isLoopback } from '../hosts.ts';
 import { alsoNamed, optional, seconds, setting, text } from './declare.ts';
 
 const grant = textAs(parseGrant, 'ROLE or ROLE@PROJECT');

@@ -1,7 +1,7 @@
 /** Changes records on a primary server (RFC 2136). */
 import { randomInt } from 'node:crypto';
 import { messageOf, Problem } from '../../model/problem.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import type { DnsRecord, Message } from './message.ts';
 import { CLASS, decodeDns, FLAG, OPCODE, TYPE } from './message.ts';
 import type { Peer } from './transport.ts';

@@ -76,7 +76,7 @@ async function lanOf(ask: Ask): Promise<{ channel: number; network: BmcNetwork }
   for (let channel = 1; channel <= LAST_CHANNEL; channel++) {
     if ((((await unlessRefused(ask(COMMANDS.getChannelInfo, channel)))?.[1] ?? 0) & 0x7f) !== ETHERNET) continue;
     const bytes = await parameter(ask, channel, LAN.mac);
-    const mac = bytes?.some(Boolean) ? macFromBytes(bytes) : null;
+    const mac = bytes && bytes.length >= 6 && bytes.some(Boolean) ? macFromBytes(bytes) : null;
     const network = { mac, v4: await ipv4On(ask, channel), v6: await ipv6On(ask, channel) };
     if (network.v4.address ?? network.v6.address) return { channel, network };
     first ??= { channel, network };

@@ -1,7 +1,7 @@
 /** From a BMC's address and credentials to a session, or to a sentence on why there is none. */
 import { codeOf, messageOf, Problem } from '../../model/problem.ts';
 import { formatDuration } from '../../model/time.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { Channel } from './channel.ts';
 import type { Deadline } from './deadline.ts';
 import { Silence } from './deadline.ts';

@@ -2,7 +2,7 @@
 import type { Socket } from 'node:dgram';
 import { createSocket } from 'node:dgram';
 import { MiB } from '../../model/size.ts';
-import { isLoopback } from '../../platform/listening.ts';
+import { isLoopback } from '../../platform/hosts.ts';
 
 export interface Peer {
   /** An IP address in its canonical form, which is the one that its answers will come from. */

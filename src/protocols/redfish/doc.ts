@@ -1,3 +1,4 @@
+import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, own, printable } from '../../model/json.ts';
 import type { Health } from '../../model/node.ts';
@@ -20,14 +21,10 @@ function linkIn(value: Json | undefined): string | undefined {
 export const linkKey = (link: string): string =>
   link
     .replace(/^https?:\/\/[^/]*|#.*/gi, '')
-    .replace(/(?<!\/)\/+$/, '')
+    .replace(TRAILING_SLASHES, '')
     .toLowerCase();
 
-export const lastSegment = (link: string): string =>
-  link
-    .replace(/(?<!\/)\/+$/, '')
-    .split('/')
-    .at(-1) ?? '';
+export const lastSegment = (link: string): string => link.replace(TRAILING_SLASHES, '').split('/').at(-1) ?? '';
 
 export const sameWord = (a: string | undefined, b: string | undefined): boolean =>
   a !== undefined && a.toLowerCase() === b?.toLowerCase();

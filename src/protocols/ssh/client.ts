@@ -4,7 +4,7 @@ import { printable } from '../../model/json.ts';
 import { messageOf, Problem } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import type { HostKey } from './known-hosts.ts';
 import { fingerprintOf } from './known-hosts.ts';
 

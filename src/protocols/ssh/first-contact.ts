@@ -1,7 +1,7 @@
 /** What it takes to start trusting a host, and to have it trust us. */
 import { generateKeyPairSync } from 'node:crypto';
 import { messageOf } from '../../model/problem.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { SshError } from './client.ts';
 
 /** The key that a host shows, as `TYPE BASE64`. Nothing is offered to it. */

@@ -7,7 +7,7 @@ import type { Json } from '../../model/json.ts';
 import { flag, integer, parse } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Sealed } from '../../model/secrets.ts';
-import { readTextFile } from '../../platform/files.ts';
+import { readTextFile } from '../../platform/reading.ts';
 import type { Vault } from '../../platform/vault.ts';
 import { yamlDocument, yamlValue } from '../../platform/yaml.ts';
 import { inspectionRules } from '../../store/inspection.ts';

@@ -8,7 +8,7 @@ import { portNumber } from '../../model/parse.ts';
 import { codeOf, Problem } from '../../model/problem.ts';
 import { timestamp } from '../../model/time.ts';
 import { addressesHeldBy } from '../../networking/addresses.ts';
-import { hostPort } from '../../platform/listening.ts';
+import { hostPort } from '../../platform/hosts.ts';
 import { ports } from '../../store/inventory.ts';
 import { record, recordAlone } from '../../store/journal.ts';
 import { nodes, revise } from '../../store/tables.ts';

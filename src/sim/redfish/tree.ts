@@ -1,6 +1,8 @@
 /** The resources of a simulated BMC, by path. */
+
 import type { IncomingHttpHeaders } from 'node:http';
 import type * as z from 'zod';
+import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 
 export const ROOT = '/redfish/v1';
@@ -72,7 +74,7 @@ export const link = (path: string): JsonObject => ({ '@odata.id': path });
 export const HEALTHY = { State: 'Enabled', Health: 'OK' } as const;
 
 /** HPE links to one resource in both cases, and with or without a last slash. */
-const keyOf = (path: string): string => path.replace(/\/+$/, '').toLowerCase();
+const keyOf = (path: string): string => path.replace(TRAILING_SLASHES, '').toLowerCase();
 
 export class Tree {
   readonly #resources = new Map<string, { readonly path: string; readonly resource: Resource }>();

@@ -15,7 +15,7 @@ import type { SiteNode } from '../../model/site.ts';
 import { MERGED_FIELDS, NODE_FIELDS, withKeys } from '../../model/site.ts';
 import type { State } from '../../model/states.ts';
 import { MAX_TRAITS } from '../../model/traits.ts';
-import { splitHostPort } from '../../platform/listening.ts';
+import { splitHostPort } from '../../platform/hosts.ts';
 import type { Services } from '../../provisioning/services.ts';
 import { differing } from './section.ts';
 

@@ -33,7 +33,7 @@ import { parse } from '../../../src/model/parse.ts';
 import { NODE_KEYS, selectorOf } from '../../../src/model/selector.ts';
 import { parseVlanRanges } from '../../../src/model/vlans.ts';
 import { parseBootPath } from '../../../src/netboot/paths.ts';
-import { decodeText } from '../../../src/platform/files.ts';
+import { decodeText } from '../../../src/platform/reading.ts';
 import { parseKeyFile } from '../../../src/protocols/dns/tsig.ts';
 import { parseProgress } from '../../../src/protocols/findme.ts';
 import { serviceUrl } from '../../../src/protocols/redfish/client.ts';

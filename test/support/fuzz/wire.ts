@@ -226,5 +226,6 @@ export const WIRE = {
       ),
     ],
     read: (bytes) => ipmiAdmin(scripted(bytes)).network(),
+    check: ({ mac }) => ok(mac === null || mac.length === 17),
   },
 };

@@ -1,5 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import type { ApiNode } from '../../../client/api.ts';
+import { BMC_ADDRESS_KEYS } from '../../../model/hardware/bmc.ts';
 import { labelOf } from '../../../model/node.ts';
 import { useCell } from '../../data/cell.ts';
 import { fleet, rowOf } from '../../data/fleet.ts';
@@ -24,7 +25,7 @@ const TABS = {
 function Summary({ node }: { readonly node: ApiNode }): View {
   const { value: ports = [] } = useLoad(() => api.ports(node.uuid), node);
   const [, address] =
-    Object.entries(node.driver_info).find(([key]) => /^(redfish|ipmi|ilo|irmc|drac|ovirt)_address$/.test(key)) ?? [];
+    Object.entries(node.driver_info).find(([key]) => key === 'ovirt_address' || BMC_ADDRESS_KEYS.includes(key)) ?? [];
   const cableOf = ({ switch_info, port_id }: (typeof ports)[0]['local_link_connection']): string =>
     port_id ? ` on ${textOf(switch_info)} ${textOf(port_id)}` : '';
   const facts = {
