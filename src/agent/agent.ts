@@ -19,7 +19,7 @@ import { inspect } from './inventory/inspect.ts';
 import { logCommands, recording } from './logs.ts';
 import type { Workshop } from './workshop.ts';
 
-export interface AgentOptions extends Workshop, Partial<BootOrders> {
+interface AgentOptions extends Workshop, Partial<BootOrders> {
   readonly apiUrl: string;
   readonly macs: readonly Mac[];
   /** Where to listen: an address that the conductor can reach. */

@@ -12,7 +12,7 @@ import type { JsonAnswer } from '../protocols/http.ts';
 import { requestJson, send } from '../protocols/http.ts';
 import type { Workshop } from './workshop.ts';
 
-export interface ApiOptions extends Pick<Workshop, 'signal' | 'log'> {
+interface ApiOptions extends Pick<Workshop, 'signal' | 'log'> {
   readonly apiUrl: string;
   readonly insecure?: boolean;
 }

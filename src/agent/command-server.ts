@@ -13,7 +13,7 @@ import { sameSecret } from '../platform/vault.ts';
 import { readBody } from '../protocols/http.ts';
 import type { CommandQueue } from './commands.ts';
 
-export interface CommandServerOptions {
+interface CommandServerOptions {
   readonly tls?: KeyedCertificate | undefined;
   /** Older releases of Ironic send no token when they ask how commands went. */
   readonly listsForAnyone?: boolean;

@@ -6,7 +6,7 @@ import { MiB } from '../model/size.ts';
 export const MAX_BODY_BYTES: number = MiB;
 /** An agent sends an archive of its logs along with its inventory. */
 export const MAX_REPORT_BYTES: number = 8 * MiB;
-export const MAX_DEPTH = 25;
+const MAX_DEPTH = 25;
 
 export function assertStorable(text: string): void {
   if (UNSTORABLE.test(text)) throw invalid('The request holds a NUL character or broken Unicode.');

@@ -29,7 +29,7 @@ export type Trust = Pick<RequestOptions, 'ca'>;
 
 const tryAgain = (why: string): Problem => unavailable(`${why} Try again in a moment.`, 2);
 
-export interface Owner extends Member {
+interface Owner extends Member {
   /** Whether it is in the ring still, under the same lease. */
   isLive(): boolean;
 }

@@ -30,7 +30,7 @@ export function shownPath(route: Route | undefined, { url }: FastifyRequest): st
   return route && route.rule !== PUBLIC ? printable(url.split('?', 1)[0] ?? '', 300) : undefined;
 }
 
-export type Observer = (reply: FastifyReply, route: Route | undefined, caller: Caller | undefined) => void;
+type Observer = (reply: FastifyReply, route: Route | undefined, caller: Caller | undefined) => void;
 
 export function observer(services: Services): Observer {
   const { log } = services;

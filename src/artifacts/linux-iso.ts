@@ -12,7 +12,7 @@ import { FILES_FOR, MEDIA_FILES } from './boot-files.ts';
 import type { Source } from './sources.ts';
 import { sourceAt } from './sources.ts';
 
-export interface LinuxIso {
+interface LinuxIso {
   readonly architecture: Architecture;
   readonly kernel: Source;
   readonly ramdisk: Source;

@@ -16,7 +16,7 @@ const CACHED_TOKENS = 10_000;
 const RETRY_SECONDS = 5;
 const TOKEN = /^[\w.=%+/-]{1,8192}$/;
 
-export interface KeystoneVerifier {
+interface KeystoneVerifier {
   /** For `WWW-Authenticate`. */
   readonly challenge: string;
   verify(token: string, serviceToken: string | undefined): Promise<Caller>;

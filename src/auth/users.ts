@@ -12,7 +12,7 @@ import { Bcrypt } from './bcrypt.ts';
 import { BoundedMap } from './bounded-map.ts';
 
 /** `undefined` for a wrong name or password. */
-export type Users = (name: string, password: string) => Promise<Caller | undefined>;
+type Users = (name: string, password: string) => Promise<Caller | undefined>;
 
 const MAX_VERDICTS = 10_000;
 

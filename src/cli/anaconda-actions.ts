@@ -10,7 +10,7 @@ import type { AnacondaOptions } from './anaconda-flags.ts';
 import { anacondaInfoFrom } from './anaconda-flags.ts';
 import { printJson } from './terminal.ts';
 
-export interface Rendering {
+interface Rendering {
   readonly kickstart: string | null;
   readonly version: string;
   readonly valid: boolean;

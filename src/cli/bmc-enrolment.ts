@@ -14,7 +14,7 @@ export interface EnrolmentOptions extends BmcOptions {
 }
 
 /** The fields of a node that lead to its BMC. */
-export type BmcFields = { readonly driver: string; readonly driver_info: JsonObject };
+type BmcFields = { readonly driver: string; readonly driver_info: JsonObject };
 
 async function overIpmi(options: EnrolmentOptions): Promise<BmcFields> {
   const { bmc, username, system, caFile, fingerprint, insecure } = options;

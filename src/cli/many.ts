@@ -13,7 +13,7 @@ import { Board } from './board.ts';
 import { journalLine } from './node-views.ts';
 import { printJson } from './terminal.ts';
 
-export interface Chosen {
+interface Chosen {
   readonly nodes: readonly ApiNode[];
   /** For a question. */
   readonly label: string;

@@ -11,7 +11,7 @@ import { Problem } from '../model/problem.ts';
 
 export type ApiNode = ShownNode;
 export type ApiJournalEntry = Omit<JournalEntry, 'at'> & { readonly at: string };
-export type PatchOperation = {
+type PatchOperation = {
   readonly op: 'add' | 'replace' | 'remove';
   readonly path: string;
   readonly value?: Json;

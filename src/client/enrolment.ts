@@ -9,7 +9,7 @@ import { move } from './journeys.ts';
 /** One word for a table, or none. */
 export const bmcOf = (node: ApiNode): string => bmcAddressesOf(node).map(showBmc)[0] ?? '';
 
-export interface Enrolment {
+interface Enrolment {
   readonly node: JsonObject;
   readonly macs: readonly string[];
   /** To reserve for the first MAC. */

@@ -16,7 +16,7 @@ export interface RedfishLogin {
   readonly insecure?: boolean;
 }
 
-export interface RedfishAccess {
+interface RedfishAccess {
   /** The service's root. */
   readonly url: string;
   readonly host: string;

@@ -16,7 +16,7 @@ import { Lease } from './lease.ts';
 const REFRESH_MS = 500;
 const RENEWALS_PER_LEASE = 5;
 
-export interface ClusterOptions {
+interface ClusterOptions {
   readonly store: Store;
   readonly log: Log;
   readonly leaseMs: number;

@@ -20,7 +20,7 @@ export interface Stored {
 const BEHIND_ACTION_MS = 500;
 
 /** Who is doing a piece of work, and for whom. */
-export interface Signature {
+interface Signature {
   readonly conductor: string | null;
   readonly actor: Actor | null;
 }

@@ -3,7 +3,7 @@ import type { JsonObject } from '../model/json.ts';
 import type { Node } from '../model/node.ts';
 import type { Vault } from '../platform/vault.ts';
 
-export interface BmcDetails {
+interface BmcDetails {
   readonly address?: string | undefined;
   readonly username?: string | undefined;
   readonly password?: string | undefined;

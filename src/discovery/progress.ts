@@ -18,7 +18,7 @@ export async function matchedSwitch(db: Reader, mac: Mac): Promise<Switch | unde
 }
 
 /** `undefined` if it is no news. A switch is `configured` only once we have logged in to it. */
-export function afterProgress(known: Switch, progress: Progress): Partial<Switch> | undefined {
+function afterProgress(known: Switch, progress: Progress): Partial<Switch> | undefined {
   const noting = (message: string, change: Partial<Switch>): Partial<Switch> | undefined => {
     const history = historyWith(known, message);
     return history === known.history && change.state === known.state ? undefined : { ...change, history };

@@ -28,7 +28,7 @@ import { bmcAddressFor, changedKeys, protocolOf, withBmc } from './bmc-details.t
 import { publish } from './definitions.ts';
 import { conclude } from './rounds.ts';
 
-export interface Swap {
+interface Swap {
   readonly plan: Plan;
   readonly before: Node;
   /** With its new BMC details and serial numbers. */

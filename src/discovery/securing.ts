@@ -34,7 +34,7 @@ access rackwake "" any noauth exact rackwake none none
 
 const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
 
-export function snmpdLines(access: SnmpAccess): string {
+function snmpdLines(access: SnmpAccess): string {
   // Not `rocommunity`, which parses its words twice and so breaks on quotes.
   if (access.version === '2c') return `com2sec rackwake default ${quoted(access.community)}\n${READ_ALL}`;
   const { username, auth, password, privacy_password } = access;

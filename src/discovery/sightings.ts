@@ -35,7 +35,7 @@ export async function senderAt({ store, subnets }: Services, address: Ipv4): Pro
   return (kind === 'reserved' || (kind === 'leased' && (expires_at ?? 0) > Date.now())) && mac ? mac : undefined;
 }
 
-export type Asking = Pick<Sighting, 'mac' | 'kind'> &
+type Asking = Pick<Sighting, 'mac' | 'kind'> &
   Partial<Pick<Sighting, 'address' | 'waits' | 'serial' | 'model' | 'architecture'>>;
 
 const afresh = (): Pick<Sighting, 'status' | 'tries' | 'due_at'> => ({

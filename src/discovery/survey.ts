@@ -18,7 +18,7 @@ export interface Planned {
 }
 
 /** One port, with all that is seen and planned on it. */
-export interface Socket<P> {
+interface Socket<P> {
   readonly cable: Cable;
   readonly macs: Set<Mac>;
   /** Those that LLDP names, which are at the cable's other end and not beyond it. */

@@ -267,7 +267,7 @@ export interface VendorInterface extends Implementation {
 }
 
 /** An interface whose changes are all steps. `read` asks the hardware, and is absent where there is none to ask. */
-export interface Readable<Item> extends Implementation {
+interface Readable<Item> extends Implementation {
   read?(call: Call): Promise<readonly Item[]>;
 }
 

@@ -20,7 +20,7 @@ export const CONFIG_DRIVE_LABEL = 'config-2';
 /** Older readers know only the dated folder. */
 const VERSIONS = ['2012-08-10', 'latest'];
 
-export interface DriveContents {
+interface DriveContents {
   readonly meta_data: JsonObject;
   readonly network_data?: JsonObject | undefined;
   readonly vendor_data?: JsonObject | undefined;

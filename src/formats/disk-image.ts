@@ -40,7 +40,7 @@ const HEAD_BYTES = 8 * KiB;
 const ZEROS = Buffer.alloc(4 * MiB);
 
 /** The file that is being read. Its size is known once its first bytes are, if at all. */
-export interface Opened {
+interface Opened {
   readonly chunks: Chunks;
   size: number | null;
 }

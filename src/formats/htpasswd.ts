@@ -1,6 +1,6 @@
 import { printable } from '../model/json.ts';
 
-export interface Htpasswd {
+interface Htpasswd {
   /** Each user's bcrypt hash. */
   readonly hashes: ReadonlyMap<string, string>;
   /** One for each line that was left out. None repeats a hash, which might be a password typed in its place. */

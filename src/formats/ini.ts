@@ -1,6 +1,6 @@
 import { invalid } from '../model/problem.ts';
 
-export interface IniEntry {
+interface IniEntry {
   readonly section: string;
   readonly key: string;
   readonly value: string;

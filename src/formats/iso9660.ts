@@ -11,7 +11,7 @@ import { invalid } from '../model/problem.ts';
 export type Piece<T> = Buffer | T;
 type Sized = { readonly length: number };
 
-export interface Volume<T> {
+interface Volume<T> {
   readonly label: string;
   readonly publisher: string;
   /** By path. Each file is its pieces, joined. */

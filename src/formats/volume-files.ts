@@ -10,7 +10,7 @@ export interface VolumeFile {
   read(): Promise<Buffer>;
 }
 
-export const MAX_ENTRIES = 10_000;
+const MAX_ENTRIES = 10_000;
 const MAX_DEPTH = 16;
 /** Of all folders together. Many can be the same bytes, so the volume's size is no limit on this. */
 const MAX_LISTED = 64 * MiB;

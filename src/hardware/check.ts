@@ -25,7 +25,7 @@ import { hasAgent, hasRedfish } from './subject.ts';
 import { after, takenChange } from './tasks/access.ts';
 import { BUILT_IN } from './tasks/built-in.ts';
 
-export interface CheckOptions {
+interface CheckOptions {
   readonly pipeline: PipelineName;
   /** Also fetch and check the firmware that would be flashed. */
   readonly files: boolean;
@@ -33,7 +33,7 @@ export interface CheckOptions {
   readonly permit?: Permit;
 }
 
-export interface Findings {
+interface Findings {
   readonly check: Check;
   readonly identity: Identity | null;
   /** A change of login that the BMC took, and that its run did not live to see. */

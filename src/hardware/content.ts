@@ -26,7 +26,7 @@ export async function libraryOf(db: Reader, kit: Kit): Promise<Library> {
   return copy.library;
 }
 
-export type Revised = Readonly<Record<'created' | 'updated' | 'deleted', string[]>>;
+type Revised = Readonly<Record<'created' | 'updated' | 'deleted', string[]>>;
 
 /** Stores the entries that `revise` makes of the library, and says which differ. */
 export async function reviseLibrary(tx: Tx, kit: Kit, revise: (library: Library) => Entry[]): Promise<Revised> {

@@ -63,7 +63,7 @@ export async function declaredFor(
 export const premiseOf = ({ library, record, params }: Declared): string =>
   [library.revision, record.revision, ...params.attached.map(({ profile }) => profile.name)].join(' ');
 
-export interface Amendment {
+interface Amendment {
   /** `null` removes one. */
   readonly params: JsonObject;
   readonly attach: readonly string[];
@@ -93,7 +93,7 @@ export async function amendNode(tx: Tx, kit: Kit, node: Node, { params, attach, 
   });
 }
 
-export interface ShownParameters {
+interface ShownParameters {
   readonly identity: Identity | null;
   /** In order of precedence. */
   readonly profiles: readonly { readonly name: string; readonly reason: string }[];

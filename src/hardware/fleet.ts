@@ -28,7 +28,7 @@ import { declaredFor, premiseOf } from './declared.ts';
 import { digestOf } from './steps.ts';
 import { hasAgent } from './subject.ts';
 
-export interface Member extends Declared {
+interface Member extends Declared {
   readonly node: Node;
 }
 
@@ -75,7 +75,7 @@ export function unavailability({
   return state === 'available' && instance_uuid ? 'It has been claimed for an instance.' : undefined;
 }
 
-export interface Request {
+interface Request {
   readonly select: readonly string[];
   readonly pipeline: PipelineName;
   readonly reboot_deployed: boolean;

@@ -21,7 +21,7 @@ import { declaredFor } from './declared.ts';
 import { unavailability } from './fleet.ts';
 import { startPipeline } from './steps.ts';
 
-export interface Conducting extends Kit {
+interface Conducting extends Kit {
   readonly cluster: Cluster;
   readonly conductor: Conductor;
 }

@@ -31,7 +31,7 @@ import { BUILT_IN } from './tasks/built-in.ts';
 export const digestOf = (check: Check, permit: Permit): string =>
   sha256(JSON.stringify(dueOf(check, permit))).slice(0, 16);
 
-export type StartArgs = {
+type StartArgs = {
   readonly pipeline: PipelineName;
   readonly permit: Permit;
   /** The rollout that it is part of, and the digest of the changes that were agreed to. */

@@ -10,7 +10,7 @@ export interface Caller {
 }
 
 /** Roles, and where they hold. */
-export type Grant = Pick<Caller, 'roles' | 'project'>;
+type Grant = Pick<Caller, 'roles' | 'project'>;
 
 /** Each implies those after it. */
 const RANKS = ['admin', 'manager', 'member', 'reader'];

@@ -45,7 +45,7 @@ function groupPaths(disks: readonly Disk[]): Paths[] {
   return [...groups.values()];
 }
 
-export interface Survey {
+interface Survey {
   readonly usable: readonly Paths[];
   readonly spared: readonly { readonly disk: Disk; readonly reason: string }[];
 }

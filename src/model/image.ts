@@ -78,7 +78,7 @@ const sourceFields = z.object({
 const checksumFields = z.object({ image_os_hash_algo: words, image_os_hash_value: words, image_checksum: words });
 
 /** A digest, or where to find one. `field` names it in messages. */
-export function parseChecksumOrUrl(text: string, field: string, declared?: string | null): Checksum | ChecksumFile {
+function parseChecksumOrUrl(text: string, field: string, declared?: string | null): Checksum | ChecksumFile {
   if (!/^\s*([a-z]+:\/)?\//i.test(text)) return parseChecksum(text, declared);
   const url = parse(imageUrl, text, field);
   return { url, algorithm: 'published', declared: declared ? algorithmNamed(declared) : undefined };

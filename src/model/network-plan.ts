@@ -11,7 +11,7 @@ export type NetworkChange =
   | { readonly dhcp: string }
   | { readonly dhcp6: string };
 
-export interface NetworkPlan {
+interface NetworkPlan {
   readonly changes: readonly NetworkChange[];
   /** Why some of the networks were left out. */
   readonly problems: readonly string[];

@@ -93,7 +93,7 @@ const isBoundAs = (port: NeutronPort, { mac, profile }: Binding): boolean =>
   !port.failed && (mac ?? port.mac_address) === port.mac_address && sameJson(port.profile, profile);
 
 /** All of the first three must be done before any of the last two, or the machine would bridge two networks. */
-export interface Moves {
+interface Moves {
   readonly remove: readonly NeutronPort[];
   readonly unbind: readonly NeutronPort[];
   /** Their MAC is needed elsewhere, and a network has each only once. */

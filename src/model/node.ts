@@ -170,7 +170,7 @@ export interface Node extends ShownNode {
   readonly paused_at: Timestamp | null;
 }
 
-export type NodeIdentity = Pick<Node, 'uuid' | 'driver' | 'created_at'> & InterfaceNames;
+type NodeIdentity = Pick<Node, 'uuid' | 'driver' | 'created_at'> & InterfaceNames;
 
 /** Also fills in what a node stored by an older release lacks. */
 export const NODE_DEFAULTS: Omit<Node, keyof NodeIdentity> = {

@@ -18,7 +18,7 @@ const unitOf = (origin: string): string => ({ string: ' characters long', array:
 /** Zod copies this for each parse, and adds `async` if it is missing. In Node 20 that costs more than most parses. */
 const IN_OUR_WORDS = { error: wording, async: false };
 
-export interface Issue {
+interface Issue {
   readonly path: readonly string[];
   /** Where to point: the path, and then the key if that is what is wrong. */
   readonly at: readonly PropertyKey[];

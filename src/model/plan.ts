@@ -90,7 +90,7 @@ export function requireApplicable({ problems, digest }: Plan, agreed: string): v
 }
 
 // For the OpenAPI document.
-export const findingShape: z.ZodType<Finding> = z.object({
+const findingShape: z.ZodType<Finding> = z.object({
   subject: z.string(),
   kind: z.string(),
   message: z.string(),

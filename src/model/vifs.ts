@@ -33,7 +33,7 @@ export function infoWithVif({ internal_info }: Carrier, id: string | null): Json
  * Where the next VIF goes: on a portgroup, else on a port that boots from the network, else on any port.
  * A portgroup is used either whole or member by member, never both.
  */
-export function freeCarrier({ ports, portgroups }: Carriers, placement: Placement): Carrier | undefined {
+function freeCarrier({ ports, portgroups }: Carriers, placement: Placement): Carrier | undefined {
   const isFree = (carrier: Carrier): boolean => vifOf(carrier) === undefined;
   const membersOf = (uuid: string | null): Port[] => ports.filter((port) => port.portgroup_uuid === uuid);
   const groups = portgroups.filter(isFree).map((group) => ({ group, members: membersOf(group.uuid) }));

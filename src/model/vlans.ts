@@ -9,7 +9,7 @@ import type { Switch } from './switch.ts';
 import type { Carriers } from './vifs.ts';
 import { vifOf } from './vifs.ts';
 
-export type VlanRange = readonly [first: number, last: number];
+type VlanRange = readonly [first: number, last: number];
 
 export function parseVlanRanges(text: string): VlanRange[] | undefined {
   const ranges = (text.trim() ? text.split(',') : []).map((item): VlanRange => {
@@ -27,7 +27,7 @@ const SERVICES = {
   rescue: 'rescue',
 } as const satisfies Record<Activity, string>;
 
-export type VlanPlan = Readonly<Record<(typeof SERVICES)[Activity], number | undefined>> & {
+type VlanPlan = Readonly<Record<(typeof SERVICES)[Activity], number | undefined>> & {
   readonly tenants: readonly VlanRange[];
 };
 
@@ -71,8 +71,7 @@ const PORT_NAME = /^[A-Za-z\d][\w./:-]{0,63}$/;
 /** In these modes the switch must know of the bond. */
 const SWITCH_BONDS = ['802.3ad', '4', 'balance-rr', '0', 'balance-xor', '2'];
 
-export const isManaged = ({ local_link_connection }: Port): boolean =>
-  local_link_connection.network_type !== 'unmanaged';
+const isManaged = ({ local_link_connection }: Port): boolean => local_link_connection.network_type !== 'unmanaged';
 
 /** By name, or else by the MAC of its management port. */
 export const switchOf = ({ local_link_connection: link }: Port, switches: readonly Switch[]): Switch | undefined =>

@@ -8,7 +8,7 @@ import type { DhcpPacket } from '../protocols/dhcp/packet.ts';
 import { bootClientOf, romOf } from '../protocols/dhcp/pxe.ts';
 import type { Asker, DhcpSite } from './dhcp-asker.ts';
 
-export interface Directions {
+interface Directions {
   readonly bootFile: string | undefined;
   readonly options: readonly (readonly [number, Buffer])[];
 }

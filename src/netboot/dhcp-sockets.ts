@@ -18,7 +18,7 @@ import { destinationOf } from './dhcp-reply.ts';
 import { answerDhcp6 } from './dhcp6.ts';
 import type { Traffic } from './traffic.ts';
 
-export interface Closable {
+interface Closable {
   close(): Promise<unknown>;
 }
 

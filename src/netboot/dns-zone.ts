@@ -9,7 +9,7 @@ import { TYPE } from '../protocols/dns/message.ts';
 import { addressRecord, nameRecord, soaRecord } from '../protocols/dns/records.ts';
 import { parseReverseName, reverseName } from '../protocols/dns/reverse.ts';
 
-export interface ZoneSettings {
+interface ZoneSettings {
   readonly zone: string;
   readonly ttl: number;
   /** Ours, on the interface that the question came in on. */

@@ -19,7 +19,7 @@ const MAX_UNDER_WAY = 2000;
 const MAX_LINE = 1000;
 const STATUS_MS = 5000;
 
-export interface Listening {
+interface Listening {
   readonly port: number;
   close(): Promise<unknown>;
 }

@@ -41,7 +41,7 @@ export const taskShape = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('remove-legacy'), servers }),
 ]);
 
-export type Task = z.output<typeof taskShape>;
+type Task = z.output<typeof taskShape>;
 
 function topologyOf(description: Json | undefined): Topology {
   if (description === undefined) return NO_TOPOLOGY;
@@ -109,7 +109,7 @@ async function decide(site: Site, task: Task, found: Findings): Promise<Backend>
   return backend;
 }
 
-export interface Prepared {
+interface Prepared {
   readonly plan: Plan;
   apply(): Promise<Outcome>;
 }

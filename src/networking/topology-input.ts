@@ -18,7 +18,7 @@ export const networkName: z.ZodString = word(/^[a-z][\w-]{0,30}$/i, 'a letter an
 /** NAPI's rule. */
 export const tagName: z.ZodString = word(/^\w{1,31}$/, 'up to 31 letters, digits and "_"');
 /** So that it can be part of a trait. */
-export const roleName: z.ZodString = word(/^[a-z][a-z\d_]{0,62}$/, 'lower-case letters, digits and "_"');
+const roleName: z.ZodString = word(/^[a-z][a-z\d_]{0,62}$/, 'lower-case letters, digits and "_"');
 const serviceName = word(/^\w[\w@.:-]{0,127}$/, 'the name of a service');
 
 const MAX_ZONES = 64;

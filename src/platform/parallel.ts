@@ -1,6 +1,6 @@
 import { messageOf, upstream } from '../model/problem.ts';
 
-export interface Pace {
+interface Pace {
   /** How many calls may be under way, not counting slow ones. */
   readonly width: number;
   /** A call that takes longer gives its place to the next, and goes on. So a few that hang do not hold up the rest. */

@@ -11,7 +11,7 @@ import { formatSize, MiB } from '../model/size.ts';
 import { formatDuration } from '../model/time.ts';
 import { sleep } from './clock.ts';
 
-export interface ScriptOptions {
+interface ScriptOptions {
   readonly signal: AbortSignal;
   /** The command that runs `script` in that folder, if not the script itself. */
   wrap?(folder: string): readonly string[];

@@ -25,7 +25,7 @@ export interface Downloader {
   readonly ifUnreachable: string;
 }
 
-export interface Download {
+interface Download {
   readonly url: string;
   /** The field that gave the URL. */
   readonly field: string;

@@ -16,7 +16,7 @@ const CONNECT_MS = 2000;
 export type Word = 'processing' | 'restart' | 'processed';
 
 /** Its MACs and its signature are left out: the sender chooses both, so they prove nothing. */
-export interface Findme extends Claims {
+interface Findme extends Claims {
   readonly kind: 'switch' | 'server';
 }
 

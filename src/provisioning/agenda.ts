@@ -113,7 +113,7 @@ export async function automaticAgenda(
 }
 
 /** The traits that an instance asks for. Each must be one of the node's. */
-export function instanceTraits(node: Node): string[] {
+function instanceTraits(node: Node): string[] {
   const traits = node.instance_info.traits ?? [];
   if (!Array.isArray(traits) || !traits.every((trait) => typeof trait === 'string')) {
     throw invalid('instance_info.traits must be a list of strings.');

@@ -68,7 +68,7 @@ export async function lookUp(
   });
 }
 
-export interface Heartbeat {
+interface Heartbeat {
   readonly token: string;
   readonly url: string | undefined;
   readonly version?: string | undefined;

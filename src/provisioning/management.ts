@@ -33,7 +33,7 @@ export function managementOf({ kit, node }: Call, action: string): ManagementInt
 }
 
 /** Makes a call that changes the hardware, and journals how it went. */
-export async function tellBmc<T>({ kit, node }: Call, done: Omit<Note, 'kind'>, call: () => Promise<T>): Promise<T> {
+async function tellBmc<T>({ kit, node }: Call, done: Omit<Note, 'kind'>, call: () => Promise<T>): Promise<T> {
   const result = await call().catch(async (error: unknown) => {
     await recordAlone(kit.store, node.uuid, { kind: 'bmc', severity: 'error', message: messageOf(error) });
     throw error;

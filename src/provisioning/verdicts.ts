@@ -9,7 +9,7 @@ import type { Services } from './services.ts';
 import { misspeltKeys } from './validation.ts';
 
 /** A `reason` beside a true result is advice: something that is allowed, and probably a slip. */
-export interface Verdict {
+interface Verdict {
   readonly result: boolean;
   readonly reason?: string;
 }

@@ -20,7 +20,7 @@ export interface Chassis {
   powerOff(): void;
 }
 
-export interface BmcOptions {
+interface BmcOptions {
   readonly username: string;
   readonly password: string;
   readonly chassis: Chassis;

@@ -28,7 +28,7 @@ export interface SessionEnd {
 /** Sends a datagram to where another came from. */
 type Push = (packet: Buffer) => void;
 
-export interface IpmiServerOptions {
+interface IpmiServerOptions {
   readonly username: string;
   readonly password: string;
   readonly guid: Buffer;

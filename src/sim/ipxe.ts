@@ -2,7 +2,7 @@ import type { Mac } from '../model/mac.ts';
 import { GiB } from '../model/size.ts';
 import { readBody, send } from '../protocols/http.ts';
 
-export interface IpxeMachine {
+interface IpxeMachine {
   readonly mac: Mac;
   readonly uuid: string;
   readonly signal: AbortSignal;

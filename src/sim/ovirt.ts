@@ -13,13 +13,13 @@ import { newToken } from '../platform/vault.ts';
 import { readBody } from '../protocols/http.ts';
 import type { Chassis } from './bmc.ts';
 
-export interface OvirtOptions {
+interface OvirtOptions {
   readonly username: string;
   readonly password: string;
   readonly tls: { readonly cert: string; readonly key: string };
 }
 
-export interface SimulatedVm {
+interface SimulatedVm {
   readonly id: string;
   readonly name: string;
   readonly chassis: Chassis;

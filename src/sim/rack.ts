@@ -24,12 +24,12 @@ export interface SimulatedServer {
   readonly disk: string;
 }
 
-export interface Rack {
+interface Rack {
   readonly servers: readonly SimulatedServer[];
   close(): Promise<void>;
 }
 
-export interface RackOptions {
+interface RackOptions {
   readonly folder: string;
   readonly count: number;
   readonly bootUrl: string;

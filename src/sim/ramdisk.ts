@@ -5,7 +5,7 @@ import type { System } from '../agent/system.ts';
 import { folderSystem } from '../agent/system.ts';
 import type { Mac } from '../model/mac.ts';
 
-export interface Hardware {
+interface Hardware {
   readonly mac: Mac;
   readonly uuid: string;
   powerOff(): void;

@@ -17,7 +17,7 @@ import type { Settings } from '../platform/settings.ts';
 import { encodeOption } from '../protocols/dhcp/options.ts';
 import type { DhcpHost } from '../store/names.ts';
 
-export interface DhcpdSite {
+interface DhcpdSite {
   readonly settings: Settings;
   /** Each with the address at which its machines reach Rackwake. */
   readonly subnets: readonly { readonly subnet: Subnet<Ipv4>; readonly server: Ipv4 }[];

@@ -21,14 +21,14 @@ import { executing } from '../store/upkeep.ts';
 export const KEY_POLL_MS = 1000;
 const POLLS_TO_WAIT = 5;
 
-export interface Rotation {
+interface Rotation {
   readonly store: Store;
   readonly keyFile: string;
   readonly pollMs?: number;
   report(doing: string): void;
 }
 
-export interface Rotated {
+interface Rotated {
   readonly key_id: string;
   readonly old_key_id: string;
   readonly resealed: number;

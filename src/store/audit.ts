@@ -20,7 +20,7 @@ const TESTS = {
   request_id: "doc ->> 'request_id' = ?",
 } as const;
 
-export type AuditFilter = { readonly [Name in keyof typeof TESTS]?: Param | undefined };
+type AuditFilter = { readonly [Name in keyof typeof TESTS]?: Param | undefined };
 
 type Row = [number, number, string | null, string | null, string];
 

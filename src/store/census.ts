@@ -2,7 +2,7 @@
 import type { Reader } from './engine.ts';
 import { idWindows } from './windows.ts';
 
-export interface NodeCount {
+interface NodeCount {
   readonly provision_state: string;
   readonly power_state: string | null;
   readonly maintenance: boolean;
@@ -27,7 +27,7 @@ export async function countNodes(db: Reader): Promise<NodeCount[]> {
   return [...groups.values()];
 }
 
-export interface RunCounts {
+interface RunCounts {
   readonly executing: number;
   /** Ready for a conductor to take. */
   readonly due: number;

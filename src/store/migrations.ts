@@ -38,7 +38,7 @@ export const FORMAT_VERSION: number = MIGRATIONS.length;
 const OLDEST_FORMAT = 1;
 
 /** What one release knows of formats. */
-export interface Schema {
+interface Schema {
   readonly migrations: typeof MIGRATIONS;
   readonly oldest: number;
 }

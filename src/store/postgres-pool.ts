@@ -16,7 +16,7 @@ const QUEUE_TIMED_OUT = 'timeout exceeded when trying to connect';
 const KEEP_ALIVE_MS = 5000;
 
 /** `postgres://user@a,b:5433/name`, as libpq takes it, becomes one URL for each host. */
-export function splitHosts(url: string): string[] {
+function splitHosts(url: string): string[] {
   const [, before = url, hosts = '', after = ''] = /^(\w+:\/\/(?:[^/]*@)?)([^/?]*)(.*)$/s.exec(url) ?? [];
   return hosts.split(',').map((host) => before + host + after);
 }

@@ -4,8 +4,8 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { listening } from './images.ts';
 
-export const SERVICE_PROJECT = 'id-of-service';
-export const SWIFT_KEY = 'key of the account';
+const SERVICE_PROJECT = 'id-of-service';
+const SWIFT_KEY = 'key of the account';
 const domain = { id: 'default', name: 'Default' };
 /** Small, so that every list has several pages. */
 const PAGE = 2;

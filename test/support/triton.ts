@@ -15,7 +15,7 @@ type Doc = Record<string, any>;
 type Handler = (given: Doc, ...inPath: string[]) => unknown;
 
 /** `lose`: the call is carried out, and its answer never sent. `drop`: neither. A number is a status to fail with. */
-export type Fault = 'lose' | 'drop' | number | undefined;
+type Fault = 'lose' | 'drop' | number | undefined;
 
 export const ADMIN = '930896af-bf8c-48d4-885c-6573a94b1853';
 

@@ -49,7 +49,7 @@ export interface Abilities {
   readonly keptSiblings: readonly string[];
 }
 
-export interface Choice {
+interface Choice {
   /** Best first. The later ones are for when an earlier one fails. */
   readonly methods: readonly Method[];
   /** Why a better one that the drive has is not among them. */

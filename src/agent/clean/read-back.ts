@@ -11,9 +11,9 @@ const MARKERS = 64;
 const MARKER_SIZE = 4 * KiB;
 const ZEROS = Buffer.alloc(4 * MiB);
 
-export type Marker = Extent & { readonly bytes: Buffer };
+type Marker = Extent & { readonly bytes: Buffer };
 
-export const isZero = (bytes: Buffer): boolean => bytes.equals(ZEROS.subarray(0, bytes.length));
+const isZero = (bytes: Buffer): boolean => bytes.equals(ZEROS.subarray(0, bytes.length));
 
 /** Otherwise a read would be answered from memory, with what was written rather than what the disk holds. */
 async function dropCache({ system }: Workshop, target: OpenDisk): Promise<void> {

@@ -16,7 +16,7 @@ import { SYSTEM_MOUNTS, TARGET, whileAllMounted, whileMounted } from './mounts.t
 import { EFI_ARCH } from './uefi-loader.ts';
 import type { Volume } from './volumes.ts';
 
-export interface GrubJob {
+interface GrubJob {
   readonly disk: Disk;
   readonly volumes: readonly Volume[];
   /** Without it, the root is looked for. */
@@ -46,7 +46,7 @@ async function findRoot(shop: Workshop, { volumes, disk }: GrubJob): Promise<Vol
 }
 
 /** Red Hat and SUSE call it grub2. */
-export function grubName(guest: Guest): string {
+function grubName(guest: Guest): string {
   const name = ['grub2', 'grub'].find((each) => hasProgram(guest, `${each}-mkconfig`));
   if (name) return name;
   throw invalid(
@@ -104,7 +104,7 @@ async function copyLoaders(shop: Workshop, guest: Guest, device: string): Promis
   );
 }
 
-export interface Loaders {
+interface Loaders {
   /** On BIOS each gets GRUB. */
   readonly disks: readonly Disk[];
   readonly esp: GrubJob['esp'];

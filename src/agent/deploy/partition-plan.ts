@@ -20,7 +20,7 @@ export interface PartitionPlan {
   readonly parts: Readonly<Partial<Record<Role, Partition>>> & { readonly root: Partition };
 }
 
-export interface Circumstances extends Geometry {
+interface Circumstances extends Geometry {
   readonly mode: BootMode;
   /** The firmware's partitions are elsewhere: on the members of the array that this is. */
   readonly isArray: boolean;

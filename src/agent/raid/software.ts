@@ -111,7 +111,7 @@ async function deviceOf(system: System, { disk, start, length }: Share): Promise
   throw upstream(`The kernel does not show the new partitions of ${describeDisk(disk)}.`);
 }
 
-export interface NewArray {
+interface NewArray {
   readonly name: string;
   readonly uuid: string;
   /** The number of the device that it would like. */

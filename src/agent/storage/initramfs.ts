@@ -8,7 +8,7 @@ import { mkinitcpioHooks } from './os-files.ts';
 
 /** Programs, in the order of preference: a Debian with dracut installed beside its own tool boots by its own. */
 export const GENERATORS = ['update-initramfs', 'dracut', 'mkinitcpio'] as const;
-export type Generator = (typeof GENERATORS)[number];
+type Generator = (typeof GENERATORS)[number];
 
 export const generatorOf = (guest: Guest): Generator | undefined => GENERATORS.find((name) => hasProgram(guest, name));
 

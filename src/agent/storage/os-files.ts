@@ -52,7 +52,7 @@ export function dracutParams({ plan, arrayUuids }: Built, made: readonly Made[])
 const STALE_PARAM =
   /^(root|rootflags|rootfstype|resume|rd\.md\.uuid|rd\.lvm\.(lv|vg)|rd\.luks\.uuid)=|^(ro|\$kernelopts)$/;
 
-export const withoutStale = (params: string): string[] =>
+const withoutStale = (params: string): string[] =>
   params.split(/\s+/).filter((word) => word && !STALE_PARAM.test(word));
 
 /** Cloud images pin their root in GRUB's defaults. Unsetting these would also undo what grub-mkconfig has just probed. */

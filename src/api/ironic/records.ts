@@ -63,7 +63,7 @@ export function subjectOf<T extends object>({ singular, table }: Resource<T>, re
   return { kind: singular, id, node: singular === 'node' ? id : (record as { node_uuid?: string | null }).node_uuid };
 }
 
-export const pathOf = <T extends object>({ path, singular }: Resource<T>): string => `/v1/${path}/:${singular}`;
+const pathOf = <T extends object>({ path, singular }: Resource<T>): string => `/v1/${path}/:${singular}`;
 
 /** `path` is what follows the record's own, such as `/traits`. */
 type Under<Query, Body> = Description<Query, Body> & { readonly rule: Rules };

@@ -8,7 +8,7 @@ export interface Rights {
   readonly mayType: boolean;
 }
 
-export interface Viewing {
+interface Viewing {
   readonly live: LiveConsole;
   readonly replay: boolean;
   readonly rights: Rights;

@@ -22,7 +22,7 @@ export function assertKept(cursor: number, { oldest, latest }: Span): void {
   throw new CursorGone(`${cause}. Follow from after=latest, and read the present state again.`);
 }
 
-export interface Batch {
+interface Batch {
   readonly events: readonly StoredEvent[];
   /** How far the log has been read, which a filter may put beyond the last of `events`. */
   readonly cursor: number;

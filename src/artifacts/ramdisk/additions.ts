@@ -9,7 +9,7 @@ import { decodeText } from '../../platform/reading.ts';
 import { EXTRA_CERTIFICATES } from '../../protocols/agent/ramdisk-layout.ts';
 import { unpack } from './debian.ts';
 
-export type Addition =
+type Addition =
   | { readonly kind: 'tree' | 'package' | 'program'; readonly path: string }
   | { readonly kind: 'certificates'; readonly pem: string };
 

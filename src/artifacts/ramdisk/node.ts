@@ -69,7 +69,7 @@ async function addGivenNode(root: string, program: string): Promise<void> {
 }
 
 /** The Node that is to run the agent. */
-export interface AgentNode {
+interface AgentNode {
   readonly name: string;
   readonly packages: readonly string[];
   addTo?(root: string): Promise<void>;

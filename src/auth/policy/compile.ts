@@ -6,7 +6,7 @@ import type { Target } from '../access.ts';
 import type { Expression } from './language.ts';
 import { PLACEHOLDER } from './language.ts';
 
-export type Check = (caller: Caller, target: Target) => boolean;
+type Check = (caller: Caller, target: Target) => boolean;
 
 /** What a rule can ask of a caller, under Keystone's names. Without Keystone a project's name is its id. */
 const ATTRIBUTES: Readonly<Record<string, (caller: Caller) => string | null>> = {

@@ -9,7 +9,7 @@ export type Expression =
   | { readonly op: 'check'; readonly kind: string; readonly match: string };
 
 /** Text, or the older form: a list of alternatives, each a check or a list of checks that must all hold. */
-export type RuleSource = string | readonly (string | readonly string[])[];
+type RuleSource = string | readonly (string | readonly string[])[];
 
 const ALWAYS: Expression = { op: 'and', of: [] };
 const NEVER: Expression = { op: 'or', of: [] };

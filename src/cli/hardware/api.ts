@@ -17,7 +17,7 @@ export function selecting(terms: readonly string[]): string[] {
 export const query = (terms: readonly string[], more: Record<string, string> = {}): string =>
   String(new URLSearchParams({ select: selecting(terms).join(' '), ...more }));
 
-export interface Selected {
+interface Selected {
   readonly uuid: string;
   readonly name: string;
   readonly ready: boolean;

@@ -20,7 +20,7 @@ export interface IpmiFinding {
   readonly power_state: string;
 }
 
-export interface Findings {
+interface Findings {
   readonly redfish: Found<RedfishFinding>;
   /** `null` if it was not tried. */
   readonly ipmi: Found<IpmiFinding> | null;

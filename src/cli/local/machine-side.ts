@@ -5,7 +5,7 @@ import { findAttachments } from '../../netboot/attachments.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Given } from '../../platform/settings-sources.ts';
 
-export interface MachineSide {
+interface MachineSide {
   /** For settings that the operator has not given. */
   readonly implied: readonly Given[];
   readonly unused: readonly string[];

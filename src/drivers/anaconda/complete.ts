@@ -6,7 +6,7 @@ import type { Heartbeat } from './callbacks.ts';
 import { errorSection, reports, section, startSections, successSection } from './callbacks.ts';
 import type { Payload } from './sources.ts';
 
-export interface Additions {
+interface Additions {
   readonly version: KickstartVersion;
   readonly payload: Payload;
   readonly heartbeat: Heartbeat;
@@ -17,7 +17,7 @@ export interface Additions {
   readonly ending: 'poweroff' | 'halt';
 }
 
-export interface Completed {
+interface Completed {
   readonly text: string;
   readonly errors: readonly Finding[];
   readonly warnings: readonly Finding[];

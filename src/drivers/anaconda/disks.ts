@@ -20,7 +20,7 @@ import { LEAVES_IT_TO_US } from './own-disks.ts';
 /** `serial=...`, `wwn=...` or `name=...`, in lower case. The first that any disk has decides. */
 type Identity = readonly string[];
 
-export interface DiskLimits {
+interface DiskLimits {
   readonly root: Identity | undefined;
   readonly spared: readonly Identity[];
 }

@@ -29,7 +29,7 @@ import { ownDisksOf } from './own-disks.ts';
 import type { Payload } from './sources.ts';
 import { fillTemplate, loadTemplate } from './template.ts';
 
-export interface Draft {
+interface Draft {
   readonly order: InstallOrder;
   readonly payload: Payload;
   readonly token: string;

@@ -12,7 +12,7 @@ import { HIDDEN, makeKickstart } from './kickstart.ts';
 import { installOrderOf } from './order.ts';
 import { findInstaller, findPayload } from './sources.ts';
 
-export interface Preparation {
+interface Preparation {
   readonly problems: readonly string[];
   readonly warnings: readonly string[];
   readonly version: KickstartVersion;

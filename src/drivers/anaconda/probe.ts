@@ -8,7 +8,7 @@ import { fetchingOf } from '../images/request.ts';
 import type { Call } from '../interfaces.ts';
 
 /** `head` is the first bytes of a file, unless we were not to look. */
-export type Found = { readonly kind: 'tree' } | { readonly kind: 'file'; readonly head: Buffer | undefined };
+type Found = { readonly kind: 'tree' } | { readonly kind: 'file'; readonly head: Buffer | undefined };
 
 const HEAD_BYTES = 4096;
 const LIMIT_MS = 20_000;

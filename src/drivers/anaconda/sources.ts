@@ -33,7 +33,7 @@ export interface Payload {
   readonly cached?: PreparedImage;
 }
 
-export interface InstallerFiles {
+interface InstallerFiles {
   readonly kernel: string;
   readonly ramdisk: string;
   readonly source: readonly string[];

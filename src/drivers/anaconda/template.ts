@@ -28,7 +28,7 @@ import { DEFAULT_TEMPLATE } from './default-template.ts';
 import { locate } from './image-properties.ts';
 import type { TemplateSource } from './order.ts';
 
-export interface Template {
+interface Template {
   /** How messages call it. */
   readonly name: string;
   readonly text: string;
@@ -81,7 +81,7 @@ export async function loadTemplate(call: Call, source: TemplateSource | undefine
   return { name, text };
 }
 
-export type TemplateNode = Pick<Node, 'uuid' | 'name' | 'properties' | 'extra' | 'resource_class' | 'traits'>;
+type TemplateNode = Pick<Node, 'uuid' | 'name' | 'properties' | 'extra' | 'resource_class' | 'traits'>;
 
 /** `options` are known both by their own names and under `ks_options`. */
 export function variablesFor(node: TemplateNode, macs: string[], options: JsonObject, ks_vars: JsonObject): Variables {

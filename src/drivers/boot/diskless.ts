@@ -18,7 +18,7 @@ const instanceInfo = z.object({
   ramdisk_kernel_arguments: kernelParams.nullish(),
 });
 
-export type Diskless =
+type Diskless =
   { readonly kernel: string; readonly ramdisk: string; readonly params: readonly string[] } | { readonly iso: string };
 
 /** Ironic begins with these, and ramdisks that were made for it may rely on them. */

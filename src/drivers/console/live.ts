@@ -12,7 +12,7 @@ export interface LineStatus {
   readonly message: string;
 }
 
-export interface Viewer {
+interface Viewer {
   /** How many bytes it has been sent and not yet taken. */
   readonly backlog: number;
   show(data: Buffer): void;
@@ -20,7 +20,7 @@ export interface Viewer {
   end(reason: string): void;
 }
 
-export interface LiveOptions {
+interface LiveOptions {
   readonly target: BmcTarget;
   readonly history: History;
   readonly timeoutMs: number;
@@ -32,7 +32,7 @@ export interface LiveOptions {
 }
 
 export const NOT_OURS = 'This conductor no longer looks after the node. Connect again.';
-export const MAX_VIEWERS = 32;
+const MAX_VIEWERS = 32;
 /** Beyond the history that it began with. At 115,200 baud it is twenty seconds of output. */
 export const MAX_BACKLOG: number = 256 * KiB;
 const PAUSE_MS = { first: 100, longest: 5000, afterBadLogin: 120_000 };

@@ -6,7 +6,7 @@ import { byPriority, nameOf } from '../../model/task.ts';
 import type { AgentStep } from '../../protocols/agent/messages.ts';
 
 /** A task, with the agent's own description of it if it is in band. */
-export type Settled = { readonly task: Task; readonly step?: AgentStep };
+type Settled = { readonly task: Task; readonly step?: AgentStep };
 
 const taskOf = (step: AgentStep): Task => ({
   interface: step.interface,

@@ -41,7 +41,7 @@ const filesIn = async (folder: string): Promise<string[]> => (await ifExists(rea
 export const findEntry = async (folder: string, name: string): Promise<Entry | undefined> =>
   (await filesIn(folder)).map((file) => entryIn(folder, file)).find((entry) => entry?.name === name);
 
-export interface Occupant {
+interface Occupant {
   readonly path: string;
   /** `undefined` for a file that was never finished. */
   readonly name: string | undefined;
@@ -64,7 +64,7 @@ export async function occupantsOf(folder: string): Promise<Occupant[]> {
 /** A file that has not grown for this long was left by a crash. */
 const ABANDONED_MS = 10 * 60_000;
 
-export interface Limits {
+interface Limits {
   /** How many bytes may stay. */
   readonly room: number;
   readonly inUse: ReadonlySet<string>;

@@ -9,7 +9,7 @@ import { formatSize, GiB, MiB } from '../../model/size.ts';
 import { readOpenFile } from './local-files.ts';
 import { checksumOfBytes, reading } from './sources.ts';
 
-export interface Destination {
+interface Destination {
   readonly file: FileHandle;
   readonly signal: AbortSignal;
   /** Makes room for the file to take this many bytes in all, or throws. */

@@ -46,7 +46,7 @@ export const ipmiInfo = z.object({
     .describe('Only "2.0". Optional.'),
 });
 
-export type IpmiInfo = z.output<typeof ipmiInfo>;
+type IpmiInfo = z.output<typeof ipmiInfo>;
 
 /** With its secrets. Templates of node definitions leave a key empty to mean that it is not set. */
 export const keysOf = ({ kit, node }: Call): JsonObject =>

@@ -12,7 +12,7 @@ const POLL_MS = 2000;
 /** The times are in milliseconds since the epoch. */
 export type Settling = { readonly pending: string[]; readonly giveUpAt: number; readonly notBefore: number };
 
-export type Settled = { readonly later: Settling; readonly pollMs: number } | { readonly trouble?: string };
+type Settled = { readonly later: Settling; readonly pollMs: number } | { readonly trouble?: string };
 
 export function settlingOf({ kit, node }: Call, bound: readonly NeutronPort[]): Settling {
   const { port_active_timeout, port_setup_delay } = kit.settings.neutron;

@@ -56,7 +56,7 @@ export const resetPower: DriverStep<NoArgs> = {
   run: async (context, kit) => ({ kind: 'done', change: await restart(context, kit) }),
 };
 
-export const planPower = (args: PowerArgs): PlannedStep =>
+const planPower = (args: PowerArgs): PlannedStep =>
   plan(setPower, args, { title: args.state === 'power on' ? 'Power on' : args.soft ? 'Shut down' : 'Power off' });
 
 export const POWER_OFF: PlannedStep = planPower({ state: 'power off' });

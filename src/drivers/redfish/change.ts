@@ -65,8 +65,7 @@ export interface Scene {
   readonly machine: Machine;
 }
 
-export type Next =
-  'finished' | (Extract<Outcome, { kind: 'again' | 'wait' | 'reboot' }> & { readonly memory: Progress });
+type Next = 'finished' | (Extract<Outcome, { kind: 'again' | 'wait' | 'reboot' }> & { readonly memory: Progress });
 
 interface Turn extends Scene {
   readonly change: Change;

@@ -13,7 +13,7 @@ import { parseFingerprint } from '../../protocols/redfish/trust.ts';
 
 const text = numberAsText(z.string());
 
-export const trustIn = (word: string): Trust => parseBoolean(word) ?? { ca: word };
+const trustIn = (word: string): Trust => parseBoolean(word) ?? { ca: word };
 
 const FIELDS = {
   // The message must not repeat it: a URL may hold a password.
@@ -132,7 +132,7 @@ function readFields(info: JsonObject, type: string): { read: Partial<Given>; pro
   return { read, problems };
 }
 
-export interface Location {
+interface Location {
   /** The service's root. */
   readonly url: URL;
   readonly system: string | undefined;

@@ -11,7 +11,7 @@ import { disksOf } from '../../model/raid/disks.ts';
 import type { Controller, Volume } from '../../model/raid.ts';
 
 /** What a change destroys on one controller. */
-export interface Loss {
+interface Loss {
   readonly controller: Controller;
   readonly volumes: readonly Volume[];
   /** The ids of the drives that go into new volumes. */

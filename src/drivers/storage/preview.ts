@@ -15,7 +15,7 @@ import type { Call } from '../interfaces.ts';
 import { kickstartOf } from './kickstart.ts';
 
 /** With no problems and no plan, the disks are not known yet, and the agent will make the plan. */
-export type Preview = Verdict & { readonly order: StorageOrder | undefined };
+type Preview = Verdict & { readonly order: StorageOrder | undefined };
 
 const UNSEEN =
   'No inspection tells which disks the machine will have, so the agent will be the first to see if the layout fits.';

@@ -18,7 +18,7 @@ export function sshPlaceOf({ name, address, access }: Switch): { host: string; p
 
 type Login = Pick<SshTarget, 'username' | 'password' | 'privateKey'>;
 
-export interface Visit {
+interface Visit {
   readonly timeoutMs?: number;
   /** For work that needs root: the operator's account may need a password for sudo. */
   readonly ownKeyFirst?: boolean;

@@ -12,7 +12,7 @@ export const FEWEST_FOR_FAT16 = 4085;
 const MAX_FOLDER = 2 * MiB;
 
 /** Positions and sizes are in bytes. */
-export interface FatShape {
+interface FatShape {
   readonly bits: 12 | 16 | 32;
   readonly sectorSize: number;
   readonly clusterSize: number;

@@ -4,7 +4,7 @@ import { formatSize } from '../../model/size.ts';
 import { ATTRIBUTES, ENTRY, longEntries, shortEntry } from './entries.ts';
 import { FEWEST_FOR_FAT16, FIRST_CLUSTER } from './read.ts';
 
-export interface FatVolume {
+interface FatVolume {
   readonly label: string;
   readonly serial: number;
   /** In bytes: from 17 to 255 MiB, which is what FAT16 can do with clusters of this size. */

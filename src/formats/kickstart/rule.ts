@@ -21,7 +21,7 @@ export type Rule = (use: Use) => string | false | undefined;
 
 export const textOf = (use: Use, option: string): string => use.options.get(option) ?? '';
 
-export const numberOf = (use: Use, option: string): number | undefined => parseInteger(textOf(use, option));
+const numberOf = (use: Use, option: string): number | undefined => parseInteger(textOf(use, option));
 
 /** Anaconda's rules take an empty text, an empty list and a zero for an option that was not given. */
 export function has(use: Use, option: string): boolean {

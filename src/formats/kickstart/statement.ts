@@ -18,7 +18,7 @@ export interface Statement {
   readonly repeated: readonly string[];
 }
 
-export interface Reading {
+interface Reading {
   readonly statement: Statement;
   readonly errors: readonly string[];
   readonly warnings: readonly string[];

@@ -4,7 +4,7 @@ import type { Finding } from './parse.ts';
 import { parseKickstart } from './parse.ts';
 import { unknownCommand } from './validate.ts';
 
-export const STORAGE_COMMANDS: readonly string[] = [
+const STORAGE_COMMANDS: readonly string[] = [
   ...['zerombr', 'clearpart', 'ignoredisk', 'reqpart', 'part', 'partition'],
   ...['raid', 'volgroup', 'logvol', 'autopart', 'bootloader'],
 ];
@@ -17,7 +17,7 @@ const OF_THE_INSTALLER =
 
 const MAX_COMMANDS = 500;
 
-export interface StorageLines {
+interface StorageLines {
   /** Each on the line that it had. */
   readonly text: string;
   readonly errors: readonly Finding[];

@@ -157,7 +157,7 @@ const READERS: Readonly<Record<string, Reader>> = {
   },
 };
 
-export interface LayoutReading extends Omit<Verdict, 'plan'> {
+interface LayoutReading extends Omit<Verdict, 'plan'> {
   /** As much of it as could be read. */
   readonly layout: StorageLayout;
   /** The storage commands alone. */

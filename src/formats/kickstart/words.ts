@@ -1,4 +1,4 @@
-export interface Words {
+interface Words {
   readonly words: string[];
   /** Why the line cannot be split to its end. The words before the fault are kept. */
   readonly fault?: string;

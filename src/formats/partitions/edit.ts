@@ -27,7 +27,7 @@ export const emptyTable = (kind: Table['kind'], sectorSize: number): Table =>
 export const usableEnd = (table: Table, disk: Geometry): number =>
   table.kind === 'gpt' ? backupAt(table, disk) : Math.min(disk.size, MAX_SECTORS * disk.sectorSize);
 
-export interface NewPartition extends Extent {
+interface NewPartition extends Extent {
   readonly purpose: Purpose;
   readonly name: string;
   /** Some BIOSes boot an MBR only if one of its partitions is. */

@@ -4,7 +4,7 @@ import { randomInt } from 'node:crypto';
 const CLASSES = ['ABCDEFGHJKLMNPQRSTUVWXYZ', 'abcdefghijkmnopqrstuvwxyz', '23456789', '-_'];
 
 /** IPMI 1.5's limit, which some BMCs still have. */
-export const PASSWORD_LENGTH = 16;
+const PASSWORD_LENGTH = 16;
 
 export function randomPassword(): string {
   const alphabet = CLASSES.join('');

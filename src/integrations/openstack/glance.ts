@@ -29,7 +29,7 @@ const { image: _, ...OTHER_FILES } = FILE_KEYS;
 const PROPERTIES = [...Object.values(OTHER_FILES).flat(), 'img_type', 'os_distro', 'os_version'];
 
 /** Who asks. `null` is the system, which may have whatever our own login sees. */
-export interface Asker {
+interface Asker {
   readonly project: string | null;
   readonly signal?: AbortSignal | undefined;
 }

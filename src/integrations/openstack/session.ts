@@ -14,10 +14,10 @@ interface Held {
   readonly renewAt: number;
 }
 
-export type RequestOptions = Pick<HttpOptions, 'method' | 'headers' | 'json' | 'signal'>;
+type RequestOptions = Pick<HttpOptions, 'method' | 'headers' | 'json' | 'signal'>;
 
 /** One page of a list, and whether another follows. */
-export type Page<T> = z.ZodType<{ readonly items: T[]; readonly more: boolean }>;
+type Page<T> = z.ZodType<{ readonly items: T[]; readonly more: boolean }>;
 
 /** The part of a token's life after which the next is fetched. */
 const RENEW_AFTER = 0.8;

@@ -12,7 +12,7 @@ export function containerOf(id: string, name: string, seed: number): string {
   return seed === 0 ? name : `${name}_${id.slice(0, seed + id.slice(0, seed).split('-').length - 1)}`;
 }
 
-export function signedUrl(root: string, path: string, key: string, expires: number): string {
+function signedUrl(root: string, path: string, key: string, expires: number): string {
   const signature = createHmac('sha256', key).update(`GET\n${expires}\n${path}`).digest('hex');
   return `${root}${encodeURI(path)}?temp_url_sig=${signature}&temp_url_expires=${expires}`;
 }

@@ -17,7 +17,7 @@ const MAX_SILENCES = 100;
 
 export type Query = Readonly<Record<string, string>>;
 
-export class Refusal extends Failure {
+class Refusal extends Failure {
   readonly status: number;
 
   constructor(service: string, request: string, { status, body }: JsonAnswer) {

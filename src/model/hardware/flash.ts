@@ -28,7 +28,7 @@ export const releaseEntry = closed({
   sha256: sha256Text,
   force: flag.optional(),
 });
-export type ReleaseEntry = z.output<typeof releaseEntry>;
+type ReleaseEntry = z.output<typeof releaseEntry>;
 
 export type Package = {
   /** Absent if a version is wanted that no release has. */
@@ -49,7 +49,7 @@ export const listedPackages = (list: readonly z.output<typeof flashItem>[], forc
       return { file, sha256, component, version, always, order, force: forceAll || Force };
     });
 
-export interface Model {
+interface Model {
   readonly vendor: string;
   readonly model: string;
 }

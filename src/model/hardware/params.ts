@@ -46,7 +46,7 @@ export const withValues = (record: NodeHardware, changes: JsonObject): NodeHardw
   values: Object.fromEntries(Object.entries({ ...record.values, ...changes }).filter(([, value]) => value !== null)),
 });
 
-export interface Attached {
+interface Attached {
   readonly profile: Profile;
   readonly reason: string;
 }
@@ -59,7 +59,7 @@ function compose(upper: Json, lower: Json): Json {
   return { ...lower, ...Object.fromEntries(merged) };
 }
 
-export interface Effective {
+interface Effective {
   readonly value: Json;
   /** `node`, `profile NAME` or `default`. Several if it is composed. */
   readonly sources: readonly string[];

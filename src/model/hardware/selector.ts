@@ -4,7 +4,7 @@ import type { Selector, SelectorKeys } from '../selector.ts';
 import { assertFilledIn, NODE_KEYS, selectorOf } from '../selector.ts';
 import type { Identity, Params } from './params.ts';
 
-export interface Candidate {
+interface Candidate {
   readonly node: Node;
   readonly params: Params;
   readonly identity: Identity | null;

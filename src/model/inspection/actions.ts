@@ -27,7 +27,7 @@ export interface Draft {
   readonly calls: readonly ApiCall[];
 }
 
-export type Action = Operator<(draft: Draft) => Draft>;
+type Action = Operator<(draft: Draft) => Draft>;
 
 /** What a `fail` action says. Its author meant it to be read, even if the rule is sensitive. */
 export class Verdict extends Problem {}

@@ -14,7 +14,7 @@ import { fill, textOf } from './template.ts';
 import { checked, NODE_FIELDS, PORT_FIELDS } from './writable.ts';
 
 /** Which rules see the mask in place of a secret: all of them, none, or all but the sensitive ones. */
-export type Masking = 'always' | 'never' | 'sensitive';
+type Masking = 'always' | 'never' | 'sensitive';
 
 const MAX_WRITTEN = MiB;
 /** Their text is published, so it never holds a secret. Nor should a missing field hide the message. */

@@ -12,7 +12,7 @@ import type { Nic, Report } from './inventory.ts';
 import { amountOf, disksOf, nicsOf, wordOf } from './inventory.ts';
 import { textOf } from './template.ts';
 
-export interface Policy {
+interface Policy {
   readonly add_ports: 'all' | 'active' | 'pxe' | 'disabled';
   readonly keep_ports: 'all' | 'present' | 'added';
   readonly update_pxe_enabled: boolean;
@@ -21,7 +21,7 @@ export interface Policy {
 
 type Cabling = Pick<Port, 'address' | 'pxe_enabled' | 'local_link_connection'>;
 
-export interface Findings {
+interface Findings {
   readonly properties: JsonObject;
   readonly kept: readonly Port[];
   readonly added: readonly Cabling[];

@@ -3,14 +3,14 @@ import type { JsonObject } from '../json.ts';
 import { addressIn, isNowhere } from './networks.ts';
 
 /** The UUIDs that each clue points to. */
-export interface Clues {
+interface Clues {
   readonly named: string | undefined;
   readonly byMac: readonly string[];
   /** Several nodes may share a BMC, as the blades of a chassis do. */
   readonly byBmc: readonly string[];
 }
 
-export type Identity =
+type Identity =
   | { readonly kind: 'known'; readonly uuid: string }
   | { readonly kind: 'unknown' }
   | { readonly kind: 'ambiguous'; readonly nodes: readonly string[] };

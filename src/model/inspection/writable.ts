@@ -12,7 +12,7 @@ import type { Edit, Path } from './paths.ts';
 import { changesBetween, editAt, pathText } from './paths.ts';
 
 /** Each field takes what a PATCH of it takes. None is a state, or ties the record to another. */
-export interface Writable {
+interface Writable {
   readonly noun: string;
   readonly inputs: Readonly<Record<string, z.ZodType>>;
   /** What a field becomes when it is removed. */

@@ -33,7 +33,7 @@ export interface VnicRecord {
   readonly delivered: Setup | null;
 }
 
-export const EVERYWHERE = { ipv4: '0.0.0.0/0', ipv6: '::/0' } as const;
+const EVERYWHERE = { ipv4: '0.0.0.0/0', ipv6: '::/0' } as const;
 
 export const isDefaultRoute = ({ to }: Route): boolean => to.endsWith('/0');
 

@@ -44,7 +44,7 @@ interface DriveSet {
 
 export type Wanted = LogicalDisk & { readonly index: number };
 
-export interface RaidPlan {
+interface RaidPlan {
   /** In the order to create them in. */
   readonly create: PlannedVolume[];
   /** The logical disks that are there already. */

@@ -28,7 +28,7 @@ export interface Placement {
   readonly warnings: readonly string[];
 }
 
-export interface Ground {
+interface Ground {
   readonly cleared: readonly Disk[];
   readonly first: Disk;
   readonly allowed: ReadonlyMap<Part, readonly Disk[]>;

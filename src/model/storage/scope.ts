@@ -18,7 +18,7 @@ export interface DiskSituation {
   readonly inspected: boolean;
 }
 
-export interface Scope {
+interface Scope {
   readonly cleared: readonly Disk[];
   readonly kept: readonly KeptDisk[];
   /** The disks that `--ondisk` allows, for the parts that have it. */

@@ -17,7 +17,7 @@ import { agentStep, commandResult } from './messages.ts';
 /** The certificate that the agent sent with its heartbeat, or else some CAs, this host's CAs, or anything. */
 export type AgentTrust = { readonly certificate: string } | { readonly authorities: string[] } | boolean;
 
-export interface AgentEndpoint {
+interface AgentEndpoint {
   readonly url: string;
   readonly token: string;
   readonly trust?: AgentTrust;

@@ -4,7 +4,7 @@ import { parseMac } from '../../model/mac.ts';
 
 export const VLAN_PARAM = 'ipa-enable-vlan-interfaces';
 
-export interface VlanWishes {
+interface VlanWishes {
   readonly ids: readonly number[];
   /** Also those that the switch announces by LLDP. */
   readonly announced: boolean;

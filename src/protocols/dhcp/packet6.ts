@@ -132,7 +132,7 @@ export interface Lease6 {
 }
 
 /** What a client has, or wants, on one of its interfaces. */
-export interface Association {
+interface Association {
   readonly id: number;
   readonly leases: readonly Lease6[];
 }

@@ -24,7 +24,7 @@ export const FLAG = {
 } as const;
 
 /** By number. */
-export const RCODES = [
+const RCODES = [
   ...['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'],
   ...['YXDOMAIN', 'YXRRSET', 'NXRRSET', 'NOTAUTH', 'NOTZONE'],
 ] as const;
@@ -139,7 +139,7 @@ export function decodeDns(bytes: Buffer): Required<Message> | undefined {
 
 const encodeQuestion = (one: Question): Buffer => Buffer.concat([encodeName(one.name), shorts(one.type, one.class)]);
 
-export const encodeRecord = (one: DnsRecord): Buffer =>
+const encodeRecord = (one: DnsRecord): Buffer =>
   Buffer.concat([encodeQuestion(one), words(one.ttl), shorts(one.data.length), one.data]);
 
 export function encodeDns(message: Message): Buffer {

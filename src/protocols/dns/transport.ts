@@ -64,7 +64,7 @@ export async function exchange(peer: Peer, transport: Transport, query: Buffer, 
   throw new Error('it closed the connection');
 }
 
-export interface DnsHandler {
+interface DnsHandler {
   /** `undefined` where the right answer is silence. */
   answer(query: Buffer, client: string, transport: Transport): Promise<Buffer | undefined>;
   failed(error: unknown): void;

@@ -8,7 +8,7 @@ const DEVICE_CODES = { pxe: 1, disk: 2, safe: 3, cdrom: 5, bios: 6 } as const;
 export type IpmiBootDevice = keyof typeof DEVICE_CODES;
 export const IPMI_BOOT_DEVICES = Object.keys(DEVICE_CODES) as IpmiBootDevice[];
 
-export interface BootFlags {
+interface BootFlags {
   /** `null`: the firmware follows its own boot order. */
   readonly device: IpmiBootDevice | null;
   readonly persistent: boolean;

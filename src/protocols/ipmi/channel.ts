@@ -7,7 +7,7 @@ import { probe, takeSeat } from './sockets.ts';
 
 const RETRANSMIT_MS = 1000;
 
-export interface Exchange<T> {
+interface Exchange<T> {
   /** For messages: "did not answer ...". */
   readonly doing: string;
   /** It is not sent again, since the BMC might obey twice. */

@@ -5,7 +5,7 @@ import type { SensorKind } from './states.ts';
 import { hex, sensorTypeName, stateOf, THRESHOLD } from './states.ts';
 
 /** A reading is `(m * raw + b * 10^bExponent) * 10^exponent`. */
-export interface Factors {
+interface Factors {
   readonly m: number;
   readonly b: number;
   readonly bExponent: number;
@@ -18,7 +18,7 @@ export interface Scale extends Factors {
   readonly curve: number;
 }
 
-export interface SensorAddress {
+interface SensorAddress {
   /** The controller that has it. */
   readonly owner: number;
   readonly lun: number;

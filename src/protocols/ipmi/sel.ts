@@ -12,7 +12,7 @@ import { convert, NON_LINEAR } from './sdr.ts';
 import { LAST_RECORD, WHOLE_RECORD } from './sensors.ts';
 import { hex, sensorTypeName, stateOf, THRESHOLD } from './states.ts';
 
-export interface LogEntry {
+interface LogEntry {
   readonly id: string;
   readonly at: Timestamp | null;
   readonly severity: Health | null;

@@ -65,7 +65,7 @@ export async function readRepository(ask: Ask): Promise<Buffer[]> {
   return [...records.values()];
 }
 
-export interface Reading {
+interface Reading {
   readonly value: number | null;
   readonly health: Health | null;
 }

@@ -21,14 +21,14 @@ import {
   TO_BMC,
 } from './sol-frame.ts';
 
-export interface SerialOptions extends CallOptions {
+interface SerialOptions extends CallOptions {
   /** The pause between checks that the BMC still has the link. */
   readonly keepAliveMs: number;
   onData(data: Buffer): void;
 }
 
 /** The BMC let us in, and will not give us the serial port just now. */
-export class SerialRefused extends Problem {}
+class SerialRefused extends Problem {}
 
 const INSTANCE = [PAYLOAD.serial, 1];
 const ENCRYPTED_AND_SIGNED = 0xc0;

@@ -30,7 +30,7 @@ const vmRecord = z.object({
 });
 export type Vm = z.output<typeof vmRecord>;
 
-export type VmAction = 'start' | 'stop' | 'shutdown' | 'reboot';
+type VmAction = 'start' | 'stop' | 'shutdown' | 'reboot';
 
 /** The virtual machine is in no state for that just now. */
 export class VmBusy extends Problem {}

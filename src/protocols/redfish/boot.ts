@@ -89,7 +89,7 @@ async function override(
   return failure;
 }
 
-export interface BootChoice {
+interface BootChoice {
   readonly device: string;
   /** A BMC that has no lasting choice, such as Lenovo's, gets one for the next boot. */
   readonly persistent: boolean;

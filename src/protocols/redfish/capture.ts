@@ -55,7 +55,7 @@ function shortened(resource: JsonObject, path: string): JsonObject {
   return { ...rest, Members: kept, 'Members@odata.count': kept.length };
 }
 
-export interface Capture {
+interface Capture {
   readonly resources: Record<string, JsonObject>;
   /** Why each resource that could not be read was not. */
   readonly failures: readonly string[];

@@ -48,7 +48,7 @@ export interface Answer {
 }
 
 /** The largest resources are BIOS attribute registries, of 1 or 2 MiB. */
-export const MAX_ANSWER: number = 16 * MiB;
+const MAX_ANSWER: number = 16 * MiB;
 /** A BMC has a small processor and few sockets. */
 export const MAX_AT_ONCE = 4;
 const POOLING = { keepAlive: true, timeout: 75_000, scheduling: 'lifo' } as const;

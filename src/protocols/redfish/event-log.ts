@@ -5,7 +5,7 @@ import type { Doc } from './doc.ts';
 import { healthFrom, sameWord } from './doc.ts';
 import type { Machine } from './machine.ts';
 
-export interface LogEntry {
+interface LogEntry {
   readonly id: string;
   readonly at: Timestamp | null;
   readonly severity: Health | null;

@@ -22,7 +22,7 @@ export interface Pass {
   readonly crowded?: Refused;
 }
 
-export interface Door {
+interface Door {
   readonly name: string;
   root(deadline: Deadline): Promise<Doc>;
   send(request: Request, deadline: Deadline): Promise<Answer>;

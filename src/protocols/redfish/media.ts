@@ -12,7 +12,7 @@ import { readTask, taskIn } from './tasks.ts';
 
 /** Some BMCs have a DVD drive and no CD drive. */
 const KINDS = { cdrom: ['CD', 'DVD'], disk: ['USBStick'], floppy: ['Floppy'] } as const;
-export type MediaKind = keyof typeof KINDS;
+type MediaKind = keyof typeof KINDS;
 
 const INSERT = 'VirtualMedia.InsertMedia';
 const EJECT = 'VirtualMedia.EjectMedia';

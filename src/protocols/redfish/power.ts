@@ -31,7 +31,7 @@ export async function resetSystem(machine: Machine, system: Doc, kind: keyof typ
   await machine.act(system, 'ComputerSystem.Reset', { ResetType });
 }
 
-export interface PowerGoal {
+interface PowerGoal {
   readonly state: PowerState;
   readonly soft: boolean;
   readonly timeoutMs: number;

@@ -3,7 +3,7 @@ import type { Doc } from './doc.ts';
 import { healthFrom } from './doc.ts';
 import type { Machine } from './machine.ts';
 
-export interface Reading {
+interface Reading {
   readonly name: string;
   readonly kind: 'temperature' | 'fan' | 'voltage' | 'current' | 'power' | 'other';
   readonly value: number | null;

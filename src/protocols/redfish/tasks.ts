@@ -4,7 +4,7 @@ import { Doc, healthFrom, lastSegment } from './doc.ts';
 import { isPassing, Refused, refusedWith, sayingOf } from './errors.ts';
 import type { Machine } from './machine.ts';
 
-export interface TaskStatus {
+interface TaskStatus {
   /** `queued` has not begun, for whatever reason. `staged` says that it waits for the machine's next boot. */
   readonly state: 'queued' | 'staged' | 'running' | 'done' | 'failed' | 'gone';
   readonly said: string;

@@ -8,7 +8,7 @@ import { formatDuration } from '../../model/time.ts';
 /** The values below an OID, by the rest of theirs. Cisco keeps some tables apart for each VLAN. */
 export type Walk = (oid: string, vlan?: number) => Promise<Map<string, unknown>>;
 
-export interface SnmpTarget {
+interface SnmpTarget {
   readonly host: string;
   readonly access: SnmpAccess;
   /** For each request, which is sent twice. */

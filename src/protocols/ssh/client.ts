@@ -28,7 +28,7 @@ export interface Ran {
 
 export type Run = (command: string, input?: string) => Promise<Ran>;
 
-export type SshFault = 'unknown host key' | 'wrong host key' | 'login refused' | 'unreachable';
+type SshFault = 'unknown host key' | 'wrong host key' | 'login refused' | 'unreachable';
 
 export class SshError extends Problem {
   readonly fault: SshFault;

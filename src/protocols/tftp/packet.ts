@@ -14,7 +14,7 @@ export interface ReadRequest {
   readonly options: ReadonlyMap<string, string>;
 }
 
-export type ClientPacket =
+type ClientPacket =
   ReadRequest | { readonly kind: 'write' | 'error' } | { readonly kind: 'ack'; readonly block: number };
 
 export function decodeTftp(bytes: Buffer): ClientPacket | undefined {
@@ -43,7 +43,7 @@ export const errorPacket = (code: number, message: string): Buffer =>
 const MAX_BLOCK_SIZE = 1468;
 const MAX_WINDOW = 32;
 
-export interface Terms {
+interface Terms {
   readonly blockSize: number;
   readonly windowSize: number;
   readonly timeoutMs: number;

@@ -5,7 +5,7 @@ import { decodeTftp, errorPacket, TFTP_ERROR } from './packet.ts';
 import type { TftpFile, TransferResult } from './transfer.ts';
 import { transfer } from './transfer.ts';
 
-export interface TftpHandlers {
+interface TftpHandlers {
   open(name: string): Promise<TftpFile | undefined>;
   finished(client: string, name: string, result: TransferResult | 'not found' | Error): void;
   failed(error: unknown): void;

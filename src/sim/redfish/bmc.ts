@@ -43,7 +43,7 @@ import { Tasks } from './tasks.ts';
 import type { Reply, Request } from './tree.ts';
 import { link, Refusal, ROOT, Tree } from './tree.ts';
 
-export interface RedfishOptions extends Partial<Account> {
+interface RedfishOptions extends Partial<Account> {
   readonly vendor?: Vendor;
   /** By default one, wired to nothing. */
   readonly systems?: readonly SystemOptions[];
@@ -57,7 +57,7 @@ export interface RedfishOptions extends Partial<Account> {
   readonly outageMs?: number;
 }
 
-export type Recorded = Omit<Request, 'bytes'> & { status?: number };
+type Recorded = Omit<Request, 'bytes'> & { status?: number };
 
 const REQUESTS_KEPT = 5000;
 const WRITES = { PATCH: 'patch', PUT: 'put', POST: 'post', DELETE: 'delete' } as const;

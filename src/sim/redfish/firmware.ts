@@ -9,7 +9,7 @@ import type { Tasks } from './tasks.ts';
 import type { Reply, Request } from './tree.ts';
 import { accept, HEALTHY, Refusal, ROOT } from './tree.ts';
 
-export type Component = 'bmc' | 'bios';
+type Component = 'bmc' | 'bios';
 
 /** A stand-in for a vendor's firmware file. Anything may follow its first line. */
 export const firmwareImage = (component: Component, version: string): Buffer =>

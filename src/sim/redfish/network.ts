@@ -6,7 +6,7 @@ import type { Reply, Request } from './tree.ts';
 import { accept, Refusal, ROOT } from './tree.ts';
 
 /** What follows on the socket when these settings change. */
-export interface Listener {
+interface Listener {
   moveTo(address: string): void;
   present(pem: string): void;
 }

@@ -17,7 +17,7 @@ export interface Volume {
   readonly drives: readonly number[];
 }
 
-export type VolumeOrder = Pick<Volume, 'level' | 'drives'> & Partial<Pick<Volume, 'name' | 'bytes'>>;
+type VolumeOrder = Pick<Volume, 'level' | 'drives'> & Partial<Pick<Volume, 'name' | 'bytes'>>;
 
 const SSD: Drive = { bytes: 480e9, media: 'SSD', protocol: 'SATA' };
 const HDD: Drive = { bytes: 4000e9, media: 'HDD', protocol: 'SAS' };

@@ -27,7 +27,7 @@ export interface Reply {
 export type Handler =
   ((request: Request) => Reply | undefined | Promise<Reply | undefined>) | ((request: Request) => void);
 
-export interface Resource {
+interface Resource {
   /** Such as `ComputerSystem.v1_13_0`. An action's target has none. */
   readonly type?: string;
   readonly get?: () => JsonObject;

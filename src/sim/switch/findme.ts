@@ -6,14 +6,14 @@ import { gzipSync } from 'node:zlib';
 import type { Mac } from '../../model/mac.ts';
 import { bindUdp, closeUdp, sendUdp } from '../../protocols/udp.ts';
 
-export interface Newcomer {
+interface Newcomer {
   /** The loopback address that it has leased. */
   readonly address: string;
   readonly mac: Mac;
   readonly serial: string;
 }
 
-export interface FindmeRoute {
+interface FindmeRoute {
   readonly server: { readonly address: string; readonly port: number };
   /** 301 and 3001 on a real one. */
   readonly sourcePort: number;

@@ -57,7 +57,7 @@ function compare(a: readonly number[], b: readonly number[]): number {
   return at < 0 ? a.length - b.length : (a[at] ?? 0) - (b[at] ?? -1);
 }
 
-export interface BulkRequest {
+interface BulkRequest {
   readonly community: string;
   asksFor(oid: string): boolean;
   answer(rows: readonly Row[]): Buffer;

@@ -16,7 +16,7 @@ import { bindUdp, closeUdp, sendUdp } from '../../protocols/udp.ts';
 import type { Row } from './snmp-agent.ts';
 import { readBulkRequest } from './snmp-agent.ts';
 
-export interface SwitchOptions {
+interface SwitchOptions {
   /** A loopback address. */
   readonly address?: string;
   readonly community?: string;

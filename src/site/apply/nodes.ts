@@ -28,7 +28,7 @@ import type { Section } from './section.ts';
 import { partOf } from './section.ts';
 import type { Stock } from './stock.ts';
 
-export interface Planning {
+interface Planning {
   readonly db: Reader;
   readonly kit: Services;
   readonly section: Section;
@@ -41,7 +41,7 @@ export interface Planning {
 }
 
 /** By UUID, else by name. Ironic's files may give neither, and then a port tells. */
-export function nodeMeant({ byIdent, byMac }: Stock, entry: SiteNode): Node | undefined {
+function nodeMeant({ byIdent, byMac }: Stock, entry: SiteNode): Node | undefined {
   const namesake = entry.name === undefined ? undefined : byIdent.get(entry.name);
   if (entry.uuid) {
     if (namesake && namesake.uuid !== entry.uuid) throw invalid(`The node of that name has the UUID ${namesake.uuid}.`);

@@ -36,7 +36,7 @@ const sealed = (...sections: readonly Section[]): Plan =>
     warnings: sections.flatMap(({ warnings }) => warnings),
   });
 
-export interface PreparedSite {
+interface PreparedSite {
   plan(): Promise<Plan>;
   /** Plans again in the unit, refuses unless that has the digest, and returns how many changes it made. */
   apply(unit: Unit, digest: string): Promise<number>;

@@ -13,7 +13,7 @@ export interface Diagnosis {
 
 type Reading = Omit<Diagnosis, 'evidence'>;
 
-export interface Booting {
+interface Booting {
   /** For commands. */
   readonly label: string;
   /** Those that may boot. */

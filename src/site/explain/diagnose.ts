@@ -14,7 +14,7 @@ import { canRetry } from '../../provisioning/retry.ts';
 import type { Diagnosis } from './boot-findings.ts';
 import { diagnoseBoot } from './boot-findings.ts';
 
-export interface Case {
+interface Case {
   readonly node: Node;
   readonly run: Run | undefined;
   readonly ports: readonly Port[];

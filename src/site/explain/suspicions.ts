@@ -25,7 +25,7 @@ export interface Observed {
 }
 
 /** With no suspicion it is only evidence. */
-export interface Look {
+interface Look {
   readonly suspicion: Suspicion | null;
   readonly message: string;
 }

@@ -13,7 +13,7 @@ import { hasRun } from '../../model/states.ts';
 import type { Services } from '../../provisioning/services.ts';
 import type { BareNode } from './records.ts';
 
-export type Warn = (kind: string, message: string) => void;
+type Warn = (kind: string, message: string) => void;
 
 /** Another one of these does not change how the machine is powered, booted, written or connected. */
 const REPLACEABLE: readonly InterfaceKind[] = ['bios', 'console', 'firmware', 'inspect', 'raid', 'rescue', 'vendor'];

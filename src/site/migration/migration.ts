@@ -81,7 +81,7 @@ function cautionsOf({ settings }: Services): Finding[] {
 
 const changesOf = (copies: readonly Copy[]): Change[] => copies.flatMap(({ changes }) => changes);
 
-export interface PreparedMigration {
+interface PreparedMigration {
   readonly plan: Plan;
   apply(digest: string, actor: Actor | null): Promise<Outcome>;
 }

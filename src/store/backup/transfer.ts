@@ -7,14 +7,14 @@ import { cannotOpen, dialectAt, noDatabaseAt, shownLocation } from '../location.
 import { lockSchema, SCHEMA, upgrade } from '../migrations.ts';
 import type { Access, Link } from './link.ts';
 
-export interface TableHead {
+interface TableHead {
   readonly table: string;
   readonly columns: readonly string[];
   readonly last_id?: number | undefined;
 }
 
 /** A table's head, or some of the rows that follow it. */
-export type Piece = TableHead | Param[][];
+type Piece = TableHead | Param[][];
 
 /** These tell of processes, and none of those is running where the copy goes. */
 const OF_PROCESSES = ['leases', 'conductors'];

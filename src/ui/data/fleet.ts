@@ -13,7 +13,7 @@ import { api } from './session.ts';
 const FIELDS = [...new Set([...SELECTED_FIELDS, ...USE_FIELDS, 'last_error'] as const)];
 export type Row = Pick<ApiNode, (typeof FIELDS)[number]>;
 
-export interface Fleet {
+interface Fleet {
   readonly rows: readonly Row[];
   /** False until the last page has come for the first time. */
   readonly isWhole: boolean;

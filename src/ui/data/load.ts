@@ -46,7 +46,7 @@ export const orNone = <T>(asking: Promise<T>): Promise<T | null> =>
     throw error;
   });
 
-export interface Action {
+interface Action {
   readonly busy: boolean;
   readonly error: string | undefined;
   run(work: () => Promise<unknown>): void;

@@ -6,7 +6,7 @@ import { mapBounded } from '../../platform/parallel.ts';
 import { Cell } from './cell.ts';
 import type { Row } from './fleet.ts';
 
-export interface Work {
+interface Work {
   readonly title: string;
   readonly total: number;
   ended: number;

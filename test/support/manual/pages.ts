@@ -20,7 +20,7 @@ const KINDS = [
   ['other', /^/, /^/],
 ];
 
-export function pageOf(path, text) {
+function pageOf(path, text) {
   const name = basename(path, '.md');
   const examples = [...text.matchAll(FENCE)].map(({ 1: indent, 2: language, 3: indented, index }) => {
     const body = indented.replace(new RegExp(`^${indent}`, 'gm'), '');

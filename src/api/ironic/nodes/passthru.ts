@@ -19,11 +19,7 @@ import { callOf, jobOf, NODE } from './resource.ts';
 
 export const passthruQuery = z.strictObject({ method: z.string() });
 
-export function methodNamed(
-  methods: Readonly<Record<string, VendorMethod>>,
-  name: string,
-  httpMethod: Method,
-): VendorMethod {
+function methodNamed(methods: Readonly<Record<string, VendorMethod>>, name: string, httpMethod: Method): VendorMethod {
   const method = own(methods, name);
   if (!method) throw invalid(`No handler for method ${printable(name, 80)}. ${offer(name, Object.keys(methods))}`);
   if (!method.httpMethods.includes(httpMethod)) {

@@ -74,7 +74,7 @@ function follow(
 }
 
 /** `ruleset` is what `nft -j list ruleset` lists. A packet must pass every input chain. */
-export function verdictOn(ruleset: readonly Json[], wanted: Wanted): Verdict {
+function verdictOn(ruleset: readonly Json[], wanted: Wanted): Verdict {
   const family = wanted.service === 'DHCPv6' || wanted.host.includes(':') ? 'ip6' : 'ip';
   const verdicts = objectsIn(ruleset, 'chain')
     .filter(
