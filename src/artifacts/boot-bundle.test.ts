@@ -18,7 +18,7 @@ test.each([
 
 test('a bundle with an entry whose size cannot be read is refused', async () => {
   const [source, bundle] = [join(scratch(), 'kernel'), join(scratch(), 'boot.tar')];
-  writeFileSync(source, 'kernel');
+  writeFileSync(source, '');
   await writeBundle({ [ALL_BOOT_FILES[0]]: source }, bundle);
   const bytes = readFileSync(bundle).fill('z', 124, 135).fill(' ', 148, 156);
   const checksum = bytes.subarray(0, 512).reduce((sum, byte) => sum + byte);

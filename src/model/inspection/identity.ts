@@ -1,4 +1,5 @@
 /** Which node an inventory came from. */
+import { BMC_ADDRESS_KEYS } from '../hardware/bmc.ts';
 import type { JsonObject } from '../json.ts';
 import { addressIn, isNowhere } from './networks.ts';
 
@@ -24,10 +25,10 @@ export function identify({ named, byMac, byBmc }: Clues): Identity {
   return { kind: 'ambiguous', nodes: [...new Set([...direct, ...byBmc])] };
 }
 
-/** The host of each `..._address`, which may be a URL. */
+/** The host of each of a BMC's addresses, which may be a URL. */
 export function bmcHostsOf(driverInfo: JsonObject): string[] {
   return Object.entries(driverInfo).flatMap(([key, value]) => {
-    if (!key.endsWith('_address') || typeof value !== 'string') return [];
+    if (!(key.endsWith('_address') || BMC_ADDRESS_KEYS.includes(key)) || typeof value !== 'string') return [];
     if (addressIn(value) !== undefined) return [value];
     const url = value.includes('//') ? value : `https://${value}`;
     return URL.canParse(url) ? [new URL(url).hostname].filter(Boolean) : [];
