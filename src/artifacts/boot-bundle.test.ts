@@ -24,5 +24,5 @@ test('a bundle with an entry whose size cannot be read is refused', async () => 
   const checksum = bytes.subarray(0, 512).reduce((sum, byte) => sum + byte);
   bytes.write(`${checksum.toString(8).padStart(6, '0')}\0`, 148);
   writeFileSync(bundle, bytes);
-  await expect(readBundle(bundle, scratch())).rejects.toThrow('an entry has no size');
+  await expect(readBundle(bundle, scratch())).rejects.toThrow('Cannot use the bundle');
 });

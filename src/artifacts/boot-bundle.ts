@@ -1,5 +1,4 @@
 /** All the boot files in one tar, with their checksums, for hosts that cannot build them. */
-
 import { createReadStream, createWriteStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -8,7 +7,6 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import tar from 'tar-stream';
 import { detectImageFormat } from '../formats/image-header.ts';
-import { entriesOf } from '../formats/tar.ts';
 import { invalid, messageOf } from '../model/problem.ts';
 import { ifExists } from '../platform/files.ts';
 import { sha256OfStream } from '../platform/hash.ts';
@@ -39,7 +37,7 @@ export async function writeBundle(sources: BootSources, path: string): Promise<v
 async function extract(path: string, folder: string): Promise<void> {
   const archive = tar.extract();
   async function drain(): Promise<void> {
-    for await (const entry of entriesOf(archive)) {
+    for await (const entry of archive) {
       const name = basename(entry.header.name);
       if (entry.header.type === 'file' && [...KNOWN_FILES, CHECKSUMS].includes(name))
         await pipeline(entry, createWriteStream(join(folder, name)));

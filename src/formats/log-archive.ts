@@ -1,5 +1,4 @@
 /** Logs as agents hand them over: a gzipped tar, in base64. */
-
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
@@ -7,7 +6,6 @@ import { extract, pack } from 'tar-stream';
 import type { LogFile } from '../model/agent-logs.ts';
 import { codeOf, messageOf, upstream } from '../model/problem.ts';
 import { formatSize, MiB } from '../model/size.ts';
-import { entriesOf } from './tar.ts';
 
 const MAX_UNPACKED = 64 * MiB;
 const MAX_FILES = 100;
@@ -25,7 +23,10 @@ export async function unpackLogs(base64: string): Promise<LogFile[]> {
   try {
     const archive = extract();
     archive.end(await promisify(gunzip)(Buffer.from(base64, 'base64'), { maxOutputLength: MAX_UNPACKED }));
-    for await (const entry of entriesOf(archive)) {
+    for await (const entry of archive) {
+      // The library never ends an entry whose size it cannot read, nor a folder that claims one.
+      if (!Number.isSafeInteger(entry.header.size)) throw new Error('an entry has no size');
+      if (entry.header.type === 'directory') entry.header.size = 0;
       const text = String(await buffer(entry));
       if (entry.header.type === 'file' && files.push({ name: entry.header.name, text }) === MAX_FILES) break;
     }
