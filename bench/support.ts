@@ -83,7 +83,7 @@ export async function serve(
   const began = performance.now();
   const command = ['bin/rackwake.js', 'serve', '--no-auth', '--data', data, '--listen', '127.0.0.1:0', ...args];
   const log = join(data, `serve-${Math.round(began)}.log`);
-  const [program = '', ...words] = [...prefix, process.execPath, ...process.execArgv, ...command];
+  const [program = '', ...words] = [...prefix, process.execPath, ...command];
   const child = spawn(program, words, {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', openSync(log, 'a')],
