@@ -80,7 +80,9 @@ test('calls in a row share a connection, which is never lent to the holder of an
   const trusting = ({ agent_verify_ca: certificate }) =>
     new AgentClient({ url: beats[0].callback_url, token: TOKEN, trust: { certificate } }, undefined);
   for (let call = 0; call < 3; call++) expect(await trusting(beats[0]).commands()).toEqual([]);
-  expect(connects).toHaveBeenCalledOnce();
+  // Every file in this worker shares the prototype, and a server of theirs may still be finishing a call.
+  const { port } = new URL(beats[0].callback_url);
+  expect(connects.mock.calls.filter(([options]) => String(options.port) === port)).toHaveLength(1);
   await expect(trusting(other.beats[0]).commands()).rejects.toThrow("its certificate is not the agent's");
 
   const { callback_url, agent_verify_ca: ca } = beats[0];

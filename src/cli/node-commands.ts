@@ -86,7 +86,7 @@ export function addNodeCommands(program: Command): void {
     .action(async (words, options) => (await actions()).power(words, options));
 
   destructive('delete <nodes...>', 'Remove nodes from the inventory. Deployed ones need --force')
-    .option('--force', 'forget them in any state, even deployed, and leave their machines as they are')
+    .option('--force', 'forget them in any state, even deployed; only their ports in Neutron are unbound')
     .action(async (terms, options) => (await actions()).remove(terms, options));
 
   const explain = withClientOptions(program.command('explain <nodes...>'))
