@@ -78,12 +78,16 @@ export class Executor {
     options.store.signals?.on('runs', () => void this.dispatch());
   }
 
-  /** Carries on with a run that this process has claimed. */
+  /** Carries on with a run that was claimed as it was made. */
   execute(claimed: Stored, lease: Lease): void {
+    this.#start(claimed, lease, this.#throttle.admit());
+  }
+
+  #start(claimed: Stored, lease: Lease, admitted: Promise<void> = Promise.resolve()): void {
     if (!claimed.run) return;
     const cancel = new AbortController();
     const ended = lease
-      .during(cancel.signal, (signal) => this.#execute(claimed, lease, signal))
+      .during(cancel.signal, (signal) => admitted.then(() => this.#execute(claimed, lease, signal)))
       .catch(this.#report)
       .finally(() => this.#executing.delete(execution));
     const execution: Execution = { run: claimed.run.uuid, cancel, ended };
@@ -145,10 +149,12 @@ export class Executor {
   async #claimDue(): Promise<void> {
     const { store, cluster } = this.#options;
     const claim = async ({ uuid, node }: DueRun): Promise<void> => {
+      // Before the claim, so that a run that is only in line does not lock its node, nor is in doubt after a crash.
+      if (cluster.owns(node)) await this.#throttle.admit();
       const { lease } = cluster;
       if (!lease || !cluster.owns(node)) return;
       const claimed = await store.write((tx) => claimRun(tx, node.uuid, uuid, lease));
-      if (claimed) this.execute(claimed, lease);
+      if (claimed) this.#start(claimed, lease);
     };
     while (this.#dispatchAgain && cluster.lease) {
       this.#dispatchAgain = false;
@@ -158,7 +164,6 @@ export class Executor {
   }
 
   async #execute(start: Stored, lease: Lease, signal: AbortSignal): Promise<void> {
-    await this.#throttle.admit();
     let stored: Stored | undefined = start;
     while (stored?.run?.owner === lease.uuid && lease.held && !signal.aborted) {
       const { node, run }: Stored = stored;

@@ -65,9 +65,14 @@ export function hiddenIn(value: Json | undefined, shown: Json | undefined): stri
   return Object.entries(value ?? {}).flatMap(([key, each]) => hiddenIn(each, shownAt(key)));
 }
 
+/** Such as the value of `MinPasswordLength`. Masking every 8 in a message would hide nothing and spoil it. */
+const COUNT_OR_SWITCH = /^(\d{1,3}|true|false)$/;
+
 /** Without the URLs that hold one: `maskUrls` finds those, and keeps their hosts readable. */
 export const secretsIn = (value: Json | undefined): string[] =>
-  hiddenIn(value, maskValue(value ?? null, '')).filter((secret) => maskUrls(secret) === secret);
+  hiddenIn(value, maskValue(value ?? null, '')).filter(
+    (secret) => maskUrls(secret) === secret && !COUNT_OR_SWITCH.test(secret),
+  );
 
 const inAscii = (json: string): string =>
   json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
