@@ -37,10 +37,13 @@ const GAUGES = {
 
 const end = performance.now() + MINUTES * 60_000;
 
-/** Returns how often it ran. */
-async function repeat(pauseMs: number, work: (turn: number) => Promise<unknown>): Promise<number> {
+/**
+ * Returns how often it ran. The pace is fixed, because rows are trimmed every 30 s: what waits for the next trimming
+ * follows the rate of work, and would show a machine that had become faster as growth.
+ */
+async function repeat(periodMs: number, work: (turn: number) => Promise<unknown>): Promise<number> {
   let turn = 0;
-  for (; performance.now() < end; await sleep(pauseMs)) await work(turn++);
+  while (performance.now() < end) await Promise.all([work(turn++), sleep(periodMs)]);
   return turn;
 }
 
@@ -79,9 +82,9 @@ async function follow(gauge: () => Promise<number>): Promise<number[]> {
 try {
   assert.deepEqual((await floor.move('provide')).failures, []);
   const [rounds, visitors, streams, ...medians] = await Promise.all([
-    repeat(0, redeploy),
-    repeat(50, visit),
-    repeat(0, watch),
+    repeat(13_000, redeploy),
+    repeat(200, visit),
+    repeat(1000, watch),
     ...Object.entries(GAUGES).map(async ([name, gauge]) => [name, await follow(gauge)] as const),
   ]);
   // The first quarter is for filling up.
