@@ -87,7 +87,7 @@ export class Executor {
     if (!claimed.run) return;
     const cancel = new AbortController();
     const ended = lease
-      .during(cancel.signal, (signal) => admitted.then(() => this.#execute(claimed, lease, signal)))
+      .during(cancel, (signal) => admitted.then(() => this.#execute(claimed, lease, signal)))
       .catch(this.#report)
       .finally(() => this.#executing.delete(execution));
     const execution: Execution = { run: claimed.run.uuid, cancel, ended };

@@ -21,6 +21,7 @@ export class Lease implements Owner {
   readonly #store: Store;
   readonly #ms: number;
   readonly #lost = new AbortController();
+  readonly #works = new Set<AbortController>();
   #expiresAt = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -44,18 +45,17 @@ export class Lease implements Owner {
     return this.#lost.signal;
   }
 
-  /** Runs `work` with a signal that aborts with the lease or with `other`. */
-  async during<T>(other: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    // Not AbortSignal.any, which in Node 20 keeps something of every signal that it makes for as long as its sources last.
-    const either = new AbortController();
-    const sources = [this.signal, other];
-    const abort = (): void => either.abort(sources.find(({ aborted }) => aborted)?.reason);
-    for (const source of sources) source.addEventListener('abort', abort);
-    if (sources.some(({ aborted }) => aborted)) abort();
+  /**
+   * Runs `work` with the signal of `cancel`, and aborts that if the lease is lost meanwhile. AbortSignal.any would do,
+   * but in Node 20 it keeps something of every signal that it makes for as long as its sources last.
+   */
+  async during<T>(cancel: AbortController, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.signal.aborted) cancel.abort(this.signal.reason);
+    this.#works.add(cancel);
     try {
-      return await work(this.#watch(either.signal));
+      return await work(this.#watch(cancel.signal));
     } finally {
-      for (const source of sources) source.removeEventListener('abort', abort);
+      this.#works.delete(cancel);
     }
   }
 
@@ -96,6 +96,8 @@ export class Lease implements Owner {
 
   #lose(): void {
     clearTimeout(this.#timer);
-    if (!this.signal.aborted) this.#lost.abort(leaseLost());
+    if (this.signal.aborted) return;
+    const reason = leaseLost();
+    for (const each of [this.#lost, ...this.#works]) each.abort(reason);
   }
 }

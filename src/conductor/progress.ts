@@ -101,7 +101,7 @@ export function advance(node: Node, stored: Run, outcome: Outcome, seen: number,
     case 'again':
       return progress;
     case 'done': {
-      const after = { ...node, ...outcome.change };
+      const after = outcome.change ? { ...node, ...outcome.change } : node;
       // One that has left work to other steps is not finished until those are.
       const whole = outcome.insert?.length ? after : withDone(after, run, step);
       const changed = { ...progress, node: whole, notes: [finished(stored, step, now)] };
@@ -212,21 +212,22 @@ function moveTo(progress: Running, steps: readonly PlannedStep[], now: number): 
   };
 }
 
-function showStep(node: Node, step: PlannedStep | undefined): Node {
+function showStep(node: Node, { view = {} }: PlannedStep): Node {
   const { activity } = STATES[node.provision_state];
-  const view = step?.view ?? {};
   const during = (wanted: Activity): JsonObject => (activity === wanted ? view : {});
   return { ...node, deploy_step: during('deploy'), clean_step: during('clean'), service_step: during('service') };
 }
 
 /** However work ends, the machine must not boot an agent again, nor may the last one be believed unless it is kept. */
-const settle = (node: Node): Node => ({
-  ...showStep(node, undefined),
+const SETTLED = {
+  deploy_step: {},
+  clean_step: {},
+  service_step: {},
   reservation: null,
   netboot: null,
   agent: null,
   installer: null,
-});
+} satisfies Partial<Node>;
 
 /** Ends the work of a node that is waiting or held. */
 export function abort({ node, notes }: Progress, now: number): Progress {
@@ -235,18 +236,19 @@ export function abort({ node, notes }: Progress, now: number): Progress {
   const note: Note = { kind: 'step', severity: 'error', message: last_error, detail: { aborted: true } };
   const attempt = node.attempt && { ...node.attempt, cutShort: Boolean(node.netboot || node.agent || view) };
   return fire<Progress>(
-    { node: { ...settle(node), last_error, attempt }, run: null, notes: [...notes, note] },
+    { node: { ...node, ...SETTLED, last_error, attempt }, run: null, notes: [...notes, note] },
     'abort',
     now,
   );
 }
 
 function end({ node, run, notes }: Running, now: number): Progress {
-  const released = { ...node, reservation: null, last_error: run.failure ?? node.last_error };
-  if (!run.finish) return { node: { ...released, target_power_state: null }, run: null, notes };
+  const last_error = run.failure ?? node.last_error;
+  if (!run.finish)
+    return { node: { ...node, reservation: null, last_error, target_power_state: null }, run: null, notes };
   const attempt = run.failure ? node.attempt : null;
   const ended = fire<Progress>(
-    { node: { ...settle(released), attempt }, run: null, notes },
+    { node: { ...node, ...SETTLED, last_error, attempt }, run: null, notes },
     run.failure ? 'fail' : run.finish,
     now,
   );

@@ -7,7 +7,7 @@ import { STATES } from '../model/states.ts';
 import type { Callback } from '../model/step.ts';
 import type { Tx } from '../store/engine.ts';
 import { record } from '../store/journal.ts';
-import { nodes, revise, runs } from '../store/tables.ts';
+import { nodes, replace, runs } from '../store/tables.ts';
 import type { Owner, Progress } from './progress.ts';
 import { claim } from './progress.ts';
 
@@ -26,7 +26,7 @@ interface Signature {
 }
 
 export async function save(tx: Tx, before: Stored, { node, run, notes }: Progress, by: Signature): Promise<Stored> {
-  const saved = node === before.node ? node : await revise(tx, nodes, before.node, node);
+  const saved = node === before.node ? node : await replace(tx, nodes, before.node, node);
   if (before.run && run) await runs.update(tx, before.run, run);
   else if (before.run) await runs.delete(tx, { uuid: before.run.uuid });
   else if (run) await runs.insert(tx, run);

@@ -1,7 +1,7 @@
 import { isSetUp } from '../integrations/openstack/login.ts';
 import { printable } from '../model/json.ts';
 import type { InterfaceNames } from '../model/node.ts';
-import { INTERFACE_KINDS, perKind } from '../model/node.ts';
+import { INTERFACE_FIELDS, INTERFACE_KINDS, perKind } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
 import { offer } from '../model/spelling.ts';
 import type { Settings } from '../platform/settings.ts';
@@ -85,8 +85,8 @@ export function resolveInterfaces(
   if (!type)
     throw invalid(`No hardware type "${printable(driver, 80)}" is enabled. ${offer(driver, [...types.keys()])}`);
   const entries = INTERFACE_KINDS.map((kind) => {
-    const name = chosen[`${kind}_interface`] ?? type[kind][0] ?? '';
-    if (type[kind].includes(name)) return [`${kind}_interface`, name];
+    const name = chosen[INTERFACE_FIELDS[kind]] ?? type[kind][0] ?? '';
+    if (type[kind].includes(name)) return [INTERFACE_FIELDS[kind], name];
     throw invalid(
       `Hardware type ${driver} has no ${kind} interface "${printable(name, 80)}" enabled. ${offer(name, type[kind])}`,
     );

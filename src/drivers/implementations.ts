@@ -1,6 +1,6 @@
 import { own } from '../model/json.ts';
 import type { InterfaceKind, Node } from '../model/node.ts';
-import { perKind } from '../model/node.ts';
+import { INTERFACE_FIELDS, perKind } from '../model/node.ts';
 import { invalid } from '../model/problem.ts';
 import type { PlannedStep } from '../model/step.ts';
 import { FAMILIES } from './families.ts';
@@ -21,7 +21,7 @@ export function implementation<Kind extends InterfaceKind>(kind: Kind, name: str
 }
 
 export function interfacesOf(node: Node, hasNeutron = false): Interfaces {
-  const named = perKind((kind) => implementation(kind, node[`${kind}_interface`])) as Interfaces;
+  const named = perKind((kind) => implementation(kind, node[INTERFACE_FIELDS[kind]])) as Interfaces;
   const all = hasNeutron && node.network_interface === 'flat' ? { ...named, network: FLAT_WITH_NEUTRON } : named;
   const { boot, deploy, network } = all;
   // Whatever hands the machine back to its instance, such as servicing or an unrescue, then need not know its kind.

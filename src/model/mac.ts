@@ -10,15 +10,15 @@ const NOTATIONS = [
   /^[0-9a-f]{6}-?[0-9a-f]{6}$/i,
 ];
 
+const withColons = (digits: string): Mac => digits.replace(/..(?!$)/g, '$&:') as Mac;
+
 export function parseMac(text: string): Mac | undefined {
   const trimmed = text.trim();
   if (!NOTATIONS.some((notation) => notation.test(trimmed))) return undefined;
-  return macFromBytes(Buffer.from(trimmed.replace(/[:.-]/g, ''), 'hex'));
+  return withColons(trimmed.replace(/[:.-]/g, '').toLowerCase());
 }
 
-export function macFromBytes(bytes: Uint8Array): Mac {
-  return Array.from(bytes.subarray(0, 6), (byte) => byte.toString(16).padStart(2, '0')).join(':') as Mac;
-}
+export const macFromBytes = (bytes: Uint8Array): Mac => withColons(Buffer.from(bytes.subarray(0, 6)).toString('hex'));
 
 export const macToBytes = (mac: Mac): Buffer => Buffer.from(mac.replaceAll(':', ''), 'hex');
 

@@ -30,8 +30,16 @@ export const INTERFACE_KINDS = [
 export type InterfaceKind = (typeof INTERFACE_KINDS)[number];
 export type InterfaceNames = Record<`${InterfaceKind}_interface`, string>;
 
-export const perKind = <T>(value: (kind: InterfaceKind) => T): Record<InterfaceKind, T> =>
-  Object.fromEntries(INTERFACE_KINDS.map((kind) => [kind, value(kind)])) as Record<InterfaceKind, T>;
+export function perKind<T>(value: (kind: InterfaceKind) => T): Record<InterfaceKind, T> {
+  const all = {} as Record<InterfaceKind, T>;
+  for (const kind of INTERFACE_KINDS) all[kind] = value(kind);
+  return all;
+}
+
+/** The field of a node that names each kind. A key that is spelt anew at each use is slow to look up. */
+export const INTERFACE_FIELDS: Readonly<Record<InterfaceKind, keyof InterfaceNames>> = perKind(
+  (kind) => `${kind}_interface` as const,
+);
 
 export type PowerState = 'power on' | 'power off';
 export const POWER_TARGETS = ['power on', 'power off', 'rebooting', 'soft power off', 'soft rebooting'] as const;

@@ -30,13 +30,17 @@ export function keepSteps<Step extends RequestedStep>(
   return { steps: masked.steps, secrets: sealed };
 }
 
+type RankedStep = RequestedStep & { readonly priority: number };
+
 /** Every step of one kind that a node's interfaces have, at its own priority. */
-export const stepsOffered = (interfaces: Interfaces, kind: StepKind): (RequestedStep & { priority: number })[] =>
-  STEP_INTERFACES.flatMap((name) =>
-    Object.entries(interfaces[name].steps ?? {}).flatMap(([step, { priority }]) =>
-      priority[kind] === undefined ? [] : [{ interface: name, step, args: {}, priority: priority[kind] }],
-    ),
-  );
+export function stepsOffered(interfaces: Interfaces, kind: StepKind): RankedStep[] {
+  const offered: RankedStep[] = [];
+  for (const name of STEP_INTERFACES) {
+    for (const [step, { priority }] of Object.entries(interfaces[name].steps ?? {}))
+      if (priority[kind] !== undefined) offered.push({ interface: name, step, args: {}, priority: priority[kind] });
+  }
+  return offered;
+}
 
 function taskFor({ kit, node }: Call, kind: StepKind, wanted: RequestedStep, agentRuns: boolean): Task {
   const interfaces = kit.interfacesOf(node);
@@ -101,10 +105,10 @@ export async function automaticAgenda(
 ): Promise<Agenda> {
   const interfaces = job.kit.interfacesOf(job.node);
   const { usesAgent } = interfaces.deploy;
-  const wanted = [...overrides, ...stepsOffered(interfaces, kind)].map((step) => ({
-    ...step,
-    priority: step.priority ?? 0,
-  }));
+  const wanted = [
+    ...overrides.map((step) => ({ ...step, priority: step.priority ?? 0 })),
+    ...stepsOffered(interfaces, kind),
+  ];
   const tasks = await tasksFor(job, kind, byPriority(wanted), usesAgent);
   // The agent's steps are not known yet, so what turns one of them off has to be passed on.
   const off = usesAgent ? overrides.filter((step) => step.priority === 0 && !offeredStep(interfaces, step)) : [];

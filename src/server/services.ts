@@ -57,7 +57,7 @@ export async function startConducting(services: Services, url: string, onClose: 
   await cluster.join({ hostname: settings.DEFAULT.host, group, drivers: [...services.hardwareTypes.keys()], url });
   await conductor.executor.rescue();
 
-  const stopping = new AbortController();
+  const rounds = new Map<string, AbortController>();
   const tickers = [...periodicJobs(services), ...discoveryJobs(services), overdueBoots(services)]
     .filter(({ seconds }) => seconds > 0)
     .map(({ name, seconds, round }) => {
@@ -65,14 +65,16 @@ export async function startConducting(services: Services, url: string, onClose: 
         const began = performance.now();
         const { lease, paused } = cluster;
         if (!lease || paused !== undefined) return;
-        await lease.during(stopping.signal, round);
+        const cancel = new AbortController();
+        rounds.set(name, cancel);
+        await lease.during(cancel, round);
         const ms = Math.round(performance.now() - began);
         if (seconds > 1) log.debug({ job: name, ms }, 'Finished a round');
       };
       return every(seconds * 1000, work, reportOnce(log, `The periodic job "${name}" failed`));
     });
   onClose(() => {
-    stopping.abort();
+    for (const cancel of rounds.values()) cancel.abort();
     return Promise.all([conductor.stop(), ...tickers.map((ticker) => ticker.stop())]);
   });
 }

@@ -1,7 +1,7 @@
 import type { JournalEntry, Note } from '../model/journal.ts';
 import { printable } from '../model/json.ts';
 import { maskUrls } from '../model/secrets.ts';
-import type { Reader, Store, Tx } from './engine.ts';
+import type { Param, Reader, Store, Tx } from './engine.ts';
 
 type Row = [number, string, number, JournalEntry['kind'], JournalEntry['severity'], string, string];
 
@@ -17,14 +17,9 @@ export async function recordEach(tx: Tx, notes: readonly (readonly [nodeUuid: st
   if (notes.length === 0) return;
   const now = Date.now();
   const values = notes.map(() => '(?, ?, ?, ?, ?, ?)');
-  const params = notes.flatMap(([nodeUuid, { kind, severity = 'info', message, detail = {} }]) => [
-    nodeUuid,
-    now,
-    kind,
-    severity,
-    printable(maskUrls(message)),
-    JSON.stringify(detail),
-  ]);
+  const params: Param[] = [];
+  for (const [nodeUuid, { kind, severity = 'info', message, detail = {} }] of notes)
+    params.push(nodeUuid, now, kind, severity, printable(maskUrls(message)), JSON.stringify(detail));
   await tx.run(`insert into journal (node_uuid, at, kind, severity, message, detail) values ${values}`, params);
 }
 

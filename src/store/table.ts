@@ -70,6 +70,7 @@ export class Table<T extends object> {
   readonly key: ScalarField<T>;
   readonly #columns: readonly ScalarField<T>[];
   readonly #blank: object;
+  readonly #insertion: string;
   readonly #emptyByDefault: ReadonlyMap<string, Emptiness>;
 
   constructor(shape: Shape<T>) {
@@ -77,6 +78,7 @@ export class Table<T extends object> {
     this.noun = shape.noun;
     this.key = shape.key;
     this.#columns = [shape.key, ...shape.columns];
+    this.#insertion = `insert into ${this.name} (${this.#columns}, doc) values (${'?, '.repeat(this.#columns.length)}?)`;
     const defaults = Object.entries(shape.defaults ?? {});
     this.#blank = Object.fromEntries(defaults);
     this.#emptyByDefault = new Map(defaults.map(([field, value]) => [field, emptinessOf(value)]));
@@ -137,9 +139,8 @@ export class Table<T extends object> {
     return (await db.first<[number]>(`select count(*) from ${this.name} where ${sql}`, params))?.[0] ?? 0;
   }
 
-  async insert(tx: Tx, record: T): Promise<void> {
-    const sql = `insert into ${this.name} (${this.#columns}, doc) values (${'?, '.repeat(this.#columns.length)}?)`;
-    await this.#write(tx, sql, record, this.#columns);
+  insert(tx: Tx, record: T): Promise<void> {
+    return this.#write(tx, this.#insertion, record, this.#columns);
   }
 
   /** In one statement, so give it hundreds and not thousands. A duplicate is not explained. */
@@ -154,10 +155,10 @@ export class Table<T extends object> {
   }
 
   /** `before` is the record as this unit read it. Columns that did not change, and their indexes, are left alone. */
-  async update(tx: Tx, before: T, after: T): Promise<void> {
+  update(tx: Tx, before: T, after: T): Promise<void> {
     const changed = this.#columns.filter((column) => before[column] !== after[column]);
     const sql = `update ${this.name} set ${changed.map((column) => `${column} = ?, `).join('')}doc = ? where ${this.key} = ?`;
-    await this.#write(tx, sql, after, changed, this.keyOf(before));
+    return this.#write(tx, sql, after, changed, this.keyOf(before));
   }
 
   /** Returns how many records went. */
@@ -202,18 +203,11 @@ export class Table<T extends object> {
   }
 
   clause({ and = [], anyOf, ...conditions }: Where<T>): Clause {
-    const alternatives = anyOf
-      ? [
-          join(
-            anyOf.map((where) => this.clause(where)),
-            'or',
-          ),
-        ]
-      : [];
-    const clauses = Object.entries(conditions as Record<string, Condition | undefined>)
-      .flatMap(([field, condition]) => (condition === undefined ? [] : [test(this.#expression(field), condition)]))
-      .concat(and, alternatives);
-    return join(clauses, 'and');
+    const clauses: Clause[] = [];
+    for (const [field, condition] of Object.entries(conditions as Record<string, Condition | undefined>))
+      if (condition !== undefined) clauses.push(test(this.#expression(field), condition));
+    const alternatives = anyOf?.map((where) => this.clause(where));
+    return join(clauses.concat(and, alternatives ? join(alternatives, 'or') : []), 'and');
   }
 
   /** Everything that sorts after one record. Unlike an offset, this costs the same on every page and skips nothing. */
@@ -237,7 +231,7 @@ export class Table<T extends object> {
 
 const join = (clauses: readonly Clause[], operator: 'and' | 'or'): Clause => ({
   sql: clauses.map(({ sql }) => `(${sql})`).join(` ${operator} `) || String(operator === 'and'),
-  params: clauses.flatMap(({ params }) => params),
+  params: ([] as Param[]).concat(...clauses.map(({ params }) => params)),
 });
 
 function test(field: string, condition: Condition): Clause {

@@ -1,6 +1,7 @@
 import type { Assignment } from '../model/address.ts';
 import type { Allocation } from '../model/allocation.ts';
 import type { ConductorRecord } from '../model/conductor.ts';
+import type { Entity } from '../model/entity.ts';
 import type { Ip } from '../model/ip.ts';
 import { isIpv4 } from '../model/ip.ts';
 import type { Ipv4 } from '../model/ipv4.ts';
@@ -69,16 +70,17 @@ export const addresses6 = new Table<Assignment<Ipv6>>({ ...ADDRESS_SHAPE, name: 
 export const addressesLike = (address: Ip): Table<Assignment> =>
   (isIpv4(address) ? addresses : addresses6) as Table<Assignment>;
 
+type Dated = Pick<Entity, 'updated_at'>;
+
 /** Changes a record that has an `updated_at`, and returns it as stored. */
-export async function revise<T extends { readonly updated_at: string | null }>(
-  tx: Tx,
-  table: Table<T>,
-  before: T,
-  change: Partial<T>,
-): Promise<T> {
-  const after = { ...before, ...change, updated_at: timestamp(Date.now()) };
-  await table.update(tx, before, after);
-  return after;
+export const revise = <T extends Dated>(tx: Tx, table: Table<T>, before: T, change: Partial<T>): Promise<T> =>
+  replace(tx, table, before, { ...before, ...change });
+
+/** Likewise, for a caller that has the whole of the new record. */
+export async function replace<T extends Dated>(tx: Tx, table: Table<T>, before: T, after: T): Promise<T> {
+  const stamped = { ...after, updated_at: timestamp(Date.now()) };
+  await table.update(tx, before, stamped);
+  return stamped;
 }
 
 /** For a table with a `node_uuid`: the records whose node meets a condition. */
