@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const MINUTE = 60_000;
 
@@ -8,11 +9,22 @@ const files = readdirSync(import.meta.dirname).filter((file) => file.endsWith('.
 const folders = ['pipelines', 'lifecycle', 'openstack'];
 const project = (test) => ({ extends: true, test });
 
+/** Last in line, one of these would leave the other jobs idle for a quarter of an hour. */
+const LONGEST = ['storage', 'lifecycle', 'openstack', 'rack', 'deploy', 'chaos'];
+
+class LongestFirst extends BaseSequencer {
+  async sort(specifications) {
+    const rank = ({ project: { name } }) => [...LONGEST, name].indexOf(name);
+    return (await super.sort(specifications)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     root: `${import.meta.dirname}/../..`,
-    // Virtual machines are emulated, and two at once can make each other time out.
-    fileParallelism: false,
+    // Virtual machines are emulated, and with less than a core each they make each other time out.
+    maxWorkers: Number(process.env.LAB_JOBS ?? 1),
+    sequence: { sequencer: LongestFirst },
     reporters: ['verbose'],
     testTimeout: 15 * MINUTE,
     hookTimeout: 10 * MINUTE,
@@ -33,7 +45,6 @@ export default defineConfig({
         ],
         globalSetup: 'test/lab/support/postgres.ts',
         // These start no virtual machine, so they run as they do in `npm test`.
-        fileParallelism: true,
         maxWorkers: 4,
         isolate: false,
         sequence: { groupOrder: 1 },
