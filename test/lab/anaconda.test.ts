@@ -1,4 +1,5 @@
 /** Debian does not package Anaconda, so the installer here is a stand-in: see support/anaconda/. `sh` and `curl` are real. */
+
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,8 +7,9 @@ import { DEFAULT_TEMPLATE } from '../../src/drivers/anaconda/default-template.ts
 import { sha256 } from '../../src/platform/hash.ts';
 import { RACKWAKE, run, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn, nodeAt } from './support/api.ts';
 import { slimBootFiles } from './support/boot-files.ts';
-import { BMC, MAC, virtualMachine } from './support/machine.ts';
+import { MAC, virtualMachine } from './support/machine.ts';
 import { provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './support/network.ts';
 
 const bootFiles = slimBootFiles();
@@ -37,24 +39,16 @@ async function installSite(hardware, fields = {}, flags = SERVE_MACHINES) {
   let server = await start(400);
   const machine = await virtualMachine(net, { disks: DISKS, memory: 512, ...hardware });
 
-  async function call(method, path, body?) {
-    const curl = ['curl', '-sS', '-H', 'x-openstack-ironic-api-version: latest', '-X', method, server.url + path];
-    return JSON.parse((await net.run([...curl, ...(body ? ['-d', JSON.stringify(body)] : [])])) || 'null');
-  }
-  const ipmi = Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]);
-  const { uuid } = await call('POST', '/v1/nodes', {
-    ...{ name: 'vm', driver: hardware.redfish ? 'redfish' : 'ipmi', ...fields },
-    driver_info: machine.driverInfo ?? Object.fromEntries(ipmi),
-    properties: { capabilities: `boot_mode:${hardware.firmware}`, ...fields.properties },
-  });
-  await call('POST', '/v1/ports', { node_uuid: uuid, address: MAC });
+  const { enrol, show, journal } = nodeAt(apiIn(net, { url: server.url }));
+  const driver = hardware.redfish ? 'redfish' : 'ipmi';
+  await enrol(hardware.firmware, { driver, driver_info: machine.driverInfo, ...fields });
 
   const archive = join(images, 'root.tar.gz');
   return {
     machine,
     images,
-    show: () => call('GET', '/v1/nodes/vm'),
-    journal: async () => (await call('GET', '/api/nodes/vm/journal')).entries.map(({ message }) => message).join('\n'),
+    show,
+    journal,
     liveimg: [
       '--image',
       `${IMAGES}/root.tar.gz`,

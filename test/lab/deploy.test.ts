@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
 import { attempt } from '../support/programs.ts';
 import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
-import { BMC, MAC, virtualMachine } from './support/machine.ts';
+import { IPMI_INFO, MAC, virtualMachine } from './support/machine.ts';
 import { SERVER_ADDRESS } from './support/network.ts';
 import { osImage, site } from './support/site.ts';
 
@@ -18,9 +18,7 @@ async function enrolled(firmware) {
   const server = await lab.serve();
   const machine = await virtualMachine(lab.net, { firmware });
 
-  const info = Object.entries({ address: '127.0.0.1', ...BMC }).map(
-    ([key, value]) => `--driver-info ipmi_${key}=${value}`,
-  );
+  const info = Object.entries(IPMI_INFO).map(([key, value]) => `--driver-info ${key}=${value}`);
   const created = await lab.baremetal(
     `node create --name vm --driver ipmi ${info.join(' ')} --property capabilities=boot_mode:${firmware} -f value -c uuid`,
   );

@@ -195,9 +195,9 @@ test("pyghmi's BMC gets one NMI and one reset, and is asked in vain for sensors"
   const net = await namespace();
   const bmc = net.start(['/usr/bin/python3', '-c', PYGHMI_BMC]);
   await bmc.printed(/listening/);
-  const { node, command, curl } = await operatorOf(net);
+  const { node, command, api } = await operatorOf(net);
   await node('reset-bmc vm');
-  await curl('PUT', '/v1/nodes/vm/management/inject_nmi');
+  await api('PUT', '/v1/nodes/vm/management/inject_nmi');
   await expect.poll(() => bmc.stdout).toBe('listening\nreset\ninterrupted\n');
   expect((await net.attempt(command('sensors vm'))).stderr).toContain(
     'refused Get SDR Repository Info: it does not know',

@@ -1,10 +1,12 @@
 /** Our DHCP answers, names and exports against ISC's dhcpd and dhclient, BIND and dig. */
+
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { freePort } from '../../bench/support.ts';
 import { RACKWAKE, run, serve, start } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn } from './support/api.ts';
 import { clusterOn, ownPostgres } from './support/cluster.ts';
 import { hostOn, namespace, SERVER_ADDRESS } from './support/network.ts';
 
@@ -26,10 +28,7 @@ async function rackwakeOn(net, settings, data = scratch()) {
   const flags = ['--data', data, '--no-auth', '--interface', 'br0', '--config', written(settings)];
   const server = await serve(flags, { prefix: net.prefix });
   const cli = (words) => net.run([...RACKWAKE, ...words.split(' '), '--url', server.url]);
-  async function call(method, path, body?) {
-    const curl = ['curl', '-fsS', '-H', 'x-openstack-ironic-api-version: latest', '-X', method, server.url + path];
-    return JSON.parse((await net.run([...curl, ...(body ? ['-d', JSON.stringify(body)] : [])])) || 'null');
-  }
+  const call = apiIn(net, { url: server.url });
   async function enrol(name, mac, address, more = {}) {
     const { uuid } = await call('POST', '/v1/nodes', { name, driver: 'fake-hardware', ...more });
     await call('POST', '/v1/ports', { node_uuid: uuid, address: mac });

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { parseIp } from '../../src/model/ip.ts';
 import { RACKWAKE, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn } from './support/api.ts';
 import { clusterOn, ownPostgres, sql } from './support/cluster.ts';
 import { namespace } from './support/network.ts';
 
@@ -75,21 +76,13 @@ test('DHCP answers each named interface from its own subnet, and leases outlive 
 
 test('a reservation is made through the API, and goes with its port', async () => {
   const { net, one } = await site();
-  const api = (method, path, body?) =>
-    net.run([
-      'curl',
-      '-fsS',
-      '-X',
-      method,
-      `http://127.0.0.1:6385${path}`,
-      ...(body ? ['-d', JSON.stringify(body)] : []),
-    ]);
+  const api = apiIn(net);
   await one.ip('link set eth0 address 52:54:00:00:00:0a');
-  const { uuid } = JSON.parse(await api('POST', '/v1/nodes', { driver: 'fake-hardware' }));
+  const { uuid } = await api('POST', '/v1/nodes', { driver: 'fake-hardware' });
   await api('POST', '/v1/ports', { node_uuid: uuid, address: '52:54:00:00:00:0a' });
   await api('PUT', '/api/addresses/10.77.1.7', { mac: '5254.0000.000A' });
   expect(await lease(one)).toMatch(/^10\.77\.1\.7\//);
-  expect(JSON.parse(await api('GET', '/api/addresses')).addresses).toEqual([
+  expect((await api('GET', '/api/addresses')).addresses).toEqual([
     { address: '10.77.1.7', kind: 'reserved', mac: '52:54:00:00:00:0a', expires_at: null },
   ]);
   await api('DELETE', `/v1/nodes/${uuid}`);
@@ -218,15 +211,7 @@ test("ISC's client gets IPv6 leases and reservations, directly and through dnsma
   expect(await lease6(near)).toBe('fd77:1::100 dns fd77:1::53');
 
   const [{ address: mac }] = JSON.parse(await near.run(['ip', '-json', 'link', 'show', 'eth0']));
-  await net.run([
-    'curl',
-    '-fsS',
-    '-X',
-    'PUT',
-    'http://127.0.0.1:6385/api/addresses/fd77:1::7',
-    '-d',
-    JSON.stringify({ mac }),
-  ]);
+  await apiIn(net)('PUT', '/api/addresses/fd77:1::7', { mac });
   expect(await lease6(near)).toMatch(/^fd77:1::7 /);
 
   const far = await plugIn(near, 'far', 'fd77:9::1/64', 'nodad');

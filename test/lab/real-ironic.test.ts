@@ -1,12 +1,14 @@
 /** OpenStack Ironic itself drives our agent: a check of our side of the protocol by a program that we did not write. */
+
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { GiB, MiB } from '../../src/model/size.ts';
 import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn } from './support/api.ts';
 import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
-import { BMC, MAC, virtualMachine } from './support/machine.ts';
+import { IPMI_INFO, MAC, virtualMachine } from './support/machine.ts';
 import { provisioningNetwork, SERVER_ADDRESS } from './support/network.ts';
 import { osImage } from './support/site.ts';
 
@@ -56,24 +58,7 @@ async function ironicOn(net) {
   onTestFailed(() => process.stderr.write(`The end of Ironic's log:\n${log.slice(-6000)}\n`));
   await net.run([PEER, 'start', folder, '6385']);
 
-  const headers = ['-H', 'x-openstack-ironic-api-version: 1.82', '-H', 'content-type: application/json'];
-  const call = async (method, path, body?) => {
-    const data = body ? ['-d', JSON.stringify(body)] : [];
-    return JSON.parse(
-      (await net.run([
-        'curl',
-        '-sS',
-        '--noproxy',
-        '*',
-        '--fail-with-body',
-        ...headers,
-        '-X',
-        method,
-        ...data,
-        API + path,
-      ])) || 'null',
-    );
-  };
+  const call = apiIn(net, { url: API, version: '1.82' });
   async function move(request, state) {
     await call('PUT', '/v1/nodes/vm/states/provision', request);
     const node = () => call('GET', '/v1/nodes/vm');
@@ -102,8 +87,7 @@ test('Ironic cleans and deploys a UEFI machine with our agent, over TLS and with
     deploy_interface: 'direct',
     properties: { cpu_arch: 'x86_64', capabilities: 'boot_mode:uefi' },
     driver_info: {
-      ...{ ipmi_address: '127.0.0.1', ipmi_port: BMC.port, ipmi_cipher_suite: 3 },
-      ...{ ipmi_username: BMC.username, ipmi_password: BMC.password },
+      ...{ ...IPMI_INFO, ipmi_cipher_suite: 3 },
       ...{ deploy_kernel: `${FILES}/agent.kernel`, deploy_ramdisk: `${FILES}/agent.ramdisk` },
     },
   });

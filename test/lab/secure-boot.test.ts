@@ -36,7 +36,7 @@ test("with Microsoft's keys enforced, iPXE is refused and a deploy through shim 
   const data = dataFolderWith(bootFiles);
   const image = await signedImage(data);
   const node = { instance_info: { image_source: image.url, image_checksum: image.checksum, capabilities } };
-  const { machine, move, call, set, restart, journal } = await bootSite(await provisioningNetwork(), data, ENFORCING, {
+  const { machine, move, set, restart, journal } = await bootSite(await provisioningNetwork(), data, ENFORCING, {
     node,
   });
 
@@ -46,8 +46,7 @@ test("with Microsoft's keys enforced, iPXE is refused and a deploy through shim 
   expect(machine.console()).not.toContain('iPXE');
 
   await move('provide');
-  const refusal = await call('PUT', '/v1/nodes/vm/states/provision', { target: 'active' });
-  expect(refusal.error_message).toContain('iPXE, which is not signed');
+  await expect(move('active')).rejects.toThrow('iPXE, which is not signed');
 
   await set('/boot_interface', 'pxe');
   await move('deploy');

@@ -69,15 +69,6 @@ function expectMounted(screen, mounts) {
   for (const line of ['witness 1234:5678 4750', 'cap_net_raw=ep', 'user.colour="teal"']) expect(screen).toContain(line);
 }
 
-async function move({ api }, target) {
-  await api('PUT', '/v1/nodes/vm/states/provision', { target });
-  const node = () => api('GET', '/v1/nodes/vm');
-  await expect
-    .poll(async () => (await node()).provision_state, { timeout: LONG, interval: 1000 })
-    .not.toMatch(/ing$|wait/);
-  return node();
-}
-
 const MIRRORED = `
 ignoredisk --drives=vdc
 zerombr
@@ -120,7 +111,7 @@ test(
     const file = openSync(machine.disks[2].path, 'r+');
     writeSync(file, precious);
     closeSync(file);
-    for (const target of ['manage', 'inspect', 'provide']) expect((await move(lab, target)).last_error).toBe(null);
+    for (const target of ['manage', 'inspect', 'provide']) expect((await lab.move(target)).last_error).toBe(null);
     expect(await rackwake(`kickstart plan vm ${layout}`)).toMatch(
       /Left alone:\n +serial LAB2.*destroyed on:\n +serial LAB0.*\n +serial LAB1/s,
     );
@@ -187,7 +178,7 @@ test(
     expect(await bootWithout('LAB0', lab, 'uefi')).toContain('[_U]');
 
     await lab.api('PATCH', '/v1/nodes/vm', [{ op: 'add', path: '/automated_clean', value: true }]);
-    expect(await move(lab, 'deleted')).toMatchObject({ provision_state: 'available', last_error: null });
+    expect(await lab.move('deleted')).toMatchObject({ provision_state: 'available', last_error: null });
     for (const at of [0, 1, 601, 617]) expect(machine.disks[1].read(at * MiB, MiB).some(Boolean)).toBe(false);
   },
   LONG,

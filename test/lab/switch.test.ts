@@ -1,4 +1,5 @@
 /** No real switch is here. support/make-switch-root says what stands in for Cumulus. */
+
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -7,6 +8,7 @@ import { sendFindme } from '../../src/sim/switch/findme.ts';
 import { SimulatedSwitch } from '../../src/sim/switch/switch.ts';
 import { attempt, RACKWAKE, run, serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn } from './support/api.ts';
 import { clusterOn, ownPostgres } from './support/cluster.ts';
 import { BMC } from './support/machine.ts';
 import { hostOn, namespace, provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './support/network.ts';
@@ -31,7 +33,7 @@ async function serverOn(net, env = {}, flags = SERVE_MACHINES) {
     server,
     rackwake: (words) => net.run(command(words)),
     attempt: (words) => net.attempt(command(words)),
-    get: async (path) => JSON.parse(await net.run(['curl', '-fsS', server.url + path])),
+    get: (path) => apiIn(net, { url: server.url })('GET', path),
   };
 }
 
@@ -255,17 +257,7 @@ test("the serial number that is kept for an IPMI node is the one that ipmitool r
   const { rackwake, attempt, file } = await serverOn(net, {}, []);
   const bmc = `--username ${BMC.username} --password-file ${file('password', BMC.password)}`;
   await rackwake(`node expect n1 --driver ipmi ${bmc} --yes`);
-  await net.run([
-    'curl',
-    '-fsS',
-    '-X',
-    'PATCH',
-    'http://127.0.0.1:6385/v1/nodes/n1',
-    '-H',
-    'X-OpenStack-Ironic-API-Version: 1.82',
-    '-d',
-    JSON.stringify([{ op: 'add', path: '/driver_info/ipmi_port', value: BMC.port }]),
-  ]);
+  await apiIn(net)('PATCH', '/v1/nodes/n1', [{ op: 'add', path: '/driver_info/ipmi_port', value: BMC.port }]);
   expect(await attempt('node replace n1 --bmc 127.0.0.1 --dry-run')).toMatchObject({
     status: 2,
     stdout: expect.stringContaining('bmc serial: none to BOARD-0042'),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { serve } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
+import { apiIn, nodeAt } from './support/api.ts';
 import { dataFolderWith, slimBootFiles } from './support/boot-files.ts';
 import { bootSite } from './support/boot-site.ts';
 import { MAC } from './support/machine.ts';
@@ -59,24 +60,9 @@ describe('with a machine', () => {
 async function fakeNodeOn(net, definition, cables) {
   const flags = ['--data', scratch(), '--no-auth', ...vlanFlags()];
   let server = await serve(flags, { prefix: net.prefix });
-  async function call(method, path, body?) {
-    const curl = [
-      'curl',
-      '-sS',
-      '--fail-with-body',
-      '-H',
-      'x-openstack-ironic-api-version: latest',
-      '-X',
-      method,
-      server.url + path,
-    ];
-    return JSON.parse((await net.run([...curl, ...(body ? ['-d', JSON.stringify(body)] : [])])) || 'null');
-  }
+  const call = apiIn(net, { url: server.url });
   const order = (target) => call('PUT', '/v1/nodes/n/states/provision', { target });
-  async function settled() {
-    await expect.poll(async () => (await call('GET', '/v1/nodes/n')).provision_state).not.toMatch(/ing$|wait/);
-    expect((await call('GET', '/v1/nodes/n')).last_error).toBeNull();
-  }
+  const settled = async () => expect((await nodeAt(call, 'n').settled()).last_error).toBeNull();
   await call('POST', '/api/switches', definition);
   const fields = { name: 'n', driver: 'fake-hardware', network_interface: 'vlan', automated_clean: false };
   const { uuid: node_uuid } = await call('POST', '/v1/nodes', fields);

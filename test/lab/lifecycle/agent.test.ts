@@ -1,68 +1,24 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
 import { selfSign } from '../../../src/formats/x509.ts';
 import { GiB } from '../../../src/model/size.ts';
 import { scratch } from '../../support/scratch.ts';
+import { nodeAt } from '../support/api.ts';
 import { dataFolderWith, slimBootFiles } from '../support/boot-files.ts';
-import { BMC, MAC, startInnerBmc, virtualMachine } from '../support/machine.ts';
+import { MAC, startInnerBmc, virtualMachine } from '../support/machine.ts';
 import { SERVER_ADDRESS } from '../support/network.ts';
 import { osImage, site } from '../support/site.ts';
 
 const bootFiles = slimBootFiles();
 
-/** The server, and a way to call it that is quicker than `baremetal`. */
+/** The server, and a way to make the machine manageable in it. */
 async function served(data, settings) {
   const lab = await site(data, settings);
   await lab.serve();
-  const { auth, cacert } = parse(readFileSync(join(data, 'clouds.yaml'), 'utf8')).clouds.rackwake;
-  const curl = [
-    'curl',
-    '-sS',
-    '--fail-with-body',
-    ...(cacert ? ['--cacert', cacert] : []),
-    '-u',
-    `${auth.username}:${auth.password}`,
-  ];
-  const call = async (method, path, body?) => {
-    const request = [
-      '-H',
-      'x-openstack-ironic-api-version: latest',
-      '-X',
-      method,
-      ...(body ? ['-d', JSON.stringify(body)] : []),
-    ];
-    return JSON.parse((await lab.net.run([...curl, ...request, auth.endpoint + path])) || 'null');
-  };
-  async function move(target, more = {}) {
-    await call('PUT', '/v1/nodes/vm/states/provision', { target, ...more });
-    const node = () => call('GET', '/v1/nodes/vm');
-    await expect
-      .poll(async () => (await node()).provision_state, { timeout: 500_000, interval: 1000 })
-      .not.toMatch(/ing$|wait/);
-    return node();
-  }
-  const driver_info = {
-    ipmi_address: '127.0.0.1',
-    ipmi_port: BMC.port,
-    ipmi_username: BMC.username,
-    ipmi_password: BMC.password,
-  };
-  async function enrol(fields) {
-    const properties = { capabilities: 'boot_mode:bios' };
-    const { uuid } = await call('POST', '/v1/nodes', {
-      name: 'vm',
-      driver: 'ipmi',
-      driver_info,
-      properties,
-      ...fields,
-    });
-    await call('POST', '/v1/ports', { node_uuid: uuid, address: MAC });
-    await move('manage');
-  }
-  return { ...lab, call, move, enrol };
+  const { enrol, move } = nodeAt(lab.api);
+  return { ...lab, call: lab.api, move, enrol: (fields) => enrol('bios', fields).then(() => move('manage')) };
 }
 
 /** Debian's lldpd, in the role of the switch at the other end of the machine's cable. */

@@ -1,13 +1,13 @@
 import { closeSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { BOOT_ROOM } from '../../../src/model/raid/software.ts';
 import { GiB, MiB } from '../../../src/model/size.ts';
 import { attempt } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
+import { nodeAt } from '../support/api.ts';
 import { dataFolderWith, slimBootFiles } from '../support/boot-files.ts';
-import { BMC, MAC, virtualMachine } from '../support/machine.ts';
+import { virtualMachine } from '../support/machine.ts';
 import { site } from '../support/site.ts';
 
 const bootFiles = slimBootFiles();
@@ -20,38 +20,9 @@ async function manageable(hardware) {
   const lab = await site(data, { RACKWAKE_DEPLOY__FAST_TRACK: 'true' });
   await lab.serve();
   const machine = await virtualMachine(lab.net, { firmware: 'bios', ...hardware });
-  const { auth } = parse(readFileSync(join(data, 'clouds.yaml'), 'utf8')).clouds.rackwake;
-  const curl = ['curl', '-sS', '--fail-with-body', '-u', `${auth.username}:${auth.password}`];
-  const call = async (method, path, body?) => {
-    const request = [
-      '-H',
-      'x-openstack-ironic-api-version: latest',
-      '-X',
-      method,
-      ...(body ? ['-d', JSON.stringify(body)] : []),
-    ];
-    return JSON.parse((await lab.net.run([...curl, ...request, `${auth.endpoint}/v1${path}`])) || 'null');
-  };
-  async function move(target, more = {}) {
-    await call('PUT', '/nodes/vm/states/provision', { target, ...more });
-    const node = () => call('GET', '/nodes/vm');
-    await expect
-      .poll(async () => (await node()).provision_state, { timeout: 500_000, interval: 500 })
-      .not.toMatch(/ing$|wait/);
-    return node();
-  }
-  const driver_info = Object.fromEntries(
-    Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]),
-  );
-  const properties = { capabilities: 'boot_mode:bios' };
-  const { uuid } = await call('POST', '/nodes', {
-    name: 'vm',
-    driver: 'ipmi',
-    raid_interface: 'agent',
-    driver_info,
-    properties,
-  });
-  await call('POST', '/ports', { node_uuid: uuid, address: MAC });
+  const call = (method, path, body?) => lab.api(method, `/v1${path}`, body);
+  const { enrol, move } = nodeAt(lab.api);
+  await enrol('bios', { raid_interface: 'agent' });
   await move('manage');
   return {
     disks: machine.disks,

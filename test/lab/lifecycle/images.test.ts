@@ -28,11 +28,7 @@ async function deployed(device, pack) {
     { op: 'add', path: '/instance_info/image_source', value: `file://${lab.images}/image` },
     { op: 'add', path: '/instance_info/image_checksum', value: `file://${lab.images}/SUMS` },
   ]);
-  for (const target of ['manage', 'provide', 'active']) {
-    await lab.api('PUT', '/v1/nodes/vm/states/provision', { target });
-    const state = async () => (await lab.api('GET', '/v1/nodes/vm')).provision_state;
-    await expect.poll(state, { timeout: 800_000, interval: 1000 }).not.toMatch(/ing$|wait/);
-  }
+  for (const target of ['manage', 'provide', 'active']) await lab.move(target);
   expect(await lab.api('GET', '/v1/nodes/vm')).toMatchObject({ provision_state: 'active', last_error: null });
   expect([disk.read(0, SIZE).equals(image), isAll(disk.read(SIZE, MiB), OLD)]).toEqual([true, true]);
   expect(await lab.journal('vm')).toContain('asked for the cached image');

@@ -10,7 +10,7 @@ import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { dataFolderWith, slimBootFiles } from '../support/boot-files.ts';
 import { cloudIn } from '../support/cloud.ts';
-import { BMC, MAC, virtualMachine } from '../support/machine.ts';
+import { IPMI_INFO, MAC, virtualMachine } from '../support/machine.ts';
 import { SERVE_MACHINES } from '../support/network.ts';
 import { osImage, site } from '../support/site.ts';
 
@@ -39,9 +39,7 @@ test("a project deploys its own image from Glance, and then installs with the An
       owner: (await cloud.login(USER)).project,
       properties: { capabilities: 'boot_mode:bios' },
     },
-    driver_info: Object.fromEntries(
-      Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]),
-    ),
+    driver_info: IPMI_INFO,
   });
   const api = (...request) => cloud.baremetal(USER, ...request);
   await api('POST', '/v1/ports', { node_uuid: uuid, address: MAC });

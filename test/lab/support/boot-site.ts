@@ -1,11 +1,13 @@
 /** For tests of how a machine boots. A ramdisk that only prints its command line is far cheaper than the agent. */
+
 import { execSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { serve } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
-import { BMC, MAC, virtualMachine } from './machine.ts';
+import { apiIn, nodeAt } from './api.ts';
+import { virtualMachine } from './machine.ts';
 import { SERVE_MACHINES } from './network.ts';
 
 export const TINY_IS_UP = 'The tiny ramdisk is up';
@@ -43,31 +45,17 @@ export async function bootSite(net, data, hardware, { node = {}, flags = SERVE_M
   const server = await serve(['--data', data, '--no-auth', ...flags], { prefix: net.prefix, env });
   const machine = await virtualMachine(net, hardware);
 
-  async function call(method, path, body?) {
-    const curl = ['curl', '-sS', '-H', 'x-openstack-ironic-api-version: latest', '-X', method, server.url + path];
-    return JSON.parse((await net.run([...curl, ...(body ? ['-d', JSON.stringify(body)] : [])])) || 'null');
-  }
-  const show = () => call('GET', '/v1/nodes/vm');
-  const journal = async () =>
-    (await call('GET', '/api/nodes/vm/journal?limit=1000')).entries.map(({ message }) => message).join('\n');
+  const call = apiIn(net, { url: server.url });
+  const { show, settled, enrol, journal } = nodeAt(call);
   async function order(what, body) {
-    expect(await call('PUT', `/v1/nodes/vm/states/${what}`, body)).toBeNull();
-    const isBusy = ({ provision_state, target_power_state }) =>
-      /ing$|wait/.test(provision_state) || target_power_state !== null;
-    await expect.poll(async () => isBusy(await show()), { timeout: 800_000, interval: 500 }).toBe(false);
-    expect((await show()).last_error).toBeNull();
+    await call('PUT', `/v1/nodes/vm/states/${what}`, body);
+    expect((await settled()).last_error).toBeNull();
   }
   async function move(...targets) {
     for (const target of targets) await order('provision', { target });
   }
 
-  const ipmi = Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]);
-  const { uuid } = await call('POST', '/v1/nodes', {
-    ...{ name: 'vm', driver: 'ipmi', ...node },
-    driver_info: { ...Object.fromEntries(ipmi), ...node.driver_info },
-    properties: { capabilities: `boot_mode:${hardware.firmware}`, ...node.properties },
-  });
-  await call('POST', '/v1/ports', { node_uuid: uuid, address: MAC });
+  await enrol(hardware.firmware, node);
   await move('manage');
   return {
     ...{ server, machine, call, show, journal, move },

@@ -1,9 +1,9 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
 import { run } from '../../support/programs.ts';
+import { nodeAt } from './api.ts';
 import { dataFolderWith } from './boot-files.ts';
-import { BMC, MAC, virtualMachine } from './machine.ts';
+import { virtualMachine } from './machine.ts';
 import { SERVER_ADDRESS } from './network.ts';
 import { site } from './site.ts';
 
@@ -22,26 +22,15 @@ export async function deployable(bootFiles, hardware, fields = {}, settings = {}
   await lab.serve();
   const machine = await virtualMachine(lab.net, hardware);
 
-  const { auth } = parse(readFileSync(join(data, 'clouds.yaml'), 'utf8')).clouds.rackwake;
-  const curl = ['curl', '-sS', '--fail-with-body', '-u', `${auth.username}:${auth.password}`];
-  async function api(method, path, body?) {
-    const request = ['-H', 'x-openstack-ironic-api-version: latest', '-X', method, auth.endpoint + path];
-    const answer = await lab.net.run([...curl, ...request, ...(body ? ['--json', JSON.stringify(body)] : [])]);
-    return answer && JSON.parse(answer);
-  }
-  const driver_info = Object.fromEntries(
-    Object.entries({ address: '127.0.0.1', ...BMC }).map(([key, value]) => [`ipmi_${key}`, value]),
-  );
-  const properties = { capabilities: `boot_mode:${hardware.firmware}` };
-  const { uuid } = await api('POST', '/v1/nodes', { name: 'vm', driver: 'ipmi', driver_info, properties, ...fields });
-  await api('POST', '/v1/ports', { node_uuid: uuid, address: MAC });
+  const { enrol, move } = nodeAt(lab.api);
+  await enrol(hardware.firmware, fields);
 
   return {
     ...lab,
     data,
     images,
     machine,
-    api,
+    move,
     /** Saves a file, and returns its path. */
     file(name, content) {
       writeFileSync(join(data, name), content);

@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renam
 import { join } from 'node:path';
 import { RACKWAKE, run, serve } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
+import { apiIn } from './api.ts';
 import { TODAYS_CACHE } from './boot-files.ts';
 import { namespace } from './network.ts';
 
@@ -75,17 +76,7 @@ export async function fleetSite() {
   writeFileSync(knownHosts, '');
   const env = { RACKWAKE_NETWORKING__SSH_KEY_FILE: key.path, RACKWAKE_NETWORKING__SSH_KNOWN_HOSTS_FILE: knownHosts };
   const { url } = await serve(['--no-auth', '--data', join(folder, 'data')], { prefix: admin.prefix, env });
-  async function api(method, path, body?) {
-    const request = ['-H', 'x-openstack-ironic-api-version: latest', '-X', method, url + path];
-    const answer = await admin.run([
-      'curl',
-      '-sS',
-      '--fail-with-body',
-      ...request,
-      ...(body ? ['--json', JSON.stringify(body)] : []),
-    ]);
-    return answer && JSON.parse(answer);
-  }
+  const api = apiIn(admin, { url });
 
   /** A node whose `eth0` is on the admin network and whose `eth1`, with the tag, is in a zone. */
   async function host(number, zone) {

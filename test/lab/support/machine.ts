@@ -18,6 +18,12 @@ import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 
 export const BMC = { port: 6230, username: 'admin', password: 'lab-secret' };
+export const IPMI_INFO = {
+  ipmi_address: '127.0.0.1',
+  ipmi_port: BMC.port,
+  ipmi_username: BMC.username,
+  ipmi_password: BMC.password,
+};
 export const MAC = '52:54:00:77:00:01';
 
 /** OpenIPMI's BMC simulator on the namespace's loopback. It calls `folder/chassis` to work the machine. */

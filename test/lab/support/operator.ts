@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
-import { findConnection } from '../../../src/client/connection.ts';
 import { RACKWAKE, serve } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
+import { administratorIn } from './api.ts';
 import { BMC } from './machine.ts';
 
 /** A server in a namespace, with the BMC on its loopback enrolled as the node `vm`. */
@@ -14,11 +14,7 @@ export async function operatorOf(net, env = {}) {
   const node = (words) => net.run(command(words), { env: { RACKWAKE_BMC_PASSWORD: BMC.password } });
   const server = await startServer();
   await node(`add vm --bmc 127.0.0.1:${BMC.port}`);
-  const { password } = await findConnection({ data }, {});
-  const version = 'x-openstack-ironic-api-version: latest';
-  const curl = (method, path) =>
-    net.run(['curl', '-fsS', '-u', `admin:${password}`, '-H', version, '-X', method, server.url + path]);
-  return { server, startServer, command, node, curl };
+  return { server, startServer, command, node, api: administratorIn(net, data) };
 }
 
 /** Runs a program that takes keystrokes, on a terminal of its own unless `bare`. */

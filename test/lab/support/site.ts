@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
 import { sha256 } from '../../../src/platform/hash.ts';
 import { RACKWAKE, run, serve } from '../../support/programs.ts';
+import { administratorIn, nodeAt } from './api.ts';
 import { provisioningNetwork, SERVE_MACHINES, SERVER_ADDRESS } from './network.ts';
 
 /** Puts an OS image among those that the server of a data folder serves. */
@@ -26,6 +26,7 @@ export async function site(data, settings = {}) {
     ...settings,
   };
   const rackwake = (words, options?) => net.run([...RACKWAKE, ...words.split(' '), '--data', data], options);
+  const api = administratorIn(net, data);
   return {
     net,
     rackwake,
@@ -34,18 +35,7 @@ export async function site(data, settings = {}) {
       net.run(['baremetal', ...words.split(' ')], {
         env: { OS_CLIENT_CONFIG_FILE: join(data, 'clouds.yaml'), OS_CLOUD: 'rackwake' },
       }),
-    async journal(node) {
-      const { auth } = parse(readFileSync(join(data, 'clouds.yaml'), 'utf8')).clouds.rackwake;
-      const answer = await net.run([
-        'curl',
-        '-fsS',
-        '-u',
-        `${auth.username}:${auth.password}`,
-        `${auth.endpoint}/api/nodes/${node}/journal`,
-      ]);
-      return JSON.parse(answer)
-        .entries.map(({ message }) => message)
-        .join('\n');
-    },
+    api,
+    journal: (node) => nodeAt(api, node).journal(),
   };
 }
