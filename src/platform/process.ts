@@ -2,6 +2,9 @@ import { spawn } from 'node:child_process';
 import { basename } from 'node:path';
 import { pipeline } from 'node:stream';
 import { codeOf, upstream } from '../model/problem.ts';
+import { formatSize, MiB } from '../model/size.ts';
+
+const MAX_OUTPUT = 64 * MiB;
 
 export interface RunOptions {
   readonly cwd?: string;
@@ -18,6 +21,9 @@ export function runProgram(program: string, args: readonly string[], options: Ru
   let errors = '';
   child.stdout.setEncoding('utf8').on('data', (text: string) => {
     output += text;
+    if (output.length <= MAX_OUTPUT) return;
+    child.stdout.destroy();
+    child.kill('SIGKILL');
   });
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     errors = (errors + text).slice(-1000);
@@ -41,6 +47,8 @@ export function runProgram(program: string, args: readonly string[], options: Ru
     });
     child.on('close', (status, signal) => {
       if (inputFailure) reject(inputFailure);
+      else if (output.length > MAX_OUTPUT)
+        reject(upstream(`${basename(program)} printed more than the limit of ${formatSize(MAX_OUTPUT)}.`));
       else if (status === 0) resolve(output);
       else reject(upstream(`${basename(program)} failed (${signal ?? `status ${status}`}): ${errors.trim()}`));
     });
