@@ -1,7 +1,7 @@
-import { TRAILING_SLASHES } from '../model/access.ts';
 import type { Mac } from '../model/mac.ts';
 import { parseMac } from '../model/mac.ts';
 import { parseBoolean } from '../model/parse.ts';
+import { withoutFinalSlashes } from '../model/url.ts';
 import { NODE_PARAM } from '../protocols/agent/virtual-media.ts';
 
 /** What the boot script or the CD told the agent. */
@@ -27,7 +27,7 @@ export function parseCommandLine(line: string): BootOrders | undefined {
       .findLast((word) => word.startsWith(`${key}=`))
       ?.slice(key.length + 1);
   const isOn = (key: string): boolean => parseBoolean(value(key) ?? '') ?? false;
-  const apiUrl = value('ipa-api-url')?.replace(TRAILING_SLASHES, '');
+  const apiUrl = withoutFinalSlashes(value('ipa-api-url') ?? '');
   if (!apiUrl) return undefined;
 
   const collectors = value('ipa-inspection-collectors');

@@ -5,6 +5,7 @@ import { callerOf } from '../model/caller.ts';
 import { isObject, own, printable } from '../model/json.ts';
 import { parse } from '../model/parse.ts';
 import { codeOf, invalid, messageOf, Problem, unauthenticated } from '../model/problem.ts';
+import { withoutFinalSlashes } from '../model/url.ts';
 import type { Log } from '../platform/log.ts';
 import { isSafeForKeys } from '../platform/settings/auth.ts';
 import type { Settings } from '../platform/settings.ts';
@@ -46,7 +47,7 @@ function callerIn(claims: unknown, { user_claim, roles_claim, role_map, project_
 }
 
 async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
-  const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
+  const url = `${withoutFinalSlashes(issuer)}/.well-known/openid-configuration`;
   const { status, body } = await requestJson(url, { timeoutMs: TIMEOUT_MS });
   if (status !== 200) throw new Error(`${url} answered HTTP ${status}`);
   const configuration = z.object({ issuer: z.string(), jwks_uri: z.string().refine(isSafeForKeys, 'must be https') });

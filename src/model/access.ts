@@ -71,6 +71,3 @@ export function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy = '' }: Acce
   if (entries.some((entry) => entry && bypasses(entry, url))) return undefined;
   return url.protocol === 'https:' ? httpsProxy : httpProxy;
 }
-
-/** Without the look behind, a long run of slashes elsewhere in the text would take quadratic time. */
-export const TRAILING_SLASHES = /(?<!\/)\/+$/;

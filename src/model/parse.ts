@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Json, JsonObject } from './json.ts';
 import { isObject, printable } from './json.ts';
 import { invalid } from './problem.ts';
+import { withoutFinalSlashes } from './url.ts';
 
 function wording(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'unrecognized_keys') return `has no place for ${issue.keys.map((key) => `"${key}"`).join(', ')}`;
@@ -98,3 +99,6 @@ export const httpUrl: z.ZodType<string, string> = z
   .string()
   .refine((text) => /^https?:\/\/[^\s\p{Cc}]+$/iu.test(text) && URL.canParse(text), 'must be an http or https URL')
   .transform((text) => new URL(text).href);
+
+/** One that paths are added to. */
+export const baseUrl: z.ZodType<string, string> = httpUrl.transform(withoutFinalSlashes);

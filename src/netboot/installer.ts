@@ -6,7 +6,6 @@ import { STAGE2_PATHS } from '../drivers/anaconda/sources.ts';
 import { INSTALLER_FILES, installerKey, LISTENER } from '../drivers/boot/installer.ts';
 import { fetchingOf } from '../drivers/images/request.ts';
 import { CACHER, sourceFile } from '../drivers/images/sources.ts';
-import { TRAILING_SLASHES } from '../model/access.ts';
 import type { Installer } from '../model/installer.ts';
 import { runningInstaller } from '../model/installer.ts';
 import type { Node } from '../model/node.ts';
@@ -84,7 +83,7 @@ async function send(services: Services, traffic: Traffic, request: Request, repl
       }),
     );
   }
-  const outside = node.boot_disc && settings.deploy.external_callback_url?.replace(TRAILING_SLASHES, '');
+  const outside = node.boot_disc && settings.deploy.external_callback_url;
   return vault.open(sealed).replaceAll(LISTENER, () => outside ?? originOf(request));
 }
 

@@ -157,7 +157,7 @@ async function startListeners(
   const api = createApp({
     services,
     routes: routesFor(settings.DEFAULT.roles),
-    base: public_endpoint?.replace(/\/$/, ''),
+    base: public_endpoint,
     tls: tls?.options,
     trust,
     admit,

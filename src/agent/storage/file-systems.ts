@@ -1,7 +1,9 @@
 /** Makes a plan's file systems and swap. */
+
 import { MiB } from '../../model/size.ts';
 import type { Formatted } from '../../model/storage/layout.ts';
 import type { Holder } from '../../model/storage/plan.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { Mount } from '../deploy/mounts.ts';
 import { TARGET } from '../deploy/mounts.ts';
 import type { System } from '../system.ts';
@@ -45,6 +47,6 @@ export async function makeFileSystems(system: System, { devices }: Built): Promi
 export const linuxMounts = (made: readonly Made[]): Mount[] =>
   made.flatMap(({ type, mount, device }): Mount[] =>
     mount && type !== 'vfat'
-      ? [[['-t', type === 'xfs' ? type : 'ext4', device], TARGET + mount.replace(/\/$/, '')]]
+      ? [[['-t', type === 'xfs' ? type : 'ext4', device], TARGET + withoutFinalSlashes(mount)]]
       : [],
   );

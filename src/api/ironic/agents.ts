@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { nodeForAgent } from '../../drivers/deploy/agent-params.ts';
 import { parseReport } from '../../model/installer.ts';
 import { parseMac } from '../../model/mac.ts';
-import { commaList, httpUrl, textAs } from '../../model/parse.ts';
+import { baseUrl, commaList, textAs } from '../../model/parse.ts';
 import { invalid } from '../../model/problem.ts';
 import { MASK } from '../../model/secrets.ts';
 import { uuidText } from '../../model/uuid.ts';
@@ -25,9 +25,7 @@ const STATUS_SINCE = 72;
 
 const heartbeatBody = z.strictObject({
   // An installer cannot be called back.
-  callback_url: z
-    .preprocess((url) => (url === '' ? undefined : url), z.string().max(255).pipe(httpUrl).optional())
-    .transform((url) => url?.replace(/\/$/, '')),
+  callback_url: z.preprocess((url) => (url === '' ? undefined : url), z.string().max(255).pipe(baseUrl).optional()),
   agent_token: z.string(),
   agent_version: since(36, z.string().max(255).nullish()),
   agent_verify_ca: since(

@@ -1,7 +1,9 @@
 /** Adds to a rendered template what a deploy cannot do without. Pure. */
+
 import type { Command, Finding, Kickstart, Section } from '../../formats/kickstart/parse.ts';
 import { validateKickstart } from '../../formats/kickstart/validate.ts';
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { Heartbeat } from './callbacks.ts';
 import { errorSection, reports, section, startSections, successSection } from './callbacks.ts';
 import type { Payload } from './sources.ts';
@@ -76,7 +78,7 @@ export function completeKickstart(rendered: string, parsed: Kickstart, additions
   };
 
   const source = commands.findLast(({ name }) => SOURCES.includes(name));
-  const isOurs = source?.words.some((word) => word.includes(payload.url.replace(/\/$/, '')));
+  const isOurs = source?.words.some((word) => word.includes(withoutFinalSlashes(payload.url)));
   if (
     source?.name === 'liveimg' &&
     isOurs &&

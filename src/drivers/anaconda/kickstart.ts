@@ -7,7 +7,6 @@ import { lostDisks } from '../../formats/kickstart/statement.ts';
 import type { Verdict } from '../../formats/kickstart/validate.ts';
 import { checkKickstart } from '../../formats/kickstart/validate.ts';
 import type { KickstartVersion } from '../../formats/kickstart/versions.ts';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import { diskPolicyOf } from '../../model/disk-choice.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { stringsIn } from '../../model/json.ts';
@@ -98,7 +97,7 @@ export async function makeKickstart(
 ): Promise<string | undefined> {
   const { kit, node } = call;
   const { agent, anaconda } = kit.settings;
-  const api = agent.api_url?.replace(TRAILING_SLASHES, '') ?? LISTENER;
+  const api = agent.api_url ?? LISTENER;
   const heartbeat = { url: `${api}/v1/heartbeat/${node.uuid}`, token, insecure: anaconda.insecure_heartbeat };
   const configDrive = (await findings.attempt(() => configDriveLines(call, preview))) ?? [];
   const options = optionsFor(payload, heartbeat, configDrive.length > 0);

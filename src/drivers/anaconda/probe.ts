@@ -1,7 +1,9 @@
 /** A look at what a URL leads to, before a machine is rebooted to find out. */
+
 import { ByteReader } from '../../formats/byte-stream.ts';
 import { isLocalFile } from '../../model/image.ts';
 import { messageOf, upstream } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import { download, showUrl } from '../../protocols/http.ts';
 import { readAllowedFile } from '../images/local-files.ts';
 import { fetchingOf } from '../images/request.ts';
@@ -54,7 +56,7 @@ export async function probe(call: Call, url: string, field: string): Promise<Fou
 }
 
 export function inTree(tree: string, path: string): string {
-  return `${tree.replace(/\/$/, '')}/${path}`;
+  return `${withoutFinalSlashes(tree)}/${path}`;
 }
 
 /** Throws unless the tree has one of these files. */

@@ -1,7 +1,7 @@
 /** Where the machine gets the installer and the OS. */
 
 import { sourceAt } from '../../artifacts/sources.ts';
-import { proxyFor, TRAILING_SLASHES } from '../../model/access.ts';
+import { proxyFor } from '../../model/access.ts';
 import type { Checksum } from '../../model/checksum.ts';
 import type { PreparedImage } from '../../model/image.ts';
 import { isLocalFile } from '../../model/image.ts';
@@ -79,7 +79,7 @@ async function liveImage(call: Call, order: InstallOrder, head: Buffer | undefin
   // Anaconda knows SHA-256 alone, so any other checksum is checked on the way into the cache.
   if (checksum && (!sha256 || (local && !isLocalFile(url)))) {
     const key = newToken();
-    const origin = kit.settings.deploy.image_cache_url?.replace(TRAILING_SLASHES, '') ?? LISTENER;
+    const origin = kit.settings.deploy.image_cache_url ?? LISTENER;
     const copy = { key: cacheKeyOf(image, checksum), asRaw: false, token: kit.vault.seal(key), checksum: null };
     const unknown = { format: 'raw', compression: null, fileSize: null, diskSize: null } as const;
     const cached = { ...unknown, url: maskUrls(url), checksum, cached: copy };

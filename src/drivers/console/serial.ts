@@ -1,4 +1,3 @@
-/** The console interfaces that use IPMI's Serial-over-LAN. They differ only in their `driver_info` keys. */
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { parse, portNumber } from '../../model/parse.ts';
@@ -14,7 +13,7 @@ async function describe({ kit, node }: Call): Promise<JsonObject> {
   if (kit.owns(node)) await kit.shared(Consoles).reach(node);
   const listener = (await readConsole(kit.store.read, node.uuid))?.listener;
   if (listener) return { type: 'socat', url: `tcp://${hostPort(listener.host, listener.port)}` };
-  const base = kit.settings.api.public_endpoint?.replace(/^http/, 'ws').replace(/\/$/, '') ?? '';
+  const base = kit.settings.api.public_endpoint?.replace(/^http/, 'ws') ?? '';
   return { type: 'websocket', url: `${base}/api/nodes/${node.uuid}/console` };
 }
 

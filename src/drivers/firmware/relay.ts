@@ -1,5 +1,3 @@
-/** Serving a checked firmware file to a BMC that can only fetch. Any process can answer: the URL says it all, sealed. */
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import { invalid } from '../../model/problem.ts';
 import type { Sealed } from '../../model/secrets.ts';
 import { cacheOrigin, ImageListeners } from '../images/cache-url.ts';
@@ -27,7 +25,7 @@ export function relayUrl(call: Call, { url, checksum, proxy }: FirmwareImage): s
   const ticket = Buffer.from(vault.seal(JSON.stringify([PURPOSE, until, { url, checksum, proxy }]))).toString(
     'base64url',
   );
-  const origin = settings.hardware.files_url?.replace(TRAILING_SLASHES, '') ?? cacheOrigin(call);
+  const origin = settings.hardware.files_url ?? cacheOrigin(call);
   return `${origin}/firmware/${ticket}/${encodeURIComponent(nameOf(url))}`;
 }
 

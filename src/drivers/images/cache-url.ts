@@ -2,7 +2,6 @@
 
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { CachedImage } from '../../model/image.ts';
 import { parseIpv4 } from '../../model/ipv4.ts';
 import type { Node } from '../../model/node.ts';
@@ -35,7 +34,7 @@ export function cacheOrigin({ kit, node }: Call): string {
     .sort((a, b) => distance(a.address, machine) - distance(b.address, machine));
   const base =
     image_cache_url ?? (nearest ? `http://${hostPort(nearest.address, nearest.port)}` : external_callback_url);
-  if (base) return base.replace(TRAILING_SLASHES, '');
+  if (base) return base;
   throw invalid(
     "The image must come from the cache, and this conductor serves no machines itself. Set [deploy] image_cache_url to a netboot process's listener.",
   );

@@ -8,9 +8,8 @@ import type { Source } from '../../artifacts/sources.ts';
 import { sourceAt } from '../../artifacts/sources.ts';
 import type { Piece } from '../../formats/iso9660.ts';
 import { lengthOf } from '../../formats/iso9660.ts';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { BootDisc, DiscFile, Node } from '../../model/node.ts';
-import { httpUrl, parse } from '../../model/parse.ts';
+import { baseUrl, httpUrl, parse } from '../../model/parse.ts';
 import { conflict } from '../../model/problem.ts';
 import type { Sealed } from '../../model/secrets.ts';
 import { newUuid } from '../../model/uuid.ts';
@@ -32,7 +31,7 @@ const options = z.object({
   redfish_deploy_iso: httpUrl.nullish(),
   ilo_deploy_iso: httpUrl.nullish(),
   rescue_iso: httpUrl.nullish(),
-  external_http_url: httpUrl.nullish(),
+  external_http_url: baseUrl.nullish(),
 });
 
 const optionsOf = ({ kit, node }: Call): z.infer<typeof options> =>
@@ -53,8 +52,7 @@ export function ownIso(call: Call, forInstance = false): string | undefined {
 /** Whether the CD in the drive is what the machine runs from. */
 export const holdsInstance = (call: Call): boolean => call.node.instance_media && runsDiskless(call);
 
-const baseUrl = (kit: Kit, chosen: string | undefined): string =>
-  chosen?.replace(TRAILING_SLASHES, '') ?? kit.shared(MediaDesk).origin;
+const orOwnListener = (kit: Kit, chosen: string | undefined): string => chosen ?? kit.shared(MediaDesk).origin;
 
 /** The unguessable part of a disc's URL. It does not give the token away. */
 export const keyOf = ({ vault }: Kit, disc: BootDisc): string => sha256(`url ${vault.open(disc.token)}`).slice(0, 32);
@@ -62,7 +60,7 @@ export const keyOf = ({ vault }: Kit, disc: BootDisc): string => sha256(`url ${v
 /** Some BMCs take only a URL that ends in `.iso` and has no query, and some cache an image by its name. */
 export function urlOf(call: Call, disc: BootDisc): string {
   const { kit, node } = call;
-  const base = baseUrl(kit, optionsOf(call).external_http_url ?? kit.settings.deploy.external_http_url);
+  const base = orOwnListener(kit, optionsOf(call).external_http_url ?? kit.settings.deploy.external_http_url);
   return `${base}/media/${node.uuid}/${keyOf(kit, disc)}/boot-${disc.id.slice(0, 8)}.iso`;
 }
 
@@ -107,7 +105,7 @@ type Contents = {
 
 async function agentContents({ kit, node }: Call, id: string): Promise<Contents> {
   const boot = agentBootOf(node, kit.settings);
-  const api = baseUrl(kit, kit.settings.deploy.external_callback_url);
+  const api = orOwnListener(kit, kit.settings.deploy.external_callback_url);
   const params = [
     ...agentOrders(kit.settings, api, boot.inspects),
     ...['boot_method=vmedia', `ir_pub_id=${id}`],
@@ -120,7 +118,7 @@ async function agentContents({ kit, node }: Call, id: string): Promise<Contents>
 async function installerContents({ kit, node }: Call): Promise<Contents> {
   const { uuid, installer } = node;
   if (!installer) throw conflict('The record of the installer has gone. Start the deploy again.');
-  const origin = baseUrl(kit, kit.settings.deploy.external_callback_url);
+  const origin = orOwnListener(kit, kit.settings.deploy.external_callback_url);
   const [first, second] = (await ports.list(kit.store.read, { node_uuid: uuid })).filter((port) => port.pxe_enabled);
   const network = hasNetworks(node)
     ? networkDataParams(node.network_data)
@@ -139,7 +137,7 @@ export async function newDisc(call: Call, boots: 'agent' | 'installer' | 'instan
   const { kernel, ramdisk, params, secretParams }: Contents =
     source && 'kernel' in source ? source : await contents(call, id);
   const architecture = architectureOf(kit, node);
-  const origin = (): string => baseUrl(kit, kit.settings.deploy.external_callback_url);
+  const origin = (): string => orOwnListener(kit, kit.settings.deploy.external_callback_url);
   const measure = async (url: string | undefined, name: string): Promise<DiscFile> => ({
     url: url ?? null,
     length: (await sourceAt(url ?? join(kit.folder.boot, name), signal)).length,

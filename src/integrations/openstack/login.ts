@@ -1,9 +1,9 @@
 /** What a section of the settings says to Keystone, and what Keystone's answer says of a service. Pure. */
 
 import * as z from 'zod';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { invalid, upstream } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { Settings } from '../../platform/settings.ts';
 
 export type ServiceSettings = Settings['swift'];
@@ -23,7 +23,7 @@ export const isSetUp = ({ auth_type, auth_url, endpoint_override }: ServiceSetti
 
 /** With or without its version, since catalogs and settings have both. */
 export function versioned(url: string, version: string | undefined): string {
-  const bare = url.replace(TRAILING_SLASHES, '');
+  const bare = withoutFinalSlashes(url);
   return version ? `${bare.replace(/\/v\d(\.\d+)?$/, '')}/${version}` : bare;
 }
 

@@ -1,8 +1,8 @@
 /** Temporary URLs, with which a machine fetches an image from Glance's store in Swift and needs no token. */
 
 import { createHmac } from 'node:crypto';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import { invalid } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Cloud } from './cloud.ts';
 import { refusalIn } from './exchange.ts';
@@ -28,7 +28,7 @@ async function accountKey(cloud: Cloud): Promise<string> {
 export async function temporaryUrl(cloud: Cloud, given: Settings['glance'], id: string): Promise<string> {
   const prefix = given.swift_account_prefix.replace(/[^_]$/, '$&_');
   const endpoint = given.swift_endpoint_url ?? (await cloud.session('swift').endpoint());
-  const root = endpoint.replace(TRAILING_SLASHES, '').replace(/\/v1(\/[^/]+)?$/, '');
+  const root = withoutFinalSlashes(endpoint).replace(/\/v1(\/[^/]+)?$/, '');
   const project = given.swift_account ? undefined : await cloud.session('swift').projectId();
   const account = given.swift_account ?? (project && prefix + project);
   if (!account) throw invalid('Temporary URLs need [glance] swift_account, or a login to a project in [swift].');

@@ -1,10 +1,12 @@
 /** Calls one of Triton's services. They take JSON over plain HTTP on the admin network, with no credentials. */
+
 import * as z from 'zod';
 import type { Json } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
 import { Failure } from '../../model/networks/backend.ts';
 import { parse } from '../../model/parse.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { JsonAnswer } from '../../protocols/http.ts';
@@ -46,7 +48,7 @@ export class Service {
   constructor(name: string, url: string | undefined, timeoutMs: number) {
     if (!url) throw invalid(`[networking] backend is triton, so set [triton] ${name.toLowerCase()}_url.`);
     this.#name = name;
-    this.#url = url.replace(/\/$/, '');
+    this.#url = withoutFinalSlashes(url);
     this.#timeoutMs = timeoutMs;
   }
 

@@ -1,16 +1,16 @@
 import * as z from 'zod';
-import { TRAILING_SLASHES } from '../../model/access.ts';
-import { flag, httpUrl, integer } from '../../model/parse.ts';
+import { baseUrl, flag, integer } from '../../model/parse.ts';
 import { optional, seconds, setting, text } from './declare.ts';
 
-const baseUrl = httpUrl
-  .refine((url) => /^https?:\/\/[\w.:[\]-]+[\w./~-]*$/.test(url), 'must have no password, query or unusual character')
-  .transform((url) => url.replace(TRAILING_SLASHES, ''));
+const plainUrl = baseUrl.refine(
+  (url) => /^https?:\/\/[\w.:[\]-]+[\w./~-]*$/.test(url),
+  'must have no password, query or unusual character',
+);
 
 export const AGENT_SETTINGS = {
   agent: {
     api_url: optional(
-      baseUrl,
+      plainUrl,
       "Where agents report in place of the machines' listener, such as the API port with TLS.",
     ),
     require_tls: setting(flag, 'false', 'Refuse the heartbeats of an agent that does not serve HTTPS.'),

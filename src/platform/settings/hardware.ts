@@ -1,4 +1,4 @@
-import { httpUrl, integer } from '../../model/parse.ts';
+import { baseUrl, integer } from '../../model/parse.ts';
 import { optional, secondsOrOff, setting, text } from './declare.ts';
 
 export const HARDWARE_SETTINGS = {
@@ -9,7 +9,7 @@ export const HARDWARE_SETTINGS = {
       'Seconds between checks of each machine against its profiles. 0 for none.',
     ),
     drift_workers: setting(integer(1, 1000), '128', 'How many machines a conductor checks at once.'),
-    files_url: optional(httpUrl, "The machines' listener as BMCs reach it, for firmware that they must fetch."),
+    files_url: optional(baseUrl, "The machines' listener as BMCs reach it, for firmware that they must fetch."),
     container_runtime: optional(text, '`podman` or `docker`. Without one, tasks that have an `image` are refused.'),
   },
 } as const;

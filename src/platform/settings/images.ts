@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { proxyUrl } from '../../model/access.ts';
-import { commaList, flag, httpUrl, integer } from '../../model/parse.ts';
+import { baseUrl, commaList, flag, integer } from '../../model/parse.ts';
 import { optional, setting, text } from './declare.ts';
 
 /** `swift` means the same as `http` for an image that has a URL. */
@@ -36,7 +36,7 @@ export const IMAGE_SETTINGS = {
   },
   deploy: {
     image_cache_url: optional(
-      httpUrl,
+      baseUrl,
       "Where machines fetch cached images, if not from this process's listener. Any netboot process can answer.",
     ),
     image_server_auth_strategy: setting(

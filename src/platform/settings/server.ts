@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import * as z from 'zod';
-import { flag, httpUrl, integer } from '../../model/parse.ts';
+import { baseUrl, flag, integer } from '../../model/parse.ts';
 import { optional, port, setting, text } from './declare.ts';
 
 /** The message never repeats the URL, which holds a password. */
@@ -23,7 +23,7 @@ export const SERVER_SETTINGS = {
   api: {
     host_ip: setting(text, '127.0.0.1', 'Where the API listens. Flag: `--listen`.'),
     port: setting(port, '6385', "The API's port. Flag: `--listen`."),
-    public_endpoint: optional(httpUrl, 'The URL that clients use, if a proxy stands in front.'),
+    public_endpoint: optional(baseUrl, 'The URL that clients use, if a proxy stands in front.'),
     max_limit: setting(integer(1), '1000', 'The most items on one page.'),
   },
   audit: {

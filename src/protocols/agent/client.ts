@@ -8,7 +8,7 @@ import { jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
 import type { StepKind } from '../../model/recipes.ts';
 import { secretsIn, withoutSecrets } from '../../model/secrets.ts';
-import { hostOf } from '../../model/url.ts';
+import { hostOf, withoutFinalSlashes } from '../../model/url.ts';
 import { CheckingAgent } from '../checking-agent.ts';
 import { requestJson, Unreachable } from '../http.ts';
 import type { AgentStep, CommandResult } from './messages.ts';
@@ -103,7 +103,7 @@ export class AgentClient {
   async #request(query: Record<string, string>, json?: JsonObject): Promise<Json | undefined> {
     const { url, token, trust = true } = this.#endpoint;
     const search = new URLSearchParams({ ...query, agent_token: token });
-    const { status, body } = await requestJson(`${url.replace(/\/$/, '')}/v1/commands/?${search}`, {
+    const { status, body } = await requestJson(`${withoutFinalSlashes(url)}/v1/commands/?${search}`, {
       method: json ? 'POST' : 'GET',
       headers: { 'keep-alive': `timeout=${IDLE_MS / 1000}` },
       json,

@@ -1,9 +1,10 @@
 /** A copy of all that a BMC shows, fit to attach to a bug report: `{ path: resource }`, with no secrets. */
-import { TRAILING_SLASHES } from '../../model/access.ts';
+
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject } from '../../model/json.ts';
 import { messageOf, upstream } from '../../model/problem.ts';
 import { MASK, maskUrls } from '../../model/secrets.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import { linkKey } from './doc.ts';
 import type { Service } from './service.ts';
 import { fewAtOnce } from './service.ts';
@@ -68,7 +69,7 @@ export async function capture(service: Service, password: string): Promise<Captu
   const seen = new Set<string>();
   const isNew = (link: string): boolean => !LEFT_OUT.test(link) && seen.size < seen.add(linkKey(link)).size;
   const visit = async (link: string): Promise<string[]> => {
-    const path = link.replace(/#.*/, '').replace(TRAILING_SLASHES, '');
+    const path = withoutFinalSlashes(link.replace(/#.*/, ''));
     try {
       const resource = shortened((await service.get(link)).json, path);
       found.push([path, withoutSecrets(resource, password)]);

@@ -1,7 +1,7 @@
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import { printable } from '../../model/json.ts';
 import { upstream } from '../../model/problem.ts';
 import { secretsIn } from '../../model/secrets.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Answer, Deadline, Request } from './connection.ts';
 import { Connection, deadlineIn } from './connection.ts';
@@ -25,7 +25,7 @@ export function serviceUrl(address: string): string | undefined {
   const full = host.includes('://') ? host : `https://${host}`;
   if (!/^https?:\/\/[^\s@?#]+$/i.test(full) || !URL.canParse(full)) return undefined;
   const { origin, pathname } = new URL(full);
-  const prefix = pathname.replace(/\/redfish(\/v1(\/.*)?)?\/?$/i, '').replace(TRAILING_SLASHES, '');
+  const prefix = withoutFinalSlashes(pathname.replace(/\/redfish(\/v1(\/.*)?)?\/?$/i, ''));
   return `${origin}${prefix}/redfish/v1/`;
 }
 

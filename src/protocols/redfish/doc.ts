@@ -1,7 +1,7 @@
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { isObject, own, printable } from '../../model/json.ts';
 import type { Health } from '../../model/node.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 
 /** Firmware gets the case of a name wrong often enough to allow for it. */
 function field(object: JsonObject, name: string): Json | undefined {
@@ -19,12 +19,9 @@ function linkIn(value: Json | undefined): string | undefined {
 
 /** What two spellings of one link have in common. iLO links to both `Systems/1` and `systems/1/`. */
 export const linkKey = (link: string): string =>
-  link
-    .replace(/^https?:\/\/[^/]*|#.*/gi, '')
-    .replace(TRAILING_SLASHES, '')
-    .toLowerCase();
+  withoutFinalSlashes(link.replace(/^https?:\/\/[^/]*|#.*/gi, '')).toLowerCase();
 
-export const lastSegment = (link: string): string => link.replace(TRAILING_SLASHES, '').split('/').at(-1) ?? '';
+export const lastSegment = (link: string): string => withoutFinalSlashes(link).split('/').at(-1) ?? '';
 
 export const sameWord = (a: string | undefined, b: string | undefined): boolean =>
   a !== undefined && a.toLowerCase() === b?.toLowerCase();

@@ -1,5 +1,6 @@
 import { basicAuthorization } from '../../model/access.ts';
 import { upstream } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { Answer, Deadline, Request } from './connection.ts';
 import { Doc } from './doc.ts';
 import { Refused, sayingOf } from './errors.ts';
@@ -49,7 +50,7 @@ export async function logIn(door: Door, credentials: Credentials, deadline: Dead
   if (username === undefined || authType === 'basic') return basic;
 
   const root = await door.root(deadline);
-  const path = root.link('Sessions') ?? `${root.path.replace(/\/$/, '')}/SessionService/Sessions`;
+  const path = root.link('Sessions') ?? `${withoutFinalSlashes(root.path)}/SessionService/Sessions`;
   const json = { UserName: username, Password: password };
   const { status, headers, body } = await door.send({ method: 'POST', path, json }, deadline);
   const doc = new Doc(body);

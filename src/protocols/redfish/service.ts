@@ -2,6 +2,7 @@ import type { JsonObject } from '../../model/json.ts';
 import { isObject, printable } from '../../model/json.ts';
 import type { Problem } from '../../model/problem.ts';
 import { invalid, upstream } from '../../model/problem.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 import type { RedfishClient } from './client.ts';
 import type { Answer, Request } from './connection.ts';
 import { deadlineIn, MAX_AT_ONCE } from './connection.ts';
@@ -138,7 +139,7 @@ export class Service {
   /** An action that is not advertised is tried where the standard puts it. */
   act(resource: Doc, name: string, json: JsonObject = {}): Promise<Answer> {
     return this.post(
-      resource.action(name)?.link('target') ?? `${resource.path.replace(/\/$/, '')}/Actions/${name}`,
+      resource.action(name)?.link('target') ?? `${withoutFinalSlashes(resource.path)}/Actions/${name}`,
       json,
     );
   }

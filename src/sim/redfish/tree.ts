@@ -2,8 +2,8 @@
 
 import type { IncomingHttpHeaders } from 'node:http';
 import type * as z from 'zod';
-import { TRAILING_SLASHES } from '../../model/access.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
+import { withoutFinalSlashes } from '../../model/url.ts';
 
 export const ROOT = '/redfish/v1';
 
@@ -74,7 +74,7 @@ export const link = (path: string): JsonObject => ({ '@odata.id': path });
 export const HEALTHY = { State: 'Enabled', Health: 'OK' } as const;
 
 /** HPE links to one resource in both cases, and with or without a last slash. */
-const keyOf = (path: string): string => path.replace(TRAILING_SLASHES, '').toLowerCase();
+const keyOf = (path: string): string => withoutFinalSlashes(path).toLowerCase();
 
 export class Tree {
   readonly #resources = new Map<string, { readonly path: string; readonly resource: Resource }>();
