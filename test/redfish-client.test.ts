@@ -6,10 +6,12 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { bootDeviceOf, setBootDevice } from '../src/protocols/redfish/boot.ts';
 import { serviceUrl } from '../src/protocols/redfish/client.ts';
-import { readEventLog } from '../src/protocols/redfish/event-log.ts';
+import { hardwareLog, readEventLog } from '../src/protocols/redfish/event-log.ts';
+import { pullFirmware, pushFirmware } from '../src/protocols/redfish/firmware.ts';
 import { readHardware } from '../src/protocols/redfish/inventory.ts';
 import { attachMedia, detachMedia, isLoaded, mediaSlots } from '../src/protocols/redfish/media.ts';
 import { powerOf, reachPower } from '../src/protocols/redfish/power.ts';
+import { createVolume, readStorages } from '../src/protocols/redfish/storage.ts';
 import { parseFingerprint } from '../src/protocols/redfish/trust.ts';
 import { selfSigned } from './support/certificates.ts';
 import { machineAt, refusal, rewrite, serving, servingFiles, simulated, writesTo } from './support/redfish.ts';
@@ -153,7 +155,7 @@ describe('the boot device', () => {
   test("a known vendor's form is right the first time", async () => {
     const bmc = await simulated({ vendor: 'supermicro' });
     for (const device of ['pxe', 'disk']) await setBootDevice(machineAt(bmc), { device, persistent: true });
-    expect(writesTo(bmc)).toHaveLength(2);
+    expect(writesTo(bmc).map(({ body }) => body.Boot.BootSourceOverrideMode)).toEqual(['UEFI', 'UEFI']);
   });
 
   test('one that does not read back, is not offered, or is asked for during POST is an error', async () => {
@@ -199,6 +201,81 @@ describe('virtual media', () => {
       path.includes('VirtualMedia/1/Actions') ? refusal(405, 'OperationNotAllowed') : undefined;
     await attachMedia(machineAt(bmc), 'cdrom', `${url}/a.iso`);
     expect((await mediaSlots(machineAt(bmc))).map(isLoaded)).toEqual([false, true]);
+  });
+});
+
+describe("vendors' own forms", () => {
+  const accepting = (bmc, pattern) => {
+    bmc.intercept = ({ method, path }) => (method === 'POST' && pattern.test(path) ? { status: 204 } : undefined);
+  };
+
+  async function create(bmc, level, count, more = {}) {
+    const machine = machineAt(bmc);
+    const [storage] = await readStorages(machine, await machine.system());
+    const free = storage.drives.filter(({ id }) => !storage.volumes.some(({ drives }) => drives.includes(id)));
+    const drives = free.slice(0, count).map(({ id }) => id);
+    await createVolume(machine, storage, { level, drives, bytes: null, name: null, ...more }, null);
+    return writesTo(bmc).at(-1).body;
+  }
+
+  test("Lenovo's volumes get names of their own", async () => {
+    const bmc = await simulated({ vendor: 'lenovo' });
+    const names = [];
+    for (const name of [null, 'data', null]) names.push((await create(bmc, '1', 2, { name })).Name);
+    expect(names).toEqual(['VD_0', 'data', 'VD_1']);
+  });
+
+  test.each([
+    ['5', 3, '', ['0 1 2']],
+    ['1+0', 6, '', ['0 1', '2 3', '4 5']],
+    ['5+0', 6, '64', ['64-0 64-1 64-2', '64-3 64-4 64-5']],
+  ])("Fujitsu's drives for level %s go by their slots", async (level, count, enclosure, groups) => {
+    const bmc = await simulated({ vendor: 'fujitsu' });
+    accepting(bmc, /Volumes$/);
+    const InfoFormat = `[ System_Id : Controller_Id : ${enclosure && 'Enclosure_Id : '}Slot_Id ]`;
+    rewrite(bmc, /Drives\/\d+$/, (body) => ({
+      ...body,
+      Location: [{ InfoFormat, Info: `[ 0 : 9 : ${enclosure && `${enclosure} : `}${body.Id} ]` }],
+    }));
+    expect(await create(bmc, level, count, { stripeBytes: 65_536 })).toEqual({
+      RAIDType: `RAID${level.replace('+', '')}`,
+      PhysicalDisks: groups.map((group) => ({ Group: group.split(' ') })),
+      OptimumIOSizeBytes: 65_536,
+    });
+  });
+
+  test("an older Lenovo's events are in its standard log", async () => {
+    const bmc = await simulated({ vendor: 'lenovo' });
+    const links = ['ActiveLog', 'StandardLog'].map((Id) =>
+      bmc.tree.fixed(`${bmc.system.path}/LogServices/${Id}`, 'LogService.v1_1_0', { Entries: { '@odata.id': '/e' } }),
+    );
+    rewrite(bmc, /LogServices$/, (body) => ({ ...body, Members: links }));
+    expect((await hardwareLog(machineAt(bmc))).id).toBe('StandardLog');
+  });
+
+  test('Supermicro is given the targets that it lists, and told to keep its settings', async () => {
+    const bmc = await simulated({ vendor: 'supermicro' });
+    const [service, machine] = ['/redfish/v1/UpdateService', machineAt(bmc)];
+    const listed = ['/redfish/v1/Managers/1', '/redfish/v1/Systems/1', `${service}/FirmwareInventory/BIOS`];
+    const sent = [];
+    bmc.intercept = ({ method, path, bytes }) =>
+      method === 'POST' && path.startsWith(service) ? sent.push(String(bytes)) && { status: 204 } : undefined;
+    const Actions = {
+      '#UpdateService.SimpleUpdate': { target: `${service}/pull`, 'Targets@Redfish.AllowableValues': listed },
+      '#UpdateService.StartUpdate': { target: `${service}/start` },
+    };
+    rewrite(bmc, /UpdateService$/, (body) => ({ ...body, Actions }));
+    await pullFirmware(machine, `${bmc.url}/bios`, 'bios');
+    const file = { name: 'a', length: 1, open: () => [Buffer.from('a')] };
+    for (const component of ['bios', 'bmc']) await pushFirmware(machine, file, component, 10_000);
+    const bodies = sent.map((text) => JSON.parse(/{.*}/.exec(text)?.[0] ?? 'null'));
+    expect(bodies.map((body) => body && [body.Targets, body.Oem?.Supermicro.BMC])).toEqual([
+      [[listed[2]], undefined],
+      [['/redfish/v1/Systems/1/Bios'], undefined],
+      null,
+      [[listed[0]], { PreserveCfg: true, PreserveSdr: true, PreserveSsl: true }],
+      null,
+    ]);
   });
 });
 

@@ -15,14 +15,14 @@ interface LogEntry {
 /** A BMC keeps several logs. This is the one with the hardware's events. */
 export async function hardwareLog(machine: Machine): Promise<Doc> {
   const system = await machine.system();
-  const { eventLog } = await machine.vendor(system);
+  const { eventLogs = [] } = await machine.vendor(system);
   const logsOf = async (owner: Doc | undefined): Promise<Doc[]> =>
     (await machine.members(owner?.link('LogServices'))).filter((log) => log.link('Entries'));
-  const named = (logs: Doc[], id: string | undefined): Doc | undefined => logs.find((log) => sameWord(log.id, id));
+  const named = (logs: Doc[], id: string): Doc | undefined => logs.find((log) => sameWord(log.id, id));
   const logs = await logsOf(system);
-  if (!named(logs, eventLog)) logs.push(...(await logsOf(await machine.manager(system))));
+  if (!eventLogs.some((id) => named(logs, id))) logs.push(...(await logsOf(await machine.manager(system))));
   const log =
-    [eventLog, 'SEL', 'EventLog'].map((id) => named(logs, id)).find(Boolean) ??
+    [...eventLogs, 'SEL', 'EventLog'].map((id) => named(logs, id)).find(Boolean) ??
     logs.find((each) => sameWord(each.text('LogEntryType'), 'SEL')) ??
     logs[0];
   if (!log) throw machine.lacks('an event log');

@@ -6,6 +6,7 @@ import { formatSize } from '../../model/size.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Upload } from './connection.ts';
 import type { Doc } from './doc.ts';
+import { lastSegment, sameWord } from './doc.ts';
 import { refusedWith } from './errors.ts';
 import type { Machine } from './machine.ts';
 import { flashStatusOf, readTask, taskIn } from './tasks.ts';
@@ -51,16 +52,19 @@ export async function readFirmwareInventory(
 export const canPull = (service: Doc): boolean => service.action(SIMPLE) !== undefined;
 export const canPush = (service: Doc): boolean => service.link('MultipartHttpPushUri') !== undefined;
 
-/** With no target a BMC flashes all that the file fits, which behind a shared one includes the neighbours. */
-async function targetsFor(machine: Machine, component: string | undefined): Promise<JsonObject> {
+/**
+ * With no target a BMC flashes all that the file fits, which behind a shared one includes the neighbours. `service` is
+ * given for a pull, for which Supermicro has another name for the BIOS than for an upload.
+ */
+async function targetsFor(machine: Machine, component: string | undefined, service?: Doc): Promise<JsonObject> {
   const system = await machine.system();
   const { updateTargets } = await machine.vendor(system);
   const shared = (await machine.systemLinks()).length > 1;
   if (!updateTargets && !shared) return {};
+  const listed = service && !shared ? await machine.allowed(service, SIMPLE, 'Targets') : [];
+  const bios = listed.find((link) => sameWord(lastSegment(link), 'BIOS')) ?? system.link('Bios');
   const own =
-    component === 'bmc'
-      ? (await machine.manager(system))?.path
-      : updateTargets && component === 'bios' && system.link('Bios');
+    component === 'bmc' ? (await machine.manager(system))?.path : updateTargets && component === 'bios' && bios;
   const target = own || (shared && system.path);
   return target ? { Targets: [target] } : {};
 }
@@ -72,7 +76,7 @@ export async function pullFirmware(
   component: string | undefined,
 ): Promise<string | null> {
   const service = await updateService(machine);
-  const body = { ImageURI: url, ...(await targetsFor(machine, component)) };
+  const body = { ImageURI: url, ...(await targetsFor(machine, component, service)) };
   const answer = await machine.act(service, SIMPLE, body).catch((error: unknown) => {
     if (!refusedWith(error, 400) || !error.mentions(/TransferProtocol/)) throw error;
     return machine.act(service, SIMPLE, {
@@ -124,14 +128,16 @@ export async function pushFirmware(
   const service = await updateService(machine);
   const path = service.link('MultipartHttpPushUri');
   if (!path) throw machine.lacks('firmware uploads');
-  const inTwo = (await machine.vendor(await machine.system())).startsUpdates && service.action(START);
+  const { startsUpdates, keepBmcSettings } = await machine.vendor(await machine.system());
+  const start = startsUpdates ? service.action(START)?.link('target') : undefined;
   const parameters = {
     Targets: [],
     ...(await targetsFor(machine, component)),
-    '@Redfish.OperationApplyTime': inTwo ? 'OnStartUpdateRequest' : 'Immediate',
+    '@Redfish.OperationApplyTime': start ? 'OnStartUpdateRequest' : 'Immediate',
+    ...(component === 'bmc' && keepBmcSettings && { Oem: keepBmcSettings }),
   };
   const task = taskIn(await machine.send({ method: 'POST', path, upload: formOf(parameters, file) }, timeoutMs));
-  if (!inTwo) return task;
+  if (!start) return task;
 
   // The first task only checks the file.
   for (let pause = 50; task; pause = Math.min(pause * 2, 5000)) {
@@ -142,5 +148,6 @@ export async function pushFirmware(
       throw upstream(`${machine.name} is still checking ${file.name}. Nothing was flashed.`);
     await sleep(pause, undefined, { signal: machine.options.signal });
   }
-  return taskIn(await machine.act(service, START));
+  // With no body: an X12 may call even an empty object malformed.
+  return taskIn(await machine.send({ method: 'POST', path: start }));
 }

@@ -4,6 +4,7 @@ import type { Controller, Drive, PlannedVolume, Volume } from '../../model/raid.
 import type { Doc } from './doc.ts';
 import { linkKey, sameWord } from './doc.ts';
 import { refusedWith } from './errors.ts';
+import { slotGroups } from './fujitsu-slots.ts';
 import type { Machine } from './machine.ts';
 import { taskIn } from './tasks.ts';
 
@@ -133,31 +134,41 @@ export function applyTimeOf({ collection }: Storage, running: boolean): ApplyTim
   return liked.find((each) => offered.includes(each)) ?? null;
 }
 
+function unusedName(volumes: readonly Volume[], number = 0): string {
+  const wanted = `VD_${number}`;
+  return volumes.some(({ name }) => name === wanted) ? unusedName(volumes, number + 1) : wanted;
+}
+
 /** Resolves with the task, if there is one. */
 export async function createVolume(
   machine: Machine,
-  { collection, driveDocs }: Storage,
-  { level, drives, bytes, name, stripeBytes, encrypted }: PlannedVolume,
+  { collection, driveDocs, volumes }: Storage,
+  { level, drives, bytes, name: given, stripeBytes, encrypted }: PlannedVolume,
   when: ApplyTime,
 ): Promise<string | null> {
   if (!collection) throw machine.lacks('volumes on that controller');
-  const Drives = drives.map((id) => {
+  const members = drives.map((id) => {
     const drive = driveDocs.find((each) => each.id === id);
     if (!drive) throw machine.lacks(`the drive ${id} any more`);
-    return { '@odata.id': drive.path };
+    return drive;
   });
+  const Drives = members.map(({ path }) => ({ '@odata.id': path }));
+  const { namesVolumes, drivesBySlot } = await machine.vendor(await machine.system());
+  const PhysicalDisks = drivesBySlot && slotGroups(level, members);
+  const name = given ?? (namesVolumes ? unusedName(volumes) : null);
   let body: JsonObject = {
     RAIDType: raidTypeOf(level),
-    Links: { Drives },
+    ...(PhysicalDisks ? { PhysicalDisks } : { Links: { Drives } }),
     ...(bytes !== null && { CapacityBytes: bytes }),
     ...(name !== null && { Name: name }),
-    ...(stripeBytes && { StripSizeBytes: stripeBytes }),
+    ...(stripeBytes && { [PhysicalDisks ? 'OptimumIOSizeBytes' : 'StripSizeBytes']: stripeBytes }),
     ...(encrypted && { Encrypted: true }),
     ...(when && { '@Redfish.OperationApplyTime': when }),
   };
   // Fields that other firmware has under another name. Each is swapped only when a refusal names it.
   const others: JsonObject = {
     Name: { DisplayName: name },
+    PhysicalDisks: { Links: { Drives } },
     Links: { Drives },
     ...(VOLUME_TYPES[level] && { RAIDType: { VolumeType: VOLUME_TYPES[level] } }),
   };

@@ -1,4 +1,5 @@
 /** All that differs between vendors and that a BMC does not say about itself. */
+import type { JsonObject } from '../../model/json.ts';
 import type { Doc } from './doc.ts';
 
 /** Which fields a change of boot device carries: the target and what else changes, also `Enabled`, or also the mode. */
@@ -12,14 +13,20 @@ export interface Vendor {
   readonly bootPayload: BootPayload;
   /** The boot targets that mean a virtual CD, best first. */
   readonly cdTargets: readonly string[];
-  /** The `Id` of the log of hardware events. */
-  readonly eventLog?: string;
+  /** The `Id`s that the log of hardware events may have, best first. */
+  readonly eventLogs?: readonly string[];
   /** Where the manager links to a queue of jobs. Pending settings do nothing until they have a job there. */
   readonly jobs?: readonly string[];
   /** A firmware update must name what it is for. */
   readonly updateTargets?: boolean;
   /** Uploaded firmware waits for `UpdateService.StartUpdate`. */
   readonly startsUpdates?: boolean;
+  /** What an upload of the BMC's own firmware says under `Oem`, for the BMC to keep its address and accounts. */
+  readonly keepBmcSettings?: JsonObject;
+  /** A new volume must have a name. */
+  readonly namesVolumes?: boolean;
+  /** A new volume's drives are named by their slots. */
+  readonly drivesBySlot?: boolean;
 }
 
 const STANDARD: Vendor = {
@@ -30,18 +37,26 @@ const STANDARD: Vendor = {
 };
 
 const VENDORS: readonly Vendor[] = [
-  { ...STANDARD, pattern: /\bdell\b/i, hardwareType: 'idrac', eventLog: 'Sel', jobs: ['Oem', 'Dell', 'Jobs'] },
-  { ...STANDARD, pattern: /\bhpe?\b|hewlett/i, hardwareType: 'ilo', eventLog: 'IML' },
-  { ...STANDARD, pattern: /lenovo/i, hardwareType: 'xclarity', eventLog: 'PlatformLog' },
-  { ...STANDARD, pattern: /fujitsu|fsas/i, hardwareType: 'irmc', eventLog: 'SystemEventLog' },
+  { ...STANDARD, pattern: /\bdell\b/i, hardwareType: 'idrac', eventLogs: ['Sel'], jobs: ['Oem', 'Dell', 'Jobs'] },
+  { ...STANDARD, pattern: /\bhpe?\b|hewlett/i, hardwareType: 'ilo', eventLogs: ['IML'] },
+  {
+    ...STANDARD,
+    pattern: /lenovo/i,
+    hardwareType: 'xclarity',
+    eventLogs: ['PlatformLog', 'StandardLog'],
+    namesVolumes: true,
+  },
+  { ...STANDARD, pattern: /fujitsu|fsas/i, hardwareType: 'irmc', eventLogs: ['SystemEventLog'], drivesBySlot: true },
   {
     ...STANDARD,
     pattern: /supermicro/i,
-    bootPayload: 'enabled',
+    // It puts each field that a change leaves out back to its default, and so would stop booting by UEFI.
+    bootPayload: 'full',
     cdTargets: ['UsbCd', 'Cd'],
-    eventLog: 'Log1',
+    eventLogs: ['Log1'],
     updateTargets: true,
     startsUpdates: true,
+    keepBmcSettings: { Supermicro: { BMC: { PreserveCfg: true, PreserveSdr: true, PreserveSsl: true } } },
   },
   { ...STANDARD, pattern: /asrock/i, bootPayload: 'full' },
 ];
