@@ -5,7 +5,7 @@ import type { Mac } from '../../model/mac.ts';
 import { macFromBytes, parseMac } from '../../model/mac.ts';
 import type { Learned, Neighbour, PortView } from '../../model/switch-ports.ts';
 import { physicalPort } from '../../model/switch-ports.ts';
-import { LLDP, OID } from './oids.ts';
+import { FDB_STATUS, LLDP, OID } from './oids.ts';
 import type { Walk } from './walk.ts';
 
 type Table = Map<string, unknown>;
@@ -57,7 +57,10 @@ async function forwardingOf(walk: Walk, names: Map<string, string>): Promise<Lea
   const read = async (oid: string, vlan?: number): Promise<Learned[]> => {
     const forwarding = await walk(oid, vlan);
     if (forwarding.size === 0) return [];
-    const vlanAt = oid === OID.dot1qTpFdbPort ? await vlansOfDatabases(walk) : (): number | undefined => vlan;
+    const byDatabase = oid === OID.dot1qTpFdbPort;
+    for (const [index, status] of await walk(byDatabase ? OID.dot1qTpFdbStatus : OID.dot1dTpFdbStatus, vlan))
+      if (status === FDB_STATUS.invalid || status === FDB_STATUS.self) forwarding.delete(index);
+    const vlanAt = byDatabase ? await vlansOfDatabases(walk) : (): number | undefined => vlan;
     return learnedIn(forwarding, await walk(OID.dot1dBasePortIfIndex, vlan), names, vlanAt);
   };
   const modern = await read(OID.dot1qTpFdbPort);
@@ -70,10 +73,17 @@ async function forwardingOf(walk: Walk, names: Map<string, string>): Promise<Lea
   return learned;
 }
 
+/** The MIB has a bridge number its LLDP ports as its bridge ports, but many use the interface's index. Neither is guessed. */
+function portNumbered(number: string, interfaces: Table, names: Map<string, string>): string | undefined {
+  const [bridged, plain] = [names.get(String(interfaces.get(number))), names.get(number)];
+  return bridged && plain && bridged !== plain ? undefined : (bridged ?? plain);
+}
+
 async function neighboursOf(walk: Walk, names: Map<string, string>): Promise<Neighbour[]> {
   const remote = await walk(OID.lldpRemEntry);
   if (remote.size === 0) return [];
   const local = await walk(OID.lldpLocPortEntry);
+  const interfaces = await walk(OID.dot1dBasePortIfIndex);
   const known = new Set(names.values());
   const prefix = `${LLDP.chassis.id}.`;
   return [...remote.keys()]
@@ -83,7 +93,8 @@ async function neighboursOf(walk: Walk, names: Map<string, string>): Promise<Nei
       const index = key.slice(prefix.length);
       const number = index.split('.')[1] ?? '';
       const ownNames = [LLDP.localId, LLDP.localDescription].map((column) => textOf(local.get(`${column}.${number}`)));
-      const port = ownNames.map(physicalPort).find((name) => known.has(name)) ?? names.get(number);
+      const port =
+        ownNames.map(physicalPort).find((name) => known.has(name)) ?? portNumbered(number, interfaces, names);
       const macs = [LLDP.chassis, LLDP.port].flatMap(({ subtype, id, mac }) => {
         const value = remote.get(`${id}.${index}`);
         if (remote.get(`${subtype}.${index}`) !== mac || !Buffer.isBuffer(value)) return [];
