@@ -87,5 +87,8 @@ export function signatureFault(bytes: Buffer, answer: Message, key: TsigKey, req
   if (error) return COMPLAINTS[error] ?? `refused the signature with error ${error}`;
   const unsigned = [id, bytes.subarray(2, 10), shorts(additionals.length - 1), bytes.subarray(12, record.offset)];
   const expected = macOf(key, [sized(requestMac), ...unsigned], timers, tail);
-  return mac.length === expected.length && timingSafeEqual(mac, expected) ? undefined : 'signed its answer wrongly';
+  if (mac.length !== expected.length || !timingSafeEqual(mac, expected)) return 'signed its answer wrongly';
+  const [signedAt, fudge] = [timers.readUIntBE(0, 6), timers.readUInt16BE(6)];
+  const isTimely = Math.abs(Math.floor(Date.now() / 1000) - signedAt) <= fudge;
+  return isTimely ? undefined : `signed its answer at a time more than ${fudge} s from ours`;
 }
