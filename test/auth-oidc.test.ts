@@ -26,8 +26,8 @@ async function standInProvider() {
     async addKey(kid, { published = true } = {}) {
       const { publicKey, privateKey } = await generateKeyPair('ES256');
       if (published) keys.push({ ...(await exportJWK(publicKey)), kid });
-      return async (more = {}) =>
-        bearer(await new SignJWT(claims(more)).setProtectedHeader({ alg: 'ES256', kid }).sign(privateKey));
+      return async (more = {}, header = {}) =>
+        bearer(await new SignJWT(claims(more)).setProtectedHeader({ alg: 'ES256', kid, ...header }).sign(privateKey));
     },
   };
   return provider;
@@ -48,12 +48,17 @@ test("a provider's token gives its roles, and no other token gets in", async () 
     project: null,
   });
   expect((await whoami(await signed())).body.roles).toEqual([]);
+  const scim = { roles: [{ value: 'reader', display: 'admin' }, { display: 'admin' }] };
+  for (const typ of ['JWT', 'at+jwt', 'application/AT+JWT'])
+    expect((await whoami(await signed(scim, { typ }))).body.roles).toEqual(['reader']);
   expect((await (await as('reader')).call('GET', '/v1/nodes')).status).toBe(200);
 
   const symmetric = new SignJWT(provider.claims()).setProtectedHeader({ alg: 'HS256', kid: 'one' });
   for (const [headers, cause] of [
     [await signed({ aud: 'another' }), '"aud"'],
     [await signed({ iss: 'another' }), '"iss"'],
+    [await signed({}, { typ: 'logout+jwt' }), 'its type is logout+jwt'],
+    [await signed({ nbf: Date.now() / 1000 + 300 }), '"nbf"'],
     [await signed({ exp: 1 }), 'it has expired'],
     [await signed({ exp: undefined }), '"exp"'],
     [await signed({ sub: undefined }), '"sub"'],

@@ -35,15 +35,22 @@ function nameAt(claims: unknown, path: string): string {
 
 function callerIn(claims: unknown, { user_claim, roles_claim, role_map, project_claim }: Settings['oidc']): Caller {
   const listed = claimAt(claims, roles_claim);
-  const values = (typeof listed === 'string' ? listed.split(' ') : [listed].flat()).filter(
-    (value): value is string => typeof value === 'string' && value !== '',
-  );
+  const values = (typeof listed === 'string' ? listed.split(' ') : [listed].flat())
+    // RFC 9068 has roles and groups in SCIM's form, where each may be an object.
+    .map((value) => (isObject(value) ? own(value, 'value') : value))
+    .filter((value): value is string => typeof value === 'string' && value !== '');
   // A token that lacks the claim is refused: leaving something out must never widen a caller's reach.
   const project = project_claim ? nameAt(claims, project_claim) : SYSTEM_SCOPE;
   return callerOf(`oidc:${nameAt(claims, user_claim)}`, {
     roles: role_map ? values.flatMap((value) => role_map.get(value) ?? []) : values,
     project: project === SYSTEM_SCOPE ? null : project,
   });
+}
+
+/** RFC 9068 wants `at+jwt`, but many providers write `JWT` or nothing. So only a token that names another use is refused. */
+function assertForAccess(type: unknown): void {
+  if (typeof type === 'string' && /\+jwt$/i.test(type) && !/^(application\/)?at\+jwt$/i.test(type))
+    throw unauthenticated(`The bearer token is refused: its type is ${printable(type, 100)}. Send an access token.`);
 }
 
 async function discoverKeys(issuer: string): Promise<JWTVerifyGetKey> {
@@ -91,11 +98,12 @@ export function oidcVerifier(oidc: Settings['oidc'], log: Log): ((token: string)
   const expected = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_TOLERANCE_SECONDS };
   return async (token) => {
     const { jwtVerify } = await import('jose');
-    const { payload } = await jwtVerify(token, keys, expected).catch((error: unknown) => {
+    const { payload, protectedHeader } = await jwtVerify(token, keys, expected).catch((error: unknown) => {
       if (error instanceof Problem) throw error;
       const cause = codeOf(error) === 'ERR_JWT_EXPIRED' ? 'it has expired' : printable(messageOf(error), 200);
       throw unauthenticated(`The bearer token is refused: ${cause}.`);
     });
+    assertForAccess(protectedHeader.typ);
     return callerIn(payload, oidc);
   };
 }
