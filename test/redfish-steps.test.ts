@@ -133,6 +133,20 @@ test('what is wrong is refused before any change, and what fails says why', asyn
       {},
       { properties: { skip_block_devices: [{ serial: 'SIMDRIVE5' }] } },
     ),
+    'a protected drive that the BMC might pick': refused(
+      REPLACE,
+      'may build a volume on any free drive, and so on RAID_Slot1/4,',
+      { vendor: 'lenovo' },
+      { properties: { skip_block_devices: [{ serial: 'SIMDRIVE4' }] } },
+      { logical_disks: [{ raid_level: '1', size_gb: 100 }] },
+    ),
+    async 'a protected volume, whose drives that BMC cannot pick'() {
+      const properties = { skip_block_devices: [{ serial: 'SIMDRIVE4' }] };
+      const raid = { logical_disks: [{ raid_level: '1', size_gb: 100 }] };
+      const { bmc, failure } = await machine({ vendor: 'lenovo' }, { properties }, raid);
+      bmc.system.raid.create({ level: 'RAID0', drives: [4] });
+      expect([await failure(REPLACE), volumesOf(bmc)]).toEqual([null, ['RAID0 4', 'RAID1 01']]);
+    },
     'a wrong checksum': refused(
       flash(image('bmc'), image('bios', { checksum: sha256('other') })),
       `has the checksum ${sha256(FILES.bios)}`,

@@ -19,6 +19,8 @@ interface Loss {
 }
 
 const SUBJECT = 'properties.skip_block_devices';
+const protectionsIn = (properties: JsonObject): JsonObject[] =>
+  [properties.skip_block_devices ?? []].flat().filter(isObject);
 const matches = (hints: JsonObject, disk: Disk): boolean => parseDiskHints(hints, SUBJECT).matches(disk);
 
 /** The OS has its own names and paths, and its own words for a model, a vendor and a transport. */
@@ -60,6 +62,20 @@ function atRisk(hints: JsonObject, controllers: readonly Controller[], losses: r
     .find((disk) => mayMean(hints, disk));
 }
 
+/** For a BMC that picks the drives of a new volume itself. `controller` is as it will be once volumes have been deleted. */
+export function assertAnyMayBePicked(controller: Controller, properties: JsonObject): void {
+  const free = controller.drives.filter(({ id }) => !isMember(id, controller.volumes)).map(({ id }) => id);
+  const shown = [...disksOf(controller), ...drivesOf(controller)];
+  for (const hints of protectionsIn(properties)) {
+    const isPlain = namesOneDisk(hints) && shown.some((disk) => matches(hints, disk));
+    const disk = drivesOf(controller, free).find((each) => (isPlain ? matches : mayMean)(hints, each));
+    if (!disk) continue;
+    throw invalid(
+      `This vendor's BMC may build a volume on any free drive, and so on ${disk.name}, which ${printable(JSON.stringify(hints), 200)} in skip_block_devices may mean. Nothing was changed. Take that drive out, or remove the hint.`,
+    );
+  }
+}
+
 export function assertSpares(
   properties: JsonObject,
   controllers: readonly Controller[],
@@ -73,7 +89,7 @@ export function assertSpares(
       );
     }
   }
-  for (const hints of [properties.skip_block_devices ?? []].flat().filter(isObject)) {
+  for (const hints of protectionsIn(properties)) {
     const disk = atRisk(hints, controllers, losses);
     if (disk) {
       throw invalid(

@@ -32,7 +32,7 @@ import type { Interfaces } from '../interfaces.ts';
 import { ON_REQUEST } from '../interfaces.ts';
 import { machineOf, redfishImplementation } from './bmc.ts';
 import type { Change, Scene } from './change.ts';
-import { assertSpares } from './protection.ts';
+import { assertAnyMayBePicked, assertSpares } from './protection.ts';
 import type { Sequence } from './sequence.ts';
 import { sequenceStep } from './sequence.ts';
 
@@ -86,6 +86,10 @@ export async function planJobs(
     drives: create.flatMap((planned) => (planned.controller === controller.id ? planned.drives : [])),
   }));
   assertSpares(context.node.properties, storages, losses);
+  if ((await machine.vendor(system)).picksDrives) {
+    for (const storage of cleared.filter(({ id }) => create.some(({ controller }) => controller === id)))
+      assertAnyMayBePicked(storage, context.node.properties);
+  }
 
   const jobs = losses.map(({ controller: storage, volumes: doomed, drives }): Job => {
     const { id, path, smartArray, volumes } = storage;

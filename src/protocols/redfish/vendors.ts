@@ -25,6 +25,8 @@ export interface Vendor {
   readonly keepBmcSettings?: JsonObject;
   /** A new volume must have a name. */
   readonly namesVolumes?: boolean;
+  /** It may build a volume on any free drives, whichever it was given. */
+  readonly picksDrives?: boolean;
   /** A new volume's drives are named by their slots. */
   readonly drivesBySlot?: boolean;
 }
@@ -45,6 +47,8 @@ const VENDORS: readonly Vendor[] = [
     hardwareType: 'xclarity',
     eventLogs: ['PlatformLog', 'StandardLog'],
     namesVolumes: true,
+    // The first XCC documents no choice of drives.
+    picksDrives: true,
   },
   { ...STANDARD, pattern: /fujitsu|fsas/i, hardwareType: 'irmc', eventLogs: ['SystemEventLog'], drivesBySlot: true },
   {
