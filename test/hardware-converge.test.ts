@@ -144,6 +144,7 @@ test('a list is flashed through the proxy once, goes back only by force, and kee
     new Set([File]),
     [],
   ]);
+  expect((await h.values('n'))['flash-current-config']).toMatchObject({ bios: '0.9', bmc: '1.0.0' });
 });
 
 test("a deployed machine's BMC is not flashed ahead of a BIOS that must come first", async () => {

@@ -168,6 +168,8 @@ export const flashDiscover: BuiltIn<Memory> = {
     setOutputs(turn, {
       'flash-list-installed': installed,
       'flash-list-installed-hash': sha256(JSON.stringify(installed)),
+      // The flash has succeeded, whatever this read does. No versions are better than the old ones.
+      ...(done.length > 0 && { 'flash-current-config': await currentFirmware(turn, true).catch(() => null) }),
     });
     return DONE;
   },
