@@ -176,6 +176,14 @@ test("dhcpd.conf needs the server's address, and leases no address that is reser
   expect(text).toContain('{ hardware ethernet 52:54:00:00:00:01; fixed-address 192.0.2.12; option host-name "web1"; }');
 });
 
+test('dhcpd.conf names the port that the listener has taken', async () => {
+  const { ok, machineUrls } = await testServer({
+    ...ON_LOOPBACK,
+    ...{ 'dhcp.enabled': false, 'subnet:a.cidr': '192.0.2.0/24', 'subnet:a.range': '192.0.2.10-192.0.2.20' },
+  });
+  expect((await ok('GET', '/api/exports/dhcpd')).text).toContain(`"${machineUrls[0]}/boot.ipxe"`);
+});
+
 describe('a key for updates', () => {
   const KEY = 'key "Fleet" {\n\talgorithm hmac-sha256;\n\tsecret "ab//cd==";\n};\n';
 

@@ -21,6 +21,8 @@ interface DhcpdSite {
   readonly settings: Settings;
   /** Each with the address at which its machines reach Rackwake. */
   readonly subnets: readonly { readonly subnet: Subnet<Ipv4>; readonly server: Ipv4 }[];
+  /** Of the listener for machines at that address. */
+  readonly httpPortAt: (server: Ipv4) => number;
   readonly hosts: readonly DhcpHost[];
   /** Addresses that dhcpd must not lease, since we have given them out for good. */
   readonly taken: readonly Ipv4[];
@@ -120,12 +122,12 @@ function without(range: Range<Ipv4>, taken: readonly Ipv4[]): Range<Ipv4>[] {
     .filter(({ first, last }) => first <= last);
 }
 
-function subnetBlock({ settings, taken }: DhcpdSite, given: Subnet<Ipv4>, server: Ipv4): Lines {
+function subnetBlock({ settings, taken, httpPortAt }: DhcpdSite, given: Subnet<Ipv4>, server: Ipv4): Lines {
   const subnet = withOwnDns(given, settings, server);
   const { cidr, range } = subnet;
   const address = formatIpv4(server);
   const blanks = {
-    http: `http://${address}:${settings.netboot.http_port}`,
+    http: `http://${address}:${httpPortAt(server)}`,
     server: address,
     mac: '',
     platform: ANY_PLATFORM,

@@ -17,11 +17,16 @@ import { route } from '../route.ts';
 
 const FILE = { method: 'GET', rule: 'rackwake:address:get', answer: () => z.object({ text: z.string() }) } as const;
 
-const ownAddresses = (services: Services): Ipv4[] =>
-  services.shared(MediaDesk).listeners.flatMap((listener) => {
-    const bound = listener.address();
-    return (typeof bound === 'object' && bound && parseIpv4(bound.address)) || [];
-  });
+/** This process's listeners for machines. Where `[netboot] http_port` is 0, only they know their port. */
+const ownPorts = (services: Services): Map<Ipv4, number> =>
+  new Map(
+    services.shared(MediaDesk).listeners.flatMap((listener): [Ipv4, number][] => {
+      const bound = listener.address();
+      if (typeof bound !== 'object' || !bound) return [];
+      const address = parseIpv4(bound.address);
+      return address ? [[address, bound.port]] : [];
+    }),
+  );
 
 /** The one on the subnet or else, for a subnet behind a relay, the first. */
 function serverFor({ cidr }: Subnet, servers: readonly Ipv4[]): Ipv4 {
@@ -50,14 +55,17 @@ export const NAME_ROUTES: readonly Route[] = [
     query: z.strictObject({ server: commaList.pipe(z.array(ipv4Text)).optional() }),
     async handle({ services, query }): Promise<Reply> {
       const { store, settings } = services;
-      const servers = query.server ?? ownAddresses(services);
+      const own = ownPorts(services);
+      const servers = query.server ?? [...own.keys()];
       const subnets = services.subnets
         .filter((subnet): subnet is Subnet<Ipv4> => isIpv4(subnet.cidr.network))
         .map((subnet) => ({ subnet, server: serverFor(subnet, servers) }));
       if (subnets.length === 0)
         throw invalid('This process knows no IPv4 subnet. Give it a [subnet:NAME] section with a cidr.');
       const taken = (await addresses.list(store.read, { expires_at: null })).map(({ address }) => address);
-      return { body: { text: dhcpdConf({ settings, subnets, taken, hosts: await readDhcpHosts(store.read) }) } };
+      const httpPortAt = (server: Ipv4): number => own.get(server) ?? settings.netboot.http_port;
+      const hosts = await readDhcpHosts(store.read);
+      return { body: { text: dhcpdConf({ settings, subnets, httpPortAt, taken, hosts }) } };
     },
   }),
 ];
