@@ -21,6 +21,16 @@ test('subjects with the same changes are named together, and the dangers are cou
   ]);
 });
 
+test.each([
+  ['inventory', 'inventories'],
+  ['encryption key', 'encryption keys'],
+  ['switch', 'switches'],
+  ['address', 'addresses'],
+])('more than one %s are %s', (kind, several) => {
+  const changes = ['a', 'b'].map((subject) => change({ subject, action: 'create', kind, summary: 'new' }));
+  expect(formatPlan({ changes, problems: [], warnings: [] }, plain)).toContain(`Plan: create 2 ${several}.`);
+});
+
 test('every failure is shown, the commonest kind first', () => {
   const failures = [
     { subject: 'a', kind: 'refused', message: 'No.' },

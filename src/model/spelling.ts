@@ -19,8 +19,12 @@ export function offer(word: string, known: readonly string[]): string {
   return known.length > 0 ? `Use one of: ${known.join(', ')}.` : 'There are none.';
 }
 
-export const counted = (count: number, noun: string): string =>
-  `${count} ${noun}${count === 1 ? '' : noun.endsWith('ch') ? 'es' : 's'}`;
+function plural(noun: string): string {
+  if (/[^aeiou]y$/.test(noun)) return `${noun.slice(0, -1)}ies`;
+  return /(ch|sh|s|x)$/.test(noun) ? `${noun}es` : `${noun}s`;
+}
+
+export const counted = (count: number, noun: string): string => `${count} ${count === 1 ? noun : plural(noun)}`;
 
 /** The first of a list, and how many more there are. */
 export const few = (items: readonly string[], { most = 4, separator = ', ' } = {}): string =>
