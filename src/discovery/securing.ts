@@ -4,6 +4,7 @@ import type { SwitchSession } from '../drivers/switches/ssh.ts';
 import { sshPlaceOf, withSwitch } from '../drivers/switches/ssh.ts';
 import { printable } from '../model/json.ts';
 import { isOutage, Problem, upstream } from '../model/problem.ts';
+import { secretsIn, withoutSecrets } from '../model/secrets.ts';
 import { shellWord } from '../model/shell.ts';
 import type { SnmpAccess, Switch } from '../model/switch.ts';
 import { historyWith, OWN_SNMP_USER } from '../model/switch.ts';
@@ -79,7 +80,8 @@ async function giveSnmp(kit: Services, target: Switch, { run, asRoot }: SwitchSe
   if (!access.snmp && !(await advance(kit, target, { access: kit.vault.veil({ ...access, snmp }) })))
     throw upstream('Its definition changed meanwhile.');
   const { status, stderr } = await run(`${asRoot}sh -c ${shellWord(INSTALL)}`, snmpdLines(snmp));
-  if (status !== 0) throw upstream(`snmpd did not take its secrets: ${printable(stderr, 200).trim()}`);
+  const said = withoutSecrets(stderr, secretsIn(snmp));
+  if (status !== 0) throw upstream(`snmpd did not take its secrets: ${printable(said, 200).trim()}`);
   return `Configured, with its SNMP v${snmp.version} secrets`;
 }
 
