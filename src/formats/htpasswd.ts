@@ -1,5 +1,3 @@
-import { printable } from '../model/json.ts';
-
 interface Htpasswd {
   /** Each user's bcrypt hash. */
   readonly hashes: ReadonlyMap<string, string>;
@@ -9,6 +7,9 @@ interface Htpasswd {
 
 /** The highest that `htpasswd -C` takes. One check then lasts about ten seconds. */
 const MAX_COST = 17;
+
+/** What else stands before the colon of a faulty line may be a hash or a password in the wrong place. */
+const PLAIN_NAME = /^[\p{L}\d_.@-]{1,80}$/u;
 
 function faultOf(hash: string): string | undefined {
   const cost = Number(/^\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{53}$/.exec(hash)?.[1] ?? Number.NaN);
@@ -29,7 +30,7 @@ export function parseHtpasswd(text: string, path: string): Htpasswd {
       continue;
     }
     const fault = faultOf(hash);
-    if (fault) problems.push(`${where}: the password of ${printable(name, 80)} ${fault}.`);
+    if (fault) problems.push(`${where}: the password${PLAIN_NAME.test(name) ? ` of ${name}` : ''} ${fault}.`);
     else if (!hashes.has(name)) hashes.set(name, hash);
   }
   return { hashes, problems };
