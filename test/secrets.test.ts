@@ -347,7 +347,7 @@ test('no planted secret is in a log, an answer, a plan, an export, a backup or a
   });
   // A server of ours that has nothing, for the URLs that need not work.
   site.barren = new URL(await servingFiles({})).host;
-  const madeUp = [site.password];
+  const madeUp = [];
   const sealing = vi.spyOn(site.services.vault, 'seal');
   for (const scene of [
     deploys,
@@ -371,16 +371,13 @@ test('no planted secret is in a log, an answer, a plan, an export, a backup or a
   const tokens = sealing.mock.calls.flat().filter((text) => /^[\da-f]{64}$/.test(text));
   expect(tokens.length).toBeGreaterThan(2);
   madeUp.push(...tokens);
-  const searchAll = searchFor(madeUp);
-  const leaks = async () =>
-    (await site.places()).flatMap(([place, content]) => searchAll(content).map((text) => `${place}: ${text}`));
-  expect([...new Set(await leaks())]).toEqual([]);
+  expect(await site.leaks(madeUp)).toEqual([]);
 
   // Neither a name nor `extra` is secret, so this must show in every kind of place.
   await site.enrol({ name: plant('Open', ''), extra: { note: plant('Extra') } });
   await site.ok('PUT', `/v1/nodes/${plant('Open', '')}/maintenance`, { reason: plant('Reason') });
   for (const path of ['site', 'audit', 'events']) await site.ok('GET', `/api/${path}`);
-  const found = (await leaks()).map((line) => line.split(': ')[0]);
+  const found = (await site.leaks()).map((line) => line.split(': ')[0]);
   const kinds = ['the log', 'the backup', 'rackwake.db-wal', 'GET /api/site', 'GET /api/audit', 'GET /api/events'];
   expect(found).toEqual(expect.arrayContaining(kinds));
 });

@@ -5,7 +5,6 @@ import { json } from 'node:stream/consumers';
 import { listening } from './images.ts';
 
 const SERVICE_PROJECT = 'id-of-service';
-const SWIFT_KEY = 'key of the account';
 const domain = { id: 'default', name: 'Default' };
 /** Small, so that every list has several pages. */
 const PAGE = 2;
@@ -56,9 +55,9 @@ function glance(cloud, { path, query }) {
 }
 
 function swift(cloud, { path, query }) {
-  if (path.length === 3) return [204, undefined, { 'x-account-meta-temp-url-key': SWIFT_KEY }];
+  if (path.length === 3) return [204, undefined, { 'x-account-meta-temp-url-key': cloud.swiftKey }];
   const signed = `GET\n${query.get('temp_url_expires')}\n/${path.slice(1).join('/')}`;
-  const isGood = query.get('temp_url_sig') === createHmac('sha256', SWIFT_KEY).update(signed).digest('hex');
+  const isGood = query.get('temp_url_sig') === createHmac('sha256', cloud.swiftKey).update(signed).digest('hex');
   return isGood ? [200, cloud.images.find(({ id }) => id === path.at(-1)).bytes] : [401];
 }
 
@@ -110,7 +109,7 @@ export async function standInCloud() {
   let macs = 0;
   const cloud = {
     ...{ url: '', tokens: new Map(), images: [], ports: [], networks: [], events: [], requests: [] },
-    ...{ password: 'password', binds: true, wasBridged: false, lifeMs: 3_600_000 },
+    ...{ password: 'password', swiftKey: 'key of the account', binds: true, wasBridged: false, lifeMs: 3_600_000 },
     /** Given `METHOD /path`, may return a status, `silence`, or `lost` to do the work and drop the answer. */
     fault: undefined,
     /** As with the real one, the answer to a change still says DOWN. */

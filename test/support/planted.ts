@@ -116,5 +116,12 @@ export async function watchedServer(values) {
     return [['the log', log.join('')], ['the backup', gunzipSync(readFileSync(backup))], ...files, ...shown];
   }
 
-  return { ...server, ...api, folder, password, shown, readEverything, places };
+  /** Each find, behind the name of its place. `madeUp` are secrets that were not planted. */
+  async function leaks(madeUp = []) {
+    const search = searchFor([password, ...madeUp]);
+    const finds = (await places()).flatMap(([place, content]) => search(content).map((text) => `${place}: ${text}`));
+    return [...new Set(finds)];
+  }
+
+  return { ...server, ...api, folder, logged: log, shown, readEverything, leaks };
 }

@@ -18,8 +18,13 @@ import { SimulatedSwitch } from '../../src/sim/switch/switch.ts';
 import { mac, packet, wanting } from './dhcp.ts';
 import { ON_LOOPBACK, testServer } from './server.ts';
 
-export async function discoveryBench(values = {}, folder?, net = `127.${randomInt(1, 255)}.${randomInt(256)}`) {
-  const server = await testServer(
+export async function discoveryBench(
+  values = {},
+  folder?,
+  net = `127.${randomInt(1, 255)}.${randomInt(256)}`,
+  start = testServer,
+) {
+  const server = await start(
     {
       ...ON_LOOPBACK,
       'dhcp.enabled': false,
@@ -87,7 +92,7 @@ export async function discoveryBench(values = {}, folder?, net = `127.${randomIn
   };
 }
 
-/** A stand-in for a switch's sshd. It lets in whom `admits` does, and `reply` gives each command's output, or its exit status. */
+/** A stand-in for a switch's sshd. It lets in whom `admits` does, and `reply` gives each command's output, its exit status, or an Error to print and fail with. */
 export async function standInSshd(address, reply = () => '', port = 0, admits = (_attempt) => true, key = newSshKey()) {
   const ran = [];
   const clients = new Set();
@@ -103,9 +108,10 @@ export async function standInSshd(address, reply = () => '', port = 0, admits = 
         });
         await once(channel, 'end');
         ran.push({ command, input });
-        const answer = reply(command) ?? '';
+        const answer = reply(command, input) ?? '';
+        if (answer instanceof Error) await new Promise((resolve) => channel.stderr.write(answer.message, resolve));
         channel.write(typeof answer === 'string' ? answer : '');
-        channel.exit(typeof answer === 'string' ? 0 : answer);
+        channel.exit(typeof answer === 'string' ? 0 : answer instanceof Error ? 1 : answer);
         channel.end();
       }),
     );
