@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import type { Json, JsonObject } from '../../model/json.ts';
-import { isObject, printable, tryParseJson } from '../../model/json.ts';
+import { isObject, own, printable, tryParseJson } from '../../model/json.ts';
 import { jsonObject, jsonValue, parse } from '../../model/parse.ts';
 import { upstream } from '../../model/problem.ts';
 import { MEGARAID_LEVELS } from '../../model/raid/in-band.ts';
@@ -57,7 +57,7 @@ async function ask(system: System, { program }: Tool, words: readonly string[], 
 /** The tool's GB and TB are powers of two. */
 const size = z
   .string()
-  .transform((text) => /([\d.]+)\s*([KMGTP])B/.exec(text) ?? [])
+  .transform((text) => /(?<![\d.])(\d{1,15}(?:\.\d+)?)\s*([KMGTP])B/.exec(text) ?? [])
   .transform(([, number = 0, unit = '']) => Math.floor(Number(number) * KiB ** (1 + 'KMGTP'.indexOf(unit))));
 const trimmed = z
   .string()
@@ -102,7 +102,8 @@ function driveOf(row: z.output<typeof driveRow>, path: string, details: JsonObje
   const detail = details[`Drive ${path} - Detailed Information`];
   const found: Json = (isObject(detail) && detail[`Drive ${path} Device attributes`]) || {};
   const attributes = parse(driveAttributes, found, `Drive ${path}`);
-  const { [row.State]: unfit = `its state is ${row.State}` } = UNFIT;
+  const known = own(UNFIT, row.State);
+  const unfit = known === undefined ? `its state is ${row.State}` : known;
   return {
     id: row['EID:Slt'],
     bytes: row.Size,
