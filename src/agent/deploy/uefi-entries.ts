@@ -15,7 +15,7 @@ interface BootEntry {
 }
 
 /** Those lines of `efibootmgr -v` that start a file on a partition. The network, a shell or a whole disk is none. */
-function parseEntries(listing: string): BootEntry[] {
+export function parseEntries(listing: string): BootEntry[] {
   const pattern = /^Boot([0-9A-F]{4})[* ] (.*?)\t.*?HD\((\d+),(?:GPT,([0-9a-f-]{36})|MBR,0x([0-9a-f]+)),[^)]*\)\/\S/gim;
   return [...listing.matchAll(pattern)].map(([, number = '', label = '', slot = '', guid, signature = '']) => ({
     number,

@@ -31,7 +31,7 @@ export const mdadm = (system: System, ...args: string[]): Promise<string> =>
   system.run('env', ['MDADM_NO_UDEV=1', 'mdadm', ...args]);
 
 /** Reads `mdadm --examine --scan --verbose`. Whoever made an array chose its name, so that is read last. */
-function parseScan(text: string): Omit<RecordedArray, 'disks'>[] {
+export function parseScan(text: string): Omit<RecordedArray, 'disks'>[] {
   return text
     .split(/^ARRAY\s/m)
     .slice(1)

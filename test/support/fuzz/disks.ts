@@ -2,11 +2,15 @@
 
 import { ok, deepStrictEqual as same } from 'node:assert';
 import { createHash } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { crc32, deflateRawSync, gunzipSync, gzipSync } from 'node:zlib';
+import { pack } from 'tar-stream';
+import { readBundle } from '../../../src/artifacts/boot-bundle.ts';
+import { basicFiles } from '../../../src/artifacts/boot-files.ts';
 import { readBackup, readBackupHeader } from '../../../src/formats/backup-file.ts';
 import { unpacker } from '../../../src/formats/compression.ts';
 import { buildConfigDrive, unpackConfigDrive, withNetworkData } from '../../../src/formats/config-drive.ts';
@@ -23,6 +27,8 @@ import { Qcow2Reader } from '../../../src/formats/qcow2-reader.ts';
 import { fitToKeep } from '../../../src/model/agent-logs.ts';
 import { invalid, problemsOf } from '../../../src/model/problem.ts';
 import { GiB, KiB } from '../../../src/model/size.ts';
+import { sha256 } from '../../../src/platform/hash.ts';
+import { readKeyFile } from '../../../src/platform/key-file.ts';
 import { sampleFat } from '../disk-images.ts';
 
 /** Zeros, with text or a number of four bytes at each of some places. */
@@ -147,25 +153,81 @@ const BACKUP = `{"rackwake_backup":1,"created_at":"t","release":"1","format":1,"
 const withChecksum = (lines) =>
   Buffer.concat([lines, Buffer.from(`{"sha256":"${createHash('sha256').update(lines).digest('hex')}"}\n`)]);
 
-async function piecesOf(bytes) {
+/** For a parser that takes a path. The file is alone in its folder. */
+const fromFile = (read) => async (bytes) => {
   const folder = mkdtempSync(join(tmpdir(), 'rackwake-test-'));
   try {
-    const path = join(folder, 'backup');
+    const path = join(folder, 'input');
     writeFileSync(path, bytes);
-    await readBackupHeader(path);
-    return await Readable.from(readBackup(path)).toArray();
+    return await read(path, folder);
   } finally {
-    rmSync(folder, { recursive: true });
+    rmSync(folder, { recursive: true, maxRetries: 3 });
   }
+};
+
+async function piecesOf(path) {
+  await readBackupHeader(path);
+  return Readable.from(readBackup(path)).toArray();
+}
+
+/** Puts right the checksum of each block that is marked as a header. */
+function mendTar(tar) {
+  for (let at = 0; at + 512 <= tar.length; at += 512) {
+    if (tar.toString('latin1', at + 257, at + 262) !== 'ustar') continue;
+    const sum = tar
+      .fill(' ', at + 148, at + 156)
+      .subarray(at, at + 512)
+      .reduce((total, byte) => total + byte, 0);
+    tar.write(`${sum.toString(8).padStart(6, '0')}\0`, at + 148);
+  }
+  return tar;
+}
+
+/** Each boot file holds its own name. A `prefix` that is not ASCII gives every entry a PAX header. */
+function bundleOf(architecture, prefix) {
+  const [archive, names, mtime] = [pack(), basicFiles(architecture), new Date(0)];
+  archive.entry({ name: 'boot', type: 'directory', mtime });
+  archive.entry({ name: 'notes', mtime }, 'passed over');
+  for (const name of names) archive.entry({ name: prefix + name, mtime }, name);
+  archive.entry({ name: 'SHA256SUMS', mtime }, names.map((name) => `${sha256(name)}  ${name}\n`).join(''));
+  archive.finalize();
+  return buffer(archive);
+}
+const BUNDLES = [await bundleOf('x86_64', ''), await bundleOf('arm64', 'é/')];
+
+async function unbundle(path, folder) {
+  const into = join(folder, 'files');
+  mkdirSync(into);
+  const sources = await readBundle(path, into).finally(() => same(readdirSync(folder).sort(), ['files', 'input']));
+  return Object.entries(sources).map(([name, file]) => [name, readFileSync(file, 'latin1')]);
 }
 
 export const DISKS = {
   backup: {
     samples: [withChecksum(Buffer.from(BACKUP))],
     mend: (bytes) => withChecksum(bytes.subarray(0, bytes.lastIndexOf('{"sha256"'))),
-    read: piecesOf,
+    read: fromFile(piecesOf),
     throws: true,
     cost: 10,
+  },
+  'file of the secrets key': {
+    samples: [`# The present key\n${Buffer.alloc(32, 1).toString('base64')}\n`],
+    read: fromFile(readKeyFile),
+    throws: true,
+    cost: 15,
+    check: (keys) => ok(keys.size > 0 && [...keys.values()].every(({ length }) => length === 32)),
+  },
+  'boot bundle': {
+    samples: [...BUNDLES, gzipSync(BUNDLES[0])],
+    inPlace: true,
+    mend: mendTar,
+    read: fromFile(unbundle),
+    throws: true,
+    cost: 15,
+    check(files) {
+      ok(files.length >= 4);
+      for (const [name, content] of files) same(content, name);
+    },
   },
   'partition table': {
     samples: [GPT, MBR],
@@ -216,16 +278,7 @@ export const DISKS = {
       ),
     ],
     inPlace: true,
-    mend(tar) {
-      for (let at = 0; at + 512 <= tar.length && at <= 1024; at += 1024) {
-        const sum = tar
-          .fill(' ', at + 148, at + 156)
-          .subarray(at, at + 512)
-          .reduce((total, byte) => total + byte, 0);
-        tar.write(`${sum.toString(8).padStart(6, '0')}\0`, at + 148);
-      }
-      return tar;
-    },
+    mend: mendTar,
     read: (tar) => unpackLogs(gzipSync(tar).toString('base64')),
     throws: true,
     cost: 40,

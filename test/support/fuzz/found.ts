@@ -48,4 +48,17 @@ export const FOUND = [
     'accepted',
     'H4sIAAAAAAAAA32NsQrCQBBEsd2vGGKdItoFDvwDwVZSXJKNJtztHncXgxZ+u5xYWw1veMzsomo+ecG728OlkSfULxp5sqvLtejILQG3qGtIJm1zHu7k2E5NqbVf8jOwKRoBJb7881AbXP/ur4njoN6zZFNddENT0blfeMgQ67lFuToQkMSHB8c0q5gjfQAy2cO5tQAAAA==',
   ],
+  [
+    'boot bundle',
+    'a size in base 256 that is no number',
+    'refused',
+    'H4sIAAAAAAACA9WSMW6UQQyFt96Cho4i/E3KgD22xzMFBV0KqFbUkWc8k6zCRtG/yQW4AkVaJI5BwRFyATrKIFFQIaVgIlCk9CRSvuZJtvSen+TV/usgcfXu7WpxbwBAZJ5udHCj7cvzna+vfjw5uHrz7OLX5cfrz5+ufh982L3++e3l91PAKKiLCRYPwPn2zOZx0n8o+a/cX30kZOvFPZtCMPSWIAAHrhYcqTYUaMXHquWca6hYEZWloMSk0Urq07Q9Wm/MIr9ofb1ETOzwlKkAi4mz9thKoWo4ZqwBWTmOzNBFNHFOnikHDkJJEoVpOpzPy61dVldriavnnqt7o0bSSQpk8KrQ1Z1CzNRTT5SxKFVBzjoeDiDBNNlhOznbs3kzHI/bfNLeL8FlBCZB08AaA1L2jl0qsxkED1W0lq46nDE7FSKuUnsbpaWi3zWdbePr7fFy8Tj5A3/1GDsABAAA',
+  ],
+  ['nftables', 'JSON with no rules in it', 'refused', 'H4sIAAAAAAACA6uuBQBDv6ajAgAAAA=='],
+  [
+    'storcli',
+    'a size with two points, and a state that every object has',
+    'accepted',
+    'H4sIAAAAAAACAzWMMQrDMAxFr2I0h5Cx9Zi6lECHUGcrHYyroeDYxZKXGt89SqCgQf8/PVW4pMg5hYCZQD+r5HV18a0sOy5SVfhvYIv3SAStgwfSN0VCZRy7/Wg26j7Z5XhxnYy2gcXQA3SHjxK8CJyL55SlNTehAj+/nfX9cDqrZYT2ajIb6Q5PQpcAAAA=',
+  ],
 ];

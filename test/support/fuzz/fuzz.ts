@@ -4,10 +4,12 @@ import fc from 'fast-check';
 import { Problem } from '../../../src/model/problem.ts';
 import { DISKS } from './disks.ts';
 import { mutantsOf } from './mutate.ts';
+import { PRINTED } from './printed.ts';
+import { SETUPS } from './setups.ts';
 import { TEXTS } from './texts.ts';
 import { WIRE } from './wire.ts';
 
-export const TARGETS = { ...WIRE, ...DISKS, ...TEXTS };
+export const TARGETS = { ...WIRE, ...DISKS, ...TEXTS, ...SETUPS, ...PRINTED };
 
 /** Throws if the parser misbehaves. */
 export async function verdictOn(target, input) {

@@ -1,4 +1,4 @@
-/** Parsers of text: the files that people write, and what programs print. */
+/** Parsers of text: the files that people write, and what machines send. */
 import { ok, deepStrictEqual as same } from 'node:assert';
 import { parseCommandLine } from '../../../src/agent/command-line.ts';
 import { parseBody } from '../../../src/api/body.ts';
@@ -42,13 +42,13 @@ import { KnownHosts } from '../../../src/protocols/ssh/known-hosts.ts';
 import type { Target } from './target.ts';
 
 /** As a file is read. */
-const text =
+export const text =
   <Value>(read: (text: string) => Value) =>
   (bytes: Buffer): Value =>
     read(decodeText(bytes).replace(/\r\n?/g, '\n'));
 
 /** Lets `check` know the type of what `read` gives. */
-const checked = <Value>(read: (bytes: Buffer) => Value, rest: Omit<Target<NoInfer<Value>>, 'read'>): Target =>
+export const checked = <Value>(read: (bytes: Buffer) => Value, rest: Omit<Target<NoInfer<Value>>, 'read'>): Target =>
   ({ read, ...rest }) as Target;
 
 /** A shape: `head`, then as many items as it takes. */
