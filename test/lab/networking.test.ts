@@ -7,7 +7,7 @@ import { run } from '../support/programs.ts';
 import { scratch } from '../support/scratch.ts';
 import { fleetSite, keyPair, unpackedNetworkTools } from './support/fleet.ts';
 
-const tools = unpackedNetworkTools();
+const tools = await unpackedNetworkTools();
 
 const roles = { storage: { networks: ['manta'], services: ['lab-storage'] } };
 

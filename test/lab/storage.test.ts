@@ -1,34 +1,18 @@
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-  writeSync,
-} from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { MiB } from '../../src/model/size.ts';
-import { sha256 } from '../../src/platform/hash.ts';
 import { run } from '../support/programs.ts';
-import { slimBootFiles, TODAYS_CACHE } from './support/boot-files.ts';
+import { slimBootFiles } from './support/boot-files.ts';
+import { rootArchives } from './support/debian.ts';
 import { deployable } from './support/deploying.ts';
 
-const BUILDER = join(import.meta.dirname, 'support/make-root-archives');
-const ROOTS = join(TODAYS_CACHE, `roots-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
 const PATIENT = { RACKWAKE_CONDUCTOR__DEPLOY_CALLBACK_TIMEOUT: '1800' };
 const PARAMS = 'console=ttyS0 quiet';
 const LONG = 60 * 60_000;
 
 const bootFiles = slimBootFiles();
-beforeAll(async () => {
-  if (existsSync(ROOTS)) return;
-  mkdirSync(TODAYS_CACHE, { recursive: true });
-  await run([BUILDER, `${ROOTS}.${process.pid}`]);
-  renameSync(`${ROOTS}.${process.pid}`, ROOTS);
-});
+const ROOTS = rootArchives();
 
 /** Linux names virtio disks in the order of their slots. */
 const inSlot = (slot) => ({ gib: 2, device: `virtio-blk-pci,addr=${slot}` });

@@ -1,6 +1,5 @@
 import { execSync } from 'node:child_process';
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll } from 'vitest';
 import { compiled } from '../../../bin/compile.js';
@@ -8,12 +7,9 @@ import { sha256 } from '../../../src/platform/hash.ts';
 import { AGENT_PROGRAM } from '../../../src/protocols/agent/ramdisk-layout.ts';
 import { RACKWAKE, run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
+import { cached } from './cache.ts';
 
 const AGENT = join(await compiled(), 'agent.mjs');
-const CACHE = join(homedir(), '.cache/rackwake/lab');
-const TODAY = new Date().toISOString().slice(0, 10);
-/** A folder that is deleted on a later day. */
-export const TODAYS_CACHE = join(CACHE, TODAY);
 const SOURCE = join(import.meta.dirname, '../../../src');
 
 /** Changes with the ramdisk's builder. */
@@ -24,19 +20,13 @@ function recipeKey(flags) {
   return sha256(JSON.stringify([texts, setup, flags])).slice(0, 16);
 }
 
-/** What `rackwake setup --slim` makes. That takes half a minute, so a day's tests share it. */
+/** What `rackwake setup --slim` makes. */
 export function slimBootFiles(...flags) {
-  const data = join(TODAYS_CACHE, recipeKey(flags));
-  beforeAll(async () => {
-    if (existsSync(data)) return;
-    mkdirSync(dirname(data), { recursive: true });
-    for (const day of readdirSync(CACHE)) if (day !== TODAY) rmSync(join(CACHE, day), { recursive: true });
-    const partial = `${data}.${process.pid}`;
-    await run([...RACKWAKE, 'setup', '--data', partial, '--slim', ...flags]);
-    if (existsSync(data)) rmSync(partial, { recursive: true });
-    else renameSync(partial, data);
-  });
-  return { path: join(data, 'boot') };
+  const { path, ready } = cached(recipeKey(flags), (data) =>
+    run([...RACKWAKE, 'setup', '--data', data, '--slim', ...flags]),
+  );
+  beforeAll(ready);
+  return { path: join(path, 'boot') };
 }
 
 /** A data folder with those boot files. The present agent follows each ramdisk as a second archive, which Linux unpacks over the first. */

@@ -1,22 +1,19 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RACKWAKE, run, serve } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
 import { apiIn } from './api.ts';
-import { TODAYS_CACHE } from './boot-files.ts';
+import { cached } from './cache.ts';
 import { namespace } from './network.ts';
 
 /** Unpacked and not installed: installed, either would take over this host's network at its next boot. */
-export function unpackedNetworkTools() {
-  const root = join(TODAYS_CACHE, 'network-tools');
-  if (!existsSync(root)) {
-    const cwd = `${root}.${process.pid}`;
+export async function unpackedNetworkTools() {
+  const root = await cached('network-tools', (cwd) => {
     mkdirSync(cwd, { recursive: true });
     execFileSync('apt-get', ['download', '-qq', 'cloud-init', 'netplan.io', 'libnetplan0'], { cwd, stdio: 'ignore' });
     for (const file of readdirSync(cwd)) execFileSync('dpkg-deb', ['-x', file, '.'], { cwd });
-    renameSync(cwd, root);
-  }
+  }).ready();
   const libraries = readdirSync(join(root, 'usr/lib')).map((folder) => join(root, 'usr/lib', folder));
   const env = { PYTHONPATH: join(root, 'usr/lib/python3/dist-packages'), LD_LIBRARY_PATH: libraries.join(':') };
   return {

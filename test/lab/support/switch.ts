@@ -1,22 +1,11 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { sha256 } from '../../../src/platform/hash.ts';
-import { run } from '../../support/programs.ts';
 import { scratch } from '../../support/scratch.ts';
-import { TODAYS_CACHE } from './boot-files.ts';
+import { madeBy } from './cache.ts';
 
-const BUILDER = join(import.meta.dirname, 'make-switch-root');
-
-/** A folder with the stand-in for Cumulus. It takes minutes to make, so a day's tests share it. */
-export async function switchRoot() {
-  const folder = join(TODAYS_CACHE, `switch-${sha256(readFileSync(BUILDER)).slice(0, 16)}`);
-  if (!existsSync(folder)) {
-    await run([BUILDER, `${folder}.${process.pid}`]);
-    renameSync(`${folder}.${process.pid}`, folder);
-  }
-  return folder;
-}
+/** A folder with the stand-in for Cumulus. */
+export const switchRoot = () => madeBy('make-switch-root', 'switch').ready();
 
 /** Starts it with its management port on `br0`, as `tap1`. Its two data ports lead to `bridges`, or nowhere. */
 export async function switchGuest(net, root, mac, bridges = []) {
