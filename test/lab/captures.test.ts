@@ -1,7 +1,6 @@
 /**
- * Replays captures of four real BMCs. They are not ours to ship: RACKWAKE_REDFISH_CAPTURES names their folder, which
- * is ../shared/data/redfish beside the checkout by default. They hold answers to GET only, so of a change these tests
- * can check just the request.
+ * Replays captures of four real BMCs. They are not ours to ship: RACKWAKE_REDFISH_CAPTURES names their folder.
+ * They hold answers to GET only, so of a change these tests can check just the request.
  */
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -23,13 +22,12 @@ import { readControllers } from '../../src/protocols/redfish/smart-array.ts';
 import { survey } from '../../src/protocols/redfish/survey.ts';
 import { readTask, taskLinks } from '../../src/protocols/redfish/tasks.ts';
 import { hardwareOf } from '../support/hardware.ts';
-import { CHECKOUT } from '../support/programs.ts';
 import { machineAt, serving } from '../support/redfish.ts';
 import { testServer } from '../support/server.ts';
 
-const FOLDER = process.env.RACKWAKE_REDFISH_CAPTURES ?? join(CHECKOUT, '../shared/data/redfish');
+const FOLDER = process.env.RACKWAKE_REDFISH_CAPTURES ?? '';
 if (!existsSync(join(FOLDER, 'expected.json')))
-  throw new Error(`${FOLDER} has no captures. Set RACKWAKE_REDFISH_CAPTURES to the folder with expected.json.`);
+  throw new Error('Set RACKWAKE_REDFISH_CAPTURES to the folder with the captures and their expected.json.');
 const EXPECTED = JSON.parse(readFileSync(join(FOLDER, 'expected.json'), 'utf8'));
 
 const load = (name) => JSON.parse(String(gunzipSync(readFileSync(join(FOLDER, `${name}.json.gz`)))));

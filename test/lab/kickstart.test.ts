@@ -1,6 +1,6 @@
 /**
  * Compares the validator with what pykickstart 3.74 answered. Those answers are not ours to ship:
- * RACKWAKE_KICKSTART_VERDICTS names their folder, which is ../shared/data/kickstart beside the checkout by default.
+ * RACKWAKE_KICKSTART_VERDICTS names their folder.
  * pykickstart itself is not packaged for Debian, but the two parts of Python that it reads lines with are.
  */
 import { execFileSync } from 'node:child_process';
@@ -16,9 +16,9 @@ import { VERSIONS } from '../../src/formats/kickstart/versions.ts';
 import { splitWords } from '../../src/formats/kickstart/words.ts';
 import { attempt, CHECKOUT, RACKWAKE } from '../support/programs.ts';
 
-const FOLDER = process.env.RACKWAKE_KICKSTART_VERDICTS ?? join(CHECKOUT, '../shared/data/kickstart');
+const FOLDER = process.env.RACKWAKE_KICKSTART_VERDICTS ?? '';
 if (!existsSync(join(FOLDER, 'verdicts.jsonl')))
-  throw new Error(`${FOLDER} has no verdicts. Set RACKWAKE_KICKSTART_VERDICTS to the folder with verdicts.jsonl.`);
+  throw new Error('Set RACKWAKE_KICKSTART_VERDICTS to the folder with verdicts.jsonl.');
 
 const jsonLines = (text) =>
   text
