@@ -44,6 +44,12 @@ const volumesOf = (controller: Controller, volumes: readonly Volume[]): Disk[] =
 const isMember = (drive: string, volumes: readonly Volume[]): boolean =>
   volumes.some(({ drives }) => drives.includes(drive));
 
+const plainlyNames = (hints: JsonObject, controllers: readonly Controller[]): boolean =>
+  namesOneDisk(hints) &&
+  controllers.some((controller) =>
+    [...disksOf(controller), ...drivesOf(controller)].some((disk) => matches(hints, disk)),
+  );
+
 /** The disk at stake that the hints may mean, if there is one. What they plainly match has been spared already. */
 function atRisk(hints: JsonObject, controllers: readonly Controller[], losses: readonly Loss[]): Disk | undefined {
   const isMatched = (disk: Disk): boolean => matches(hints, disk);
@@ -51,8 +57,7 @@ function atRisk(hints: JsonObject, controllers: readonly Controller[], losses: r
     const opaque = volumes.filter(({ drives }) => drives.length === 0);
     if (opaque.length > 0 && drivesOf(controller).some(isMatched)) return volumesOf(controller, opaque)[0];
   }
-  const shown = controllers.flatMap((controller) => [...disksOf(controller), ...drivesOf(controller)]);
-  if (namesOneDisk(hints) && shown.some(isMatched)) return undefined;
+  if (plainlyNames(hints, controllers)) return undefined;
   return losses
     .flatMap(({ controller, volumes, drives }) => {
       // The OS does not see the members of a volume.
@@ -63,11 +68,14 @@ function atRisk(hints: JsonObject, controllers: readonly Controller[], losses: r
 }
 
 /** For a BMC that picks the drives of a new volume itself. `controller` is as it will be once volumes have been deleted. */
-export function assertAnyMayBePicked(controller: Controller, properties: JsonObject): void {
+export function assertAnyMayBePicked(
+  properties: JsonObject,
+  controllers: readonly Controller[],
+  controller: Controller,
+): void {
   const free = controller.drives.filter(({ id }) => !isMember(id, controller.volumes)).map(({ id }) => id);
-  const shown = [...disksOf(controller), ...drivesOf(controller)];
   for (const hints of protectionsIn(properties)) {
-    const isPlain = namesOneDisk(hints) && shown.some((disk) => matches(hints, disk));
+    const isPlain = plainlyNames(hints, controllers);
     const disk = drivesOf(controller, free).find((each) => (isPlain ? matches : mayMean)(hints, each));
     if (!disk) continue;
     throw invalid(

@@ -88,7 +88,7 @@ export async function planJobs(
   assertSpares(context.node.properties, storages, losses);
   if ((await machine.vendor(system)).picksDrives) {
     for (const storage of cleared.filter(({ id }) => create.some(({ controller }) => controller === id)))
-      assertAnyMayBePicked(storage, context.node.properties);
+      assertAnyMayBePicked(context.node.properties, storages, storage);
   }
 
   const jobs = losses.map(({ controller: storage, volumes: doomed, drives }): Job => {
