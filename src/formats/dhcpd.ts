@@ -1,10 +1,11 @@
 /** The syntax of ISC's dhcpd.conf. */
+import { withColons } from '../model/mac.ts';
 
 export type Lines = readonly string[];
 export type Branch = readonly [condition: string | undefined, body: Lines];
 
 export const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
-export const hex = (bytes: Buffer): string => bytes.toString('hex').replace(/..(?!$)/g, '$&:');
+export const hex = (bytes: Buffer): string => withColons(bytes.toString('hex'));
 const indented = (lines: Lines): string[] => lines.map((line) => `  ${line}`);
 export const block = (head: string, body: Lines): string[] => [`${head} {`, ...indented(body), '}'];
 

@@ -10,15 +10,17 @@ const NOTATIONS = [
   /^[0-9a-f]{6}-?[0-9a-f]{6}$/i,
 ];
 
-const withColons = (digits: string): Mac => digits.replace(/..(?!$)/g, '$&:') as Mac;
+/** Hexadecimal digits in pairs, as MACs and fingerprints are written. */
+export const withColons = (digits: string): string => digits.replace(/..(?!$)/g, '$&:');
 
 export function parseMac(text: string): Mac | undefined {
   const trimmed = text.trim();
   if (!NOTATIONS.some((notation) => notation.test(trimmed))) return undefined;
-  return withColons(trimmed.replace(/[:.-]/g, '').toLowerCase());
+  return withColons(trimmed.replace(/[:.-]/g, '').toLowerCase()) as Mac;
 }
 
-export const macFromBytes = (bytes: Uint8Array): Mac => withColons(Buffer.from(bytes.subarray(0, 6)).toString('hex'));
+export const macFromBytes = (bytes: Uint8Array): Mac =>
+  withColons(Buffer.from(bytes.subarray(0, 6)).toString('hex')) as Mac;
 
 export const macToBytes = (mac: Mac): Buffer => Buffer.from(mac.replaceAll(':', ''), 'hex');
 

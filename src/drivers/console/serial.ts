@@ -1,3 +1,4 @@
+/** The console interfaces that use IPMI's Serial-over-LAN. They differ only in their `driver_info` keys. */
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { parse, portNumber } from '../../model/parse.ts';

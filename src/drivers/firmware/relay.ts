@@ -1,3 +1,4 @@
+/** Serving a checked firmware file to a BMC that can only fetch. Any process can answer: the URL says it all, sealed. */
 import { invalid } from '../../model/problem.ts';
 import type { Sealed } from '../../model/secrets.ts';
 import { cacheOrigin, ImageListeners } from '../images/cache-url.ts';

@@ -6,7 +6,6 @@ import { isObject, printable } from '../../model/json.ts';
 import { Failure } from '../../model/networks/backend.ts';
 import { parse } from '../../model/parse.ts';
 import { invalid, messageOf } from '../../model/problem.ts';
-import { withoutFinalSlashes } from '../../model/url.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { JsonAnswer } from '../../protocols/http.ts';
@@ -48,7 +47,7 @@ export class Service {
   constructor(name: string, url: string | undefined, timeoutMs: number) {
     if (!url) throw invalid(`[networking] backend is triton, so set [triton] ${name.toLowerCase()}_url.`);
     this.#name = name;
-    this.#url = withoutFinalSlashes(url);
+    this.#url = url;
     this.#timeoutMs = timeoutMs;
   }
 

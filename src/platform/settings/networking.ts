@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { httpUrl, integer } from '../../model/parse.ts';
+import { baseUrl, integer } from '../../model/parse.ts';
 import { optional, port, seconds, setting, text } from './declare.ts';
 
 export const NETWORKING_SETTINGS = {
@@ -25,9 +25,9 @@ export const NETWORKING_SETTINGS = {
     ssh_concurrency: setting(integer(1, 1000), '32', 'How many machines are reached at once.'),
   },
   triton: {
-    cnapi_url: optional(httpUrl, 'Such as `http://cnapi.east1.example.com`.'),
-    napi_url: optional(httpUrl, 'Likewise for NAPI.'),
-    sapi_url: optional(httpUrl, 'Likewise for SAPI.'),
+    cnapi_url: optional(baseUrl, 'Such as `http://cnapi.east1.example.com`.'),
+    napi_url: optional(baseUrl, 'Likewise for NAPI.'),
+    sapi_url: optional(baseUrl, 'Likewise for SAPI.'),
     role_trait: setting(text, 'manta_role', "The trait that holds a server's role, or a list of them."),
     concurrency: setting(integer(1, 256), '24', 'How many changes are under way at once.'),
     timeout: setting(seconds, '60', 'Seconds that a service may stay silent in one call.'),

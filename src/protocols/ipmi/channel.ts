@@ -1,9 +1,10 @@
 import { lookup } from 'node:dns/promises';
 import { isIPv4, SocketAddress } from 'node:net';
-import type { Deadline } from './deadline.ts';
-import { onAbort, Silence, timeLeft, within } from './deadline.ts';
+import type { Deadline } from '../deadline.ts';
+import { timeLeft } from '../deadline.ts';
 import type { Peer, Receiver, Seat } from './sockets.ts';
 import { probe, takeSeat } from './sockets.ts';
+import { onAbort, Silence, within } from './waiting.ts';
 
 const RETRANSMIT_MS = 1000;
 

@@ -1,13 +1,14 @@
 import { Problem } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
+import type { Deadline } from '../deadline.ts';
+import { deadlineIn, shareOf, timeLeft } from '../deadline.ts';
 import type { BmcTarget } from './connect.ts';
 import { BmcFailure, connect, nameOf } from './connect.ts';
-import type { Deadline } from './deadline.ts';
-import { deadlineIn, Silence, shareOf, timeLeft, within } from './deadline.ts';
 import type { Command } from './message.ts';
 import { COMMANDS, COMPLETION, describeCompletion } from './message.ts';
 import type { CipherSuite } from './rakp.ts';
 import type { Response, Session } from './session.ts';
+import { Silence, within } from './waiting.ts';
 
 export interface CallOptions {
   /** For the whole call: its turn in the queue, the login and every retry. */

@@ -2,14 +2,14 @@
 import { codeOf, messageOf, Problem } from '../../model/problem.ts';
 import { formatDuration } from '../../model/time.ts';
 import { hostPort } from '../../platform/hosts.ts';
+import type { Deadline } from '../deadline.ts';
 import { Channel } from './channel.ts';
-import type { Deadline } from './deadline.ts';
-import { Silence } from './deadline.ts';
 import type { Login, RefusalReason } from './login.ts';
 import { logIn, Refusal } from './login.ts';
 import type { CipherSuite } from './rakp.ts';
 import { CIPHER_SUITES } from './rakp.ts';
 import type { Session } from './session.ts';
+import { Silence } from './waiting.ts';
 
 export interface BmcTarget extends Login {
   readonly host: string;

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
+import type { Deadline } from '../deadline.ts';
+import { shareOf } from '../deadline.ts';
 import type { Channel } from './channel.ts';
-import type { Deadline } from './deadline.ts';
-import { Silence, shareOf } from './deadline.ts';
 import { COMMANDS, COMPLETION, encodeMessage } from './message.ts';
 import { decodePacket, encodePacket, PAYLOAD } from './packet.ts';
 import type { CipherSuite, Handshake, Privilege } from './rakp.ts';
@@ -18,6 +18,7 @@ import {
   uint32,
 } from './rakp.ts';
 import { responseTo, Session } from './session.ts';
+import { Silence } from './waiting.ts';
 
 export interface Login {
   readonly username: string;

@@ -1,6 +1,6 @@
+import type { Deadline } from '../deadline.ts';
+import { deadlineIn } from '../deadline.ts';
 import type { Channel } from './channel.ts';
-import type { Deadline } from './deadline.ts';
-import { deadlineIn } from './deadline.ts';
 import type { Command } from './message.ts';
 import { COMMANDS, decodeMessage, encodeMessage } from './message.ts';
 import type { Packet } from './packet.ts';

@@ -1,11 +1,11 @@
 /** A machine's serial port, through its BMC (IPMI 2.0, section 15). */
 import { Problem, upstream } from '../../model/problem.ts';
 import { sleep } from '../../platform/clock.ts';
+import type { Deadline } from '../deadline.ts';
+import { deadlineIn } from '../deadline.ts';
 import type { CallOptions } from './client.ts';
 import type { BmcTarget } from './connect.ts';
 import { BmcFailure, connect, nameOf } from './connect.ts';
-import type { Deadline } from './deadline.ts';
-import { deadlineIn, Silence } from './deadline.ts';
 import { COMMANDS, COMPLETION, describeCompletion } from './message.ts';
 import type { Packet } from './packet.ts';
 import { PAYLOAD } from './packet.ts';
@@ -20,6 +20,7 @@ import {
   nextSequence,
   TO_BMC,
 } from './sol-frame.ts';
+import { Silence } from './waiting.ts';
 
 interface SerialOptions extends CallOptions {
   /** The pause between checks that the BMC still has the link. */

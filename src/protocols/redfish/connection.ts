@@ -10,6 +10,8 @@ import { codeOf, messageOf, Problem, upstream } from '../../model/problem.ts';
 import { formatSize, MiB } from '../../model/size.ts';
 import { formatDuration } from '../../model/time.ts';
 import { readUpTo } from '../../platform/streams.ts';
+import type { Deadline } from '../deadline.ts';
+import { timeLeft } from '../deadline.ts';
 import { NoAnswer } from './errors.ts';
 import type { Trust } from './trust.ts';
 import { tlsAgent } from './trust.ts';
@@ -30,15 +32,6 @@ export interface Request {
   readonly json?: Json;
   readonly upload?: Upload;
 }
-
-/** When a call must have ended, with its turn in the queue, its login and its retries. */
-export interface Deadline {
-  readonly at: number;
-  readonly ms: number;
-  readonly signal: AbortSignal | undefined;
-}
-
-export const deadlineIn = (ms: number, signal?: AbortSignal): Deadline => ({ at: performance.now() + ms, ms, signal });
 
 export interface Answer {
   readonly status: number;
@@ -68,11 +61,12 @@ export class Connection {
     this.#trust = trust;
   }
 
-  async send(request: Request, { at, ms, signal }: Deadline): Promise<Answer> {
+  async send(request: Request, deadline: Deadline): Promise<Answer> {
+    const { ms, signal } = deadline;
     signal?.throwIfAborted();
     const stop = new AbortController();
     const abort = (): void => stop.abort();
-    const timer = setTimeout(abort, Math.max(0, at - performance.now()));
+    const timer = setTimeout(abort, timeLeft(deadline));
     signal?.addEventListener('abort', abort);
     const progress = { connected: false, reused: false };
     try {

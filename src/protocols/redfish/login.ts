@@ -1,7 +1,8 @@
 import { basicAuthorization } from '../../model/access.ts';
 import { upstream } from '../../model/problem.ts';
 import { withoutFinalSlashes } from '../../model/url.ts';
-import type { Answer, Deadline, Request } from './connection.ts';
+import type { Deadline } from '../deadline.ts';
+import type { Answer, Request } from './connection.ts';
 import { Doc } from './doc.ts';
 import { Refused, sayingOf } from './errors.ts';
 

@@ -1,6 +1,8 @@
 /** Deciding whether the other end of a TLS connection is the BMC. */
+
 import type https from 'node:https';
 import type { TLSSocket } from 'node:tls';
+import { withColons } from '../../model/mac.ts';
 import { upstream } from '../../model/problem.ts';
 import { readAuthorities } from '../../platform/authorities.ts';
 import { CheckingAgent } from '../checking-agent.ts';
@@ -11,7 +13,7 @@ export type Trust = boolean | { readonly ca: string } | { readonly fingerprint: 
 /** In Node's form, from any that browsers and `openssl x509 -fingerprint` print. */
 export function parseFingerprint(text: string): string | undefined {
   const hex = text.replace(/^\s*sha-?256( fingerprint)?\s*[=:]/i, '').replace(/[\s:]/g, '');
-  return /^[0-9a-f]{64}$/i.test(hex) ? hex.toUpperCase().replace(/..(?!$)/g, '$&:') : undefined;
+  return /^[0-9a-f]{64}$/i.test(hex) ? withColons(hex.toUpperCase()) : undefined;
 }
 
 /** Why a certificate is not to be trusted, as the end of a sentence about the BMC. */

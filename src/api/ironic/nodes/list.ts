@@ -52,42 +52,33 @@ async function parentWanted(request: Filtered): Promise<Condition | undefined> {
   return include_children || instance_uuid ? undefined : null;
 }
 
+/** The filters that ask for a field to have one value. */
+const EXACT = [
+  'maintenance',
+  'provision_state',
+  'driver',
+  'resource_class',
+  'fault',
+  'conductor_group',
+  'owner',
+  'retired',
+  'lessee',
+  'instance_name',
+  'instance_uuid',
+] as const;
+
 async function where(request: Filtered, chassisUuid: string | undefined): Promise<Where<Node>> {
   const { query, services, access } = request;
-  const {
-    maintenance,
-    provision_state,
-    driver,
-    resource_class,
-    fault,
-    conductor_group,
-    owner,
-    retired,
-    lessee,
-    instance_name,
-  } = query;
   const { project } = query;
   if (project && project !== access.caller.project && !access.allows('baremetal:node:list_all')) {
     throw new Problem('forbidden', "Listing another project's nodes needs baremetal:node:list_all.");
   }
   if (chassisUuid && access.allows('baremetal:chassis:get')) await chassis.require(services.store.read, chassisUuid);
   return {
-    ...{
-      maintenance,
-      provision_state,
-      driver,
-      resource_class,
-      fault,
-      conductor_group,
-      owner,
-      retired,
-      lessee,
-      instance_name,
-    },
+    ...Object.fromEntries(EXACT.map((field) => [field, query[field]])),
     ...(project && heldBy(project)),
     chassis_uuid: chassisUuid,
     parent_node: await parentWanted(request),
-    instance_uuid: query.instance_uuid,
     shard: query.shard && { oneOf: query.shard },
     description: query.description_contains === undefined ? undefined : { contains: query.description_contains },
     and: [nodes.clause({ instance_uuid: isSet(query.associated), shard: isSet(query.sharded) })],

@@ -1,16 +1,5 @@
-/** When a call must be over, by `performance.now()`, and how it is called off before that. */
-export interface Deadline {
-  readonly at: number;
-  readonly signal: AbortSignal | undefined;
-}
-
-export const deadlineIn = (ms: number, signal?: AbortSignal): Deadline => ({ at: performance.now() + ms, signal });
-
-export const timeLeft = ({ at }: Deadline): number => Math.max(0, at - performance.now());
-
-/** An earlier deadline, so that a first attempt leaves time for a second. */
-export const shareOf = (deadline: Deadline, fraction: number): Deadline =>
-  deadlineIn(timeLeft(deadline) * fraction, deadline.signal);
+import type { Deadline } from '../deadline.ts';
+import { timeLeft } from '../deadline.ts';
 
 /** The BMC did not answer in time. */
 export class Silence extends Error {}
