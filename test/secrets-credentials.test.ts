@@ -277,7 +277,7 @@ test.each([
 
 test('a database URL is refused if part of its password would be taken for a host', () => {
   for (const password of ['a,b/c', 'a@b/c', 'a@b#c', 'a@b?c'])
-    for (const name of ['/d', '']) expect(() => dialectAt(`postgres://u:${password}@127.0.0.1${name}`)).toThrow('%2F');
+    expect(() => dialectAt(`postgres://u:${password}@127.0.0.1/d`)).toThrow('%2F');
   for (const rest of [
     'u:a@b@127.0.0.1/d',
     'u:a@127.0.0.1/d@e',

@@ -16,8 +16,12 @@ export function shownLocation(location: string): string {
   return scheme + rest.replace(/^([^:@]*:)?.*@/s, `$1${MASK}@`).replace(/\?.*/s, '');
 }
 
-/** The login goes on past where the driver ends it, so a piece of the password would be looked up as a host. */
-const hasBrokenLogin = (url: string): boolean => /^\w+:\/\/[^/?#]*[/?#].*@/s.test(url.replace(/\?\w+=.*/s, ''));
+/**
+ * The login goes on past where the driver ends it, so a piece of the password would be looked up as a host. With no port
+ * or name after it, a last `@` may as well be in the database's name, where the driver takes no escape for it.
+ */
+const hasBrokenLogin = (url: string): boolean =>
+  /^\w+:\/\/[^/?#]*[/?#].*@[^@]*[/:]/s.test(url.replace(/\?\w+=.*/s, ''));
 
 export function dialectAt(location: string): Dialect {
   if (!SCHEME.test(location) && !location.includes('://')) return 'sqlite';
@@ -25,8 +29,7 @@ export function dialectAt(location: string): Dialect {
     invalid(`Cannot use the database ${shownLocation(location)}. ${remedy}.`);
   if (!/^postgres(ql)?:\/\//.test(location))
     throw unusable('Give a postgres:// URL, or none for the embedded database');
-  if (hasBrokenLogin(location))
-    throw unusable('Write any / ? # in its password as %2F %3F %23, and any @ after its host as %40');
+  if (hasBrokenLogin(location)) throw unusable('Write any / ? # in its password as %2F %3F %23');
   return 'postgres';
 }
 
