@@ -101,6 +101,8 @@ test('a new switch goes from a dynamic address to configured on its planned one,
   // OpenSSH checks the key that was pinned.
   const knownHosts = file('known_hosts', `${PLANNED} ${configured.host_key}\n`);
   const options = [`UserKnownHostsFile=${knownHosts}`, 'BatchMode=yes', 'IdentitiesOnly=yes', 'ConnectTimeout=30'];
+  // A session that a reboot has cut off would otherwise wait for ever.
+  options.push('ServerAliveInterval=20');
   const ssh = (key, script) => [
     'ssh',
     '-F',

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFailed } from 'vitest';
 import { scratch } from '../../support/scratch.ts';
 import { madeBy } from './cache.ts';
 
@@ -23,12 +23,14 @@ export async function switchGuest(net, root, mac, bridges = []) {
     -netdev tap,id=m,ifname=tap1,script=no,downscript=no -device virtio-net-pci,netdev=m,mac=${mac},romfile=
     -netdev ${first},id=a -device virtio-net-pci,netdev=a,mac=52:54:00:5f:00:01,romfile=
     -netdev ${second},id=b -device virtio-net-pci,netdev=b,mac=52:54:00:5f:00:02,romfile=`;
-  return net.start([
+  const guest = net.start([
     'qemu-system-x86_64',
     ...flags.split(/\s+/),
     '-append',
     'root=/dev/vda rw console=ttyS0 quiet net.ifnames=0',
   ]);
+  onTestFailed(() => process.stderr.write(`The end of the switch's console:\n${guest.stdout.slice(-4000)}\n`));
+  return guest;
 }
 
 export const SNMP_PORT = 1161;
